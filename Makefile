@@ -1,0 +1,40 @@
+# `make` builds build/tpudoctor. CC, CPPFLAGS, CFLAGS, LDFLAGS and LDLIBS are yours to set.
+
+VERSION := 0.1.0
+BUILD ?= build
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wwrite-strings -Wvla -Wundef
+# glibc warns about fortification without optimisation, and sanitizers do the same job better.
+FORTIFY := $(if $(filter -O0 -fsanitize=%,$(CFLAGS)),,$(if $(filter -O%,$(CFLAGS)),-D_FORTIFY_SOURCE=2))
+ALL_CPPFLAGS := -Iinclude -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \
+	$(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,-U_FORTIFY_SOURCE $(FORTIFY)) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread -fPIE -fstack-protector-strong -fstack-clash-protection \
+	$(WARNINGS) $(CFLAGS)
+LINK_MODE ?= -pie
+ALL_LDFLAGS := $(LINK_MODE) -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
+LIBS ?= -lpci -ludev -lcjson
+LINK = $(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
+
+SOURCES := $(sort $(wildcard src/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+LIBRARY_OBJECTS := $(filter-out %/cli/main.o,$(OBJECTS))
+PROGRAM := $(BUILD)/tpudoctor
+
+.PHONY: all clean
+all: $(PROGRAM)
+
+$(PROGRAM): $(OBJECTS)
+	$(LINK)
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/src/cli/verify.o: src/cli/verify.py
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/*/*/*.d)

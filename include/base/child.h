@@ -1,0 +1,30 @@
+/* Child processes that can be abandoned. Programs start by argument vector, never by a shell. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/str.h"
+
+struct child {
+	pid_t pid;
+	int output; /* the end of the pipe that belongs to this side */
+};
+
+/*
+ * Forks into a process group of its own, with a pipe back and without the caller's standard
+ * streams. Returns 0 in both processes (`pid` is 0 in the child), or a negative errno.
+ */
+int child_fork(struct child *child);
+/* In a child: replaces it with the program, or exits as a shell would. NULL keeps the environment.
+ */
+_Noreturn void child_exec(struct strings argv, char **environment);
+/* Gives it until `deadline` to exit, then kills its group. Returns its wait status, or -1. */
+int child_end(struct child *child, double deadline);
+/* "exited with status 3", "was killed by signal 11 (Segmentation fault)" */
+const char *child_fate(int status);
+/* The exit code that a shell would report. */
+int child_exit_code(int status);
+/* Becomes a user for good. Returns 0 or a negative errno. */
+int become_user(long uid, long gid, struct numbers groups);
+/* The first executable `name` on a search path, or NULL. */
+const char *find_program(const char *name, const char *search_path, const char *cwd);

@@ -1,0 +1,10 @@
+/* Exit codes. They are public interface. */
+#pragma once
+
+enum {
+	EXIT_OK = 0,
+	EXIT_PROBLEM = 1,
+	EXIT_USAGE = 2,
+	EXIT_UNKNOWN = 3,
+	EXIT_REFUSED = 125,
+};

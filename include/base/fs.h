@@ -1,0 +1,68 @@
+/*
+ * Every read of the host's files goes through here. Only regular files are ever
+ * opened, so a link cannot lead to a TPU node or a FIFO. Functions that return
+ * int give 0 or a negative errno.
+ *
+ * A file that is absent or forbidden is an ordinary fact. Any other failure is
+ * also remembered as "trouble", which fails the probe that met it: no caller
+ * can mistake an I/O error for a healthy host by forgetting a check.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/str.h"
+
+#define KIB 1024L
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+/* Returns `-error`, having remembered it if it is trouble. */
+int fs_failed(const char *path, int error);
+/* Describes and forgets the first trouble since the last call. NULL if there was none. */
+const char *fs_take_trouble(void);
+
+int fs_stat(const char *path, struct stat *status);
+int fs_lstat(const char *path, struct stat *status);
+bool fs_exists(const char *path);
+bool fs_is_dir(const char *path);
+bool fs_is_file(const char *path);
+/* `mode` is as for access(). */
+int fs_access(const char *path, int mode);
+/* "" if `path` is no link. */
+const char *fs_link(const char *path);
+/* "" if `path` leads nowhere. */
+const char *fs_resolve(const char *path);
+/* Sorted names. */
+int fs_list(const char *path, struct strings *names);
+/* The same, where a missing directory is just empty. */
+struct strings fs_names(const char *path);
+
+/* Returns a descriptor for reading, or a negative errno. */
+int fs_open(const char *path);
+/* For CLEANUP(). */
+void fs_close(const int *fd);
+/* Reads the first `limit` bytes, or all if there are fewer. */
+int fs_read(const char *path, size_t limit, struct buf *content);
+/* The same as a string; "" on failure. */
+const char *fs_text(const char *path, size_t limit);
+/* The trimmed first line; "" on failure. */
+const char *fs_line(const char *path);
+
+/* Reads a file of any size in fixed memory. Longer lines arrive in pieces. */
+struct lines {
+	const char *path;
+	int fd;
+	bool until_drained; /* for /dev/kmsg, which has no end and can skip ahead */
+	size_t start, end;
+	char data[16 * KIB];
+};
+
+int lines_open(struct lines *lines, const char *path);
+/* Skips to the last `bytes` of the file. */
+void lines_keep_tail(struct lines *lines, long bytes);
+/* The next line without its ending, valid until the next call; NULL at the end. */
+char *lines_next(struct lines *lines);
+void lines_close(struct lines *lines);
+
+int write_all(int fd, const char *bytes, size_t len);

@@ -1,0 +1,36 @@
+/*
+ * All memory belongs to a pool and lives until that pool is cleared, so no
+ * function returns something that its caller must free. Most of a run uses the
+ * process's pool; a loop that would grow without bound switches to its own.
+ * Running out of memory ends the process.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define NEVER_NULL __attribute__((returns_nonnull))
+
+struct pool_block {
+	struct pool_block *prev, *next;
+};
+
+/* Ready for use when zeroed. */
+struct pool {
+	struct pool_block head;
+};
+
+/* Makes `pool` the source of new memory, and returns the previous source. */
+struct pool *pool_use(struct pool *pool);
+void pool_clear(struct pool *pool);
+/* Moves all of `pool` into the current pool. */
+void pool_adopt(struct pool *pool);
+
+/* The memory is zeroed. */
+NEVER_NULL void *pool_alloc(size_t size);
+/* The memory stays in the pool that it came from. */
+NEVER_NULL void *pool_resize(void *memory, size_t size);
+/* Returns memory early. Never required. */
+void pool_free(void *memory);

@@ -1,0 +1,10 @@
+/* Masking of credentials in free text. */
+#pragma once
+
+#define SECRET_MASK "***"
+
+/*
+ * Masks what is in a URL before its `@`, the value behind a name such as "token" or "password",
+ * and words that look like keys. Masking twice changes nothing more.
+ */
+const char *secrets_mask(const char *text);

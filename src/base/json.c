@@ -1,0 +1,99 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+void json_init(void)
+{
+	/* Pool allocation cannot fail, so no member can silently go missing. */
+	cJSON_InitHooks(&(cJSON_Hooks){ .malloc_fn = pool_alloc, .free_fn = pool_free });
+}
+
+cJSON *json_add(cJSON *parent, const char *key, cJSON *item)
+{
+	if (key)
+		cJSON_AddItemToObjectCS(parent, key, item);
+	else
+		cJSON_AddItemToArray(parent, item);
+	return item;
+}
+
+cJSON *json_add_object(cJSON *parent, const char *key)
+{
+	return json_add(parent, key, cJSON_CreateObject());
+}
+
+cJSON *json_add_array(cJSON *parent, const char *key)
+{
+	return json_add(parent, key, cJSON_CreateArray());
+}
+
+void json_add_string(cJSON *parent, const char *key, const char *text)
+{
+	json_add(parent, key, text ? cJSON_CreateString(text_pack(text)) : cJSON_CreateNull());
+}
+
+void json_add_strings(cJSON *parent, const char *key, struct strings list)
+{
+	cJSON *array = json_add_array(parent, key);
+
+	foreach (text, list)
+		json_add_string(array, NULL, *text);
+}
+
+void json_add_number(cJSON *parent, const char *key, long number)
+{
+	if (number > JSON_NUMBER_MAX)
+		number = JSON_NUMBER_MAX;
+	json_add(parent, key, number < 0 ? cJSON_CreateNull() : cJSON_CreateNumber((double)number));
+}
+
+void json_add_numbers(cJSON *parent, const char *key, struct numbers list)
+{
+	cJSON *array = json_add_array(parent, key);
+
+	foreach (number, list)
+		json_add_number(array, NULL, *number);
+}
+
+void json_add_bool(cJSON *parent, const char *key, bool value)
+{
+	json_add(parent, key, cJSON_CreateBool(value));
+}
+
+const cJSON *json_get(const cJSON *object, const char *key)
+{
+	return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+}
+
+const char *json_string(const cJSON *item)
+{
+	return item && cJSON_IsString(item) ? text_unpack(item->valuestring) : NULL;
+}
+
+long json_number(const cJSON *item)
+{
+	if (!item || !cJSON_IsNumber(item))
+		return UNSEEN;
+
+	double value = item->valuedouble;
+
+	if (!(value >= 0 && value <= (double)JSON_NUMBER_MAX) || value > (double)(long)value)
+		return UNSEEN;
+	return (long)value;
+}
+
+cJSON *json_parse(const char *text, const char **end)
+{
+	return cJSON_ParseWithOpts(text, end, false);
+}
+
+const char *json_print(const cJSON *item, bool indented)
+{
+	if (!indented)
+		return format("%s\n", cJSON_PrintUnformatted(item));
+
+	/* Tabs inside strings are escaped, so each of these is layout. */
+	const char *text = str_replace(cJSON_Print(item), ":\t", ": ");
+
+	return format("%s\n", str_replace(text, "\t", "  "));
+}
