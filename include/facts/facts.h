@@ -1,0 +1,359 @@
+/*
+ * Everything that the rules may know. Each section is filled by one probe and has its field table
+ * in facts/tables.c. A string that is not known is "", and a number UNSEEN.
+ */
+#pragma once
+
+#include "facts/record.h"
+
+#define LOCKFILE "/tmp/libtpu_lockfile"
+#define VFIO_CONTAINER "/dev/vfio/vfio"
+#define DEFAULT_LOG_DIR "/tmp/tpu_logs"
+#define HUGEPAGES_FILE "/sys/kernel/mm/transparent_hugepage/enabled"
+#define UNSAFE_INTERRUPTS_FILE "/sys/module/vfio_iommu_type1/parameters/allow_unsafe_interrupts"
+#define METADATA_NAME "metadata.google.internal"
+
+struct variable {
+	const char *name, *value;
+};
+
+/* What a process's control group tells of it. */
+struct placement {
+	const char *unit; /* systemd service */
+	bool user_unit;
+	const char *container; /* the ID's first 12 digits */
+	const char *runtime;   /* docker, podman or cri */
+	const char *pod, *pod_namespace;
+};
+
+/* Whose start-up is judged. */
+struct subject_facts {
+	const char *source; /* self, sudo or pid */
+	long pid;
+	struct numbers lineage; /* the process and its ancestors */
+	long uid, gid;
+	struct numbers groups;
+	const char *user, *home, *cwd;
+	bool own_root; /* it sees other files than tpudoctor does */
+	bool can_lock_memory, can_override_modes;
+	bool limits_seen;
+	long memlock, memlock_hard, address_space; /* bytes; UNSEEN if unlimited */
+	struct placement placement;
+	const char *metadata_host;
+	const char *program; /* how to call tpudoctor under sudo */
+	bool variables_seen;
+	struct LIST_OF(struct variable) variables;
+};
+
+struct platform_facts {
+	long time;
+	const char *hostname, *os, *kernel, *machine;
+	bool google, container, kubernetes, gvisor, wsl, colab, kaggle;
+	bool nvidia_node;
+};
+
+struct pci_function {
+	const char *address;
+	long vendor, device, subsystem;
+};
+
+/* Functions of Google, of Coral and NVIDIA's GPUs, in address order. */
+struct pci_facts {
+	struct LIST_OF(struct pci_function) functions;
+};
+
+struct binding {
+	const char *address, *driver;
+	long iommu_group;
+	const char *node; /* where the kernel expects it */
+	long major, minor;
+	const char *device_node; /* VFIO's newer interface */
+	const char *status;
+};
+
+struct driver_facts {
+	struct LIST_OF(struct binding) bindings;
+	struct strings modules; /* loaded, and of interest */
+	const char *iommu;      /* such as dmar0 */
+	const char *iommu_options;
+	bool firmware_iommu;     /* ACPI describes one */
+	bool interrupts_refused; /* not remapped, and VFIO is not told to accept that */
+};
+
+struct kernel {
+	const char *release;
+	bool bootable, tpu_modules;
+	const char *installed; /* the line in dpkg's log */
+};
+
+struct kernels_facts {
+	struct LIST_OF(struct kernel) installed; /* oldest first */
+	bool default_pinned;                     /* GRUB does not simply boot the newest */
+	struct strings unheld_packages;          /* kernel metapackages that apt may upgrade */
+};
+
+/* The last line of one kind about one chip. */
+struct kernel_event {
+	const char *address, *sign, *text;
+	long order;
+};
+
+struct kernel_log_facts {
+	struct LIST_OF(struct kernel_event) events;
+};
+
+struct node {
+	const char *path;
+	bool exists, is_device, can_open;
+	long major, minor, mode, uid, gid;
+	const char *owner, *group;
+};
+
+struct nodes_facts {
+	struct LIST_OF(struct node) nodes;
+};
+
+struct lockfile_facts {
+	const char *kind; /* absent, file, directory, link or other */
+	long uid, mode;
+	const char *owner;
+	bool accessible; /* for reading and writing, by its mode and ACL */
+	bool tmp_exists, tmp_writable;
+	long tmp_uid, tmp_mode, protected_regular;
+};
+
+struct process {
+	long pid, ppid, uid;
+	const char *user, *name, *state;
+	long started, start_ticks;
+	struct strings nodes;
+	bool nodes_deleted;
+	bool vfio_device; /* a descriptor or mapping that does not say which chip it is */
+	bool by_mapping, holds_lock, descriptors_seen;
+	struct placement placement;
+};
+struct processes LIST_OF(struct process);
+
+struct holders_facts {
+	struct processes processes;
+	struct strings busy_nodes; /* by the kernel's own word */
+	bool lock_held;
+	long unreadable; /* processes whose descriptors were denied */
+	bool hidepid, as_root;
+	bool foreign_pids; /* /proc is that of another PID namespace */
+};
+
+/* Holders that have closed every descriptor. */
+struct mappings_facts {
+	struct processes processes;
+};
+
+struct command {
+	long pid;
+	const char *line;
+	struct strings libraries; /* of libtpu, jax, torch and tensorflow, those it maps */
+};
+
+struct commands_facts {
+	struct LIST_OF(struct command) commands;
+};
+
+/* The Python process behind the subject: a notebook's kernel, or the one that --pid names. */
+struct caller_facts {
+	long pid;
+	bool notebook;
+	const char *interpreter;
+	struct strings replaced_libraries;
+};
+
+struct library {
+	const char *path;
+	const char *state; /* ok, absent, directory, unreadable, not-elf or truncated */
+	long size;
+};
+
+struct environment_facts {
+	struct library named_libtpu;     /* TPU_LIBRARY_PATH */
+	struct library pluggable_libtpu; /* TF_PLUGGABLE_DEVICE_LIBRARY_PATH */
+	struct library loader_libtpu;    /* what dlopen("libtpu.so") would find */
+	bool flags_file_exists;          /* XLA_FLAGS, taken as a file name */
+	struct strings missing_preloads;
+	const char *log_dir, *log_dir_owner;
+	bool log_dir_exists, log_dir_writable;
+	long log_dir_free, shm_size;
+	const char *hugepages;
+};
+
+struct package {
+	const char *name;    /* normalised */
+	const char *version; /* "" for a module without metadata */
+	const char *location, *installer, *origin;
+	bool importable;
+	struct strings requirements; /* those that name a package of interest */
+	const char *minimum_jaxlib;
+	long libtpu_size; /* as its RECORD has it */
+	bool tpu_worker_script;
+};
+
+struct python_facts {
+	const char *interpreter, *version, *prefix;
+	const char *kind; /* venv, conda or system */
+	bool asked;       /* its layout was unknown, so it was started */
+	struct strings search_path;
+	bool has_pip, has_uv, externally_managed, writable;
+	long owner_uid;
+	struct LIST_OF(struct package) packages;
+	struct strings jax_plugins;
+	struct library libtpu, bundled_libtpu;
+	bool libtpu_module; /* libtpu/__init__.py is there */
+};
+
+struct nearby_env {
+	const char *prefix, *kind;
+	struct strings packages;
+};
+
+/* Other environments, looked for only when the subject's lacks a framework. */
+struct nearby_facts {
+	struct LIST_OF(struct nearby_env) envs;
+};
+
+/* The keys of interest in `tpu-env`. */
+struct tpu_env {
+	const char *accelerator_type, *topology, *chips_per_host_bounds, *host_bounds;
+	long worker, slice, slices;
+	const char *name, *zone, *project, *project_number;
+};
+
+struct metadata_facts {
+	const char *host; /* "" if it was not asked */
+	const char *failure;
+	struct tpu_env env;
+	bool preempted;
+	const char *maintenance;
+};
+
+/* The first match of one signature. */
+struct log_hit {
+	const char *signature, *source;
+	long line, count;
+	const char *text;
+	struct LIST_OF(struct variable) values;
+};
+
+struct log_facts {
+	struct strings sources;
+	long lines;
+	long modified;
+	bool about_tpu; /* it names a TPU or one of the frameworks somewhere */
+	struct LIST_OF(struct log_hit) hits;
+};
+
+enum section {
+	SEC_SUBJECT,
+	SEC_PLATFORM,
+	SEC_PCI,
+	SEC_DRIVER,
+	SEC_KERNELS,
+	SEC_KERNEL_LOG,
+	SEC_NODES,
+	SEC_LOCKFILE,
+	SEC_HOLDERS,
+	SEC_MAPPINGS,
+	SEC_COMMANDS,
+	SEC_CALLER,
+	SEC_ENVIRONMENT,
+	SEC_PYTHON,
+	SEC_NEARBY,
+	SEC_DRIVER_LOG,
+	SEC_TPU_ENV,
+	SEC_METADATA,
+	SEC_LOG,
+	SEC_COUNT
+};
+
+/* A set of sections: SECTION(PCI) | SECTION(DRIVER). */
+#define SECTION(name) (1U << SEC_##name)
+
+enum probe_status {
+	PROBE_NOT_RUN,
+	PROBE_OK,
+	PROBE_ABSENT,
+	PROBE_DENIED,
+	PROBE_TIMEOUT,
+	PROBE_ERROR,
+	PROBE_STATUS_COUNT
+};
+
+struct outcome {
+	enum probe_status status;
+	const char *reason;
+	double ms;
+};
+
+struct facts {
+	struct subject_facts subject;
+	struct platform_facts platform;
+	struct pci_facts pci;
+	struct driver_facts driver;
+	struct kernels_facts kernels;
+	struct kernel_log_facts kernel_log;
+	struct nodes_facts nodes;
+	struct lockfile_facts lockfile;
+	struct holders_facts holders;
+	struct mappings_facts mappings;
+	struct commands_facts commands;
+	struct caller_facts caller;
+	struct environment_facts environment;
+	struct python_facts python;
+	struct nearby_facts nearby;
+	struct log_facts driver_log;
+	struct tpu_env tpu_env;
+	struct metadata_facts metadata;
+	struct log_facts log;
+	struct outcome outcomes[SEC_COUNT];
+};
+
+/* What the user asked to have judged. It is saved with a result, so that a replay agrees. */
+struct criteria {
+	const char *framework; /* jax, torch, tensorflow or "" */
+	const char *python, *pid;
+	const char *scope;   /* all or node */
+	const char *fail_on; /* error or warning */
+	bool allow_busy, offline, redacted;
+	bool launching; /* a new process is to use the TPU */
+	long expect_chips;
+	struct strings ignore, only;
+};
+
+/* In the order of enum section. */
+extern const struct record_type facts_type;
+extern const struct record_type criteria_type;
+
+/* Facts of which nothing is known yet. */
+struct facts *facts_new(void);
+struct criteria criteria_default(void);
+
+const char *section_name(enum section section);
+const struct record_type *section_type(enum section section);
+void *section_data(const struct facts *facts, enum section section);
+const char *probe_status_name(enum probe_status status);
+
+/* Whether the probe saw what there was to see. */
+bool facts_seen(const struct facts *facts, enum section section);
+/* Whether it timed out or failed. */
+bool facts_failed(const struct facts *facts, enum section section);
+/* Why the first unseen section of a set is unseen; NULL if all were seen. */
+const char *facts_unseen_reason(const struct facts *facts, unsigned sections);
+void facts_mask_secrets(struct facts *facts, struct criteria *criteria);
+
+/* NULL if unset or unseen. */
+const char *facts_variable(const struct facts *facts, const char *name);
+/* The distribution that Python would report. NULL if there is none. */
+const struct package *facts_package(const struct facts *facts, const char *name);
+const struct node *facts_node(const struct facts *facts, const char *path);
+const struct command *facts_command(const struct facts *facts, long pid);
+
+/* One probe's outcome as JSON, and back. Reading returns the section, or a negative errno. */
+cJSON *outcome_to_json(const struct facts *facts, enum section section);
+int outcome_from_json(struct facts *facts, const cJSON *json);
