@@ -1,0 +1,230 @@
+#include "logs/decode.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define ESC '\x1b'
+
+static const char *binary_kind(const char *bytes, size_t len)
+{
+	static const struct {
+		const char *magic, *kind;
+	} formats[] = {
+		{ "\x1f\x8b", "gzip-compressed; unpack it first, as with zcat" },
+		{ "\xfd"
+		  "7zXZ",
+		  "xz-compressed; unpack it first, as with xzcat" },
+		{ "\x28\xb5\x2f\xfd", "zstd-compressed; unpack it first, as with zstdcat" },
+		{ "PK\x03\x04", "a zip archive; unpack it first" },
+		{ "\x89PNG", "an image; give the text itself" },
+		{ "\xff\xd8\xff", "an image; give the text itself" },
+		{ "%PDF-", "a PDF; give the text itself" },
+		{ "\x7f"
+		  "ELF",
+		  "a program, not text" },
+	};
+	size_t odd = 0;
+
+	foreach_array (format, formats)
+		if (len >= strlen(format->magic) &&
+		    memcmp(bytes, format->magic, strlen(format->magic)) == 0)
+			return format->kind;
+	if (len > 10 && memcmp(bytes, "BZh", 3) == 0 && memcmp(bytes + 4, "1AY&SY", 6) == 0)
+		return "bzip2-compressed; unpack it first, as with bzcat";
+	/* NUL does not count: a log that was truncated while open starts with a run of them. */
+	for (size_t i = 0; i < len; i++)
+		odd += bytes[i] > 0 && bytes[i] < ' ' && !char_in(bytes[i], BLANKS "\a\b\x1b");
+	return odd > 4 && odd > len / 16 ? "binary data, not text" : NULL;
+}
+
+const char *transcoder_start(struct transcoder *transcoder, const char *bytes, size_t len)
+{
+	size_t zeros[2] = { 0, 0 };
+
+	len = len < 4096 ? len : 4096;
+	for (size_t i = 0; i < len; i++)
+		zeros[i % 2] += !bytes[i];
+	*transcoder = (struct transcoder){ ENCODING_BYTES };
+	if (len >= 2 &&
+	    (memcmp(bytes, "\xff\xfe", 2) == 0 || (zeros[1] > len / 3 && zeros[0] < len / 16 + 1)))
+		transcoder->encoding = ENCODING_UTF16_LE;
+	else if (len >= 2 && (memcmp(bytes, "\xfe\xff", 2) == 0 ||
+	                      (zeros[0] > len / 3 && zeros[1] < len / 16 + 1)))
+		transcoder->encoding = ENCODING_UTF16_BE;
+	return transcoder->encoding == ENCODING_BYTES ? binary_kind(bytes, len) : NULL;
+}
+
+static void add_code(struct buf *out, unsigned code)
+{
+	char bytes[4];
+
+	buf_add_bytes(out, bytes, utf8_encode(code, bytes));
+}
+
+void transcode(struct transcoder *transcoder, const char *bytes, size_t len, struct buf *out)
+{
+	if (transcoder->encoding == ENCODING_BYTES) {
+		buf_add_bytes(out, bytes, len);
+		return;
+	}
+	for (size_t i = 0; i < len; i++) {
+		unsigned first = transcoder->byte, second = (unsigned char)bytes[i];
+		unsigned unit = transcoder->encoding == ENCODING_UTF16_LE ? second << 8 | first
+		                                                          : first << 8 | second;
+
+		transcoder->byte = (unsigned char)second;
+		transcoder->has_byte = !transcoder->has_byte;
+		if (transcoder->has_byte)
+			continue;
+		if ((unit & 0xfc00) == 0xd800)
+			transcoder->surrogate = unit & 0x3ff;
+		else if ((unit & 0xfc00) == 0xdc00)
+			add_code(out, 0x10000 + (transcoder->surrogate << 10 | (unit & 0x3ff)));
+		else
+			add_code(out, unit);
+	}
+}
+
+bool looks_like_notebook(const char *text, size_t len)
+{
+	const char *start = text + strspn(text, BLANKS "\xef\xbb\xbf");
+
+	return *start == '{' &&
+	       (memmem(text, len, "\"cell_type\"", 11) || memmem(text, len, "\"nbformat\"", 10));
+}
+
+static void notebook_step(struct notebook_filter *filter, char c)
+{
+	static const char key[] = "source";
+
+	if (filter->escaped) {
+		filter->escaped = false;
+	} else if (filter->in_string && c != '"') {
+		filter->escaped = c == '\\';
+		filter->key_len = filter->key_len < strlen(key) && c == key[filter->key_len]
+		                          ? filter->key_len + 1
+		                          : sizeof(key);
+	} else if (c == '"') {
+		filter->in_string = !filter->in_string;
+		filter->after_key = !filter->in_string && filter->key_len == strlen(key);
+		filter->in_source &= filter->in_string || filter->depth > 0;
+		filter->key_len = 0;
+	} else if (c == ':' && filter->after_key) {
+		filter->in_source = true;
+	} else if (c == '[' && filter->in_source) {
+		filter->depth++;
+	} else if (char_in(c, "],}") && filter->in_source) {
+		filter->depth -= c == ']' && filter->depth;
+		filter->in_source = filter->depth > 0;
+	}
+}
+
+void notebook_blank_sources(struct notebook_filter *filter, char *text, size_t len)
+{
+	for (size_t i = 0; i < len; i++) {
+		notebook_step(filter, text[i]);
+		if (filter->in_source && text[i] != '\n')
+			text[i] = ' ';
+	}
+}
+
+/* `text` is behind an ESC. Returns what follows the terminal code. */
+static const char *skip_terminal_code(const char *text)
+{
+	size_t len = 1;
+
+	if (*text == '[') {
+		while (len < MARKUP_MAX / 2 && text[len] >= ' ' && text[len] < '@')
+			len++;
+		return text + len + (text[len] >= '@' && text[len] <= '~');
+	}
+	if (*text == ']') {
+		while (len < MARKUP_MAX / 2 && text[len] && !char_in(text[len], "\a\x1b\n"))
+			len++;
+		return text + len + (text[len] == '\a');
+	}
+	return text + (char_in(*text, "()") && text[1] > ' ' ? 2 : *text > ' ');
+}
+
+static const char *take_code(const char *digits, size_t len, int base, struct buf *out)
+{
+	char copy[8] = { 0 };
+
+	memcpy(copy, digits, len);
+
+	long code = parse_number(copy, base);
+
+	if (code == ESC)
+		return skip_terminal_code(digits + len);
+	add_code(out, code == '\n'                               ? '\r'
+	              : code < '\t' || (code & 0xf800) == 0xd800 ? ' '
+	                                                         : (unsigned)code);
+	return digits + len;
+}
+
+static size_t span_within(const char *text, const char *set, size_t limit)
+{
+	size_t len = 0;
+
+	while (len < limit && char_in(text[len], set))
+		len++;
+	return len;
+}
+
+/* `text` is behind a backslash. Escaping twice doubles backslashes, so a run counts as one. */
+static const char *take_backslash(const char *text, struct buf *out)
+{
+	text += span_within(text, "\\", MARKUP_MAX / 4);
+	if (*text == 'u' && span_within(text + 1, HEX_DIGITS, 4) == 4)
+		return take_code(text + 1, 4, 16, out);
+	if (*text == 'x' && span_within(text + 1, HEX_DIGITS, 2) == 2)
+		return take_code(text + 1, 2, 16, out);
+	if (has_prefix(text, "033["))
+		return skip_terminal_code(text + 3);
+	if (char_in(*text, "nrt")) {
+		buf_add_char(out, *text == 't' ? ' ' : '\r');
+		return text + 1;
+	}
+	if (char_in(*text, ALNUM))
+		buf_add_char(out, '\\');
+	return text;
+}
+
+static const char *take_entity(const char *text, struct buf *out)
+{
+	static const char *const entities[][2] = {
+		{ "&quot;", "\"" }, { "&#39;", "'" }, { "&#x27;", "'" }, { "&apos;", "'" },
+		{ "&gt;", ">" },    { "&lt;", "<" },  { "&amp;", "&" },  { "&nbsp;", " " },
+	};
+
+	foreach_array (entity, entities) {
+		if (has_prefix(text, (*entity)[0])) {
+			buf_add(out, (*entity)[1]);
+			return text + strlen((*entity)[0]);
+		}
+	}
+	buf_add_char(out, '&');
+	return text + 1;
+}
+
+size_t strip_markup(const char *text, size_t len, bool last, struct buf *out)
+{
+	const char *at = text, *end = text + len;
+
+	while (at < end) {
+		size_t plain = strcspn(at, "\x1b\\&");
+
+		buf_add_bytes(out, at, plain);
+		at += plain;
+		if (at == end || (*at && !last && end - at < MARKUP_MAX))
+			break;
+		if (*at == ESC)
+			at = skip_terminal_code(at + 1);
+		else if (*at == '\\')
+			at = take_backslash(at + 1, out);
+		else
+			at = *at ? take_entity(at, out) : at + 1;
+	}
+	return (size_t)(at - text);
+}

@@ -1,0 +1,157 @@
+#include "logs/pattern.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "logs/signature.h"
+
+enum { WORD_MAX = 300, PASSED_MAX = 200, STEPS_MAX = 20000 };
+
+#define BREAKS "\r\n"
+
+struct attempt {
+	const char *pattern;
+	const unsigned char *fold;
+	struct match *match;
+	int steps; /* bounds the backtracking */
+};
+
+const unsigned char *pattern_alphabet(void)
+{
+	static unsigned char fold[256];
+
+	for (int c = '!'; !fold['~'] && c <= '~'; c++)
+		fold[c] = char_in((char)c, "'\"`|>\\") ? 0 : (unsigned char)tolower(c);
+	return fold;
+}
+
+static unsigned char folded(const struct attempt *attempt, char c)
+{
+	return attempt->fold[(unsigned char)c];
+}
+
+static const char *pass_over(const struct attempt *attempt, const char *text)
+{
+	for (int i = 0; i < PASSED_MAX && *text && !folded(attempt, *text); i++)
+		text++;
+	return text;
+}
+
+/* Matches literal text up to the pattern's next operator, or `limit` characters of it. */
+static const char *match_literal(const struct attempt *attempt, const char **pattern,
+                                 const char *text, size_t limit)
+{
+	for (; **pattern && **pattern != '*' && **pattern != '{' && limit; ++*pattern) {
+		if (**pattern == '$' && !(*pattern)[1])
+			break;
+		if (!folded(attempt, **pattern))
+			continue;
+		text = pass_over(attempt, text);
+		if (folded(attempt, *text) != folded(attempt, **pattern))
+			return NULL;
+		text++;
+		limit--;
+	}
+	return text;
+}
+
+static bool starts_again(const struct attempt *attempt, const char *text)
+{
+	const char *pattern = attempt->pattern;
+
+	return folded(attempt, *text) &&
+	       match_literal(attempt, &pattern, text, 2 * (size_t)ANCHOR_LEN);
+}
+
+static bool match_rest(struct attempt *attempt, const char *pattern, const char *text);
+
+/* NOLINTBEGIN(misc-no-recursion): one level for each operator of a pattern */
+
+/* Returns where the gap ends, or NULL. A message may repeat its own start only on its own line. */
+static const char *match_gap(struct attempt *attempt, const char *rest, const char *text)
+{
+	bool same_line = true;
+
+	if (!*rest)
+		return attempt->match->end = text + strcspn(text, BREAKS);
+	for (const char *at = text; *at && at - text <= GAP_MAX; at++) {
+		same_line &= !char_in(*at, BREAKS);
+		if (!folded(attempt, *at))
+			continue;
+		if (match_rest(attempt, rest, at))
+			return at;
+		if (!same_line && starts_again(attempt, at))
+			break;
+	}
+	return NULL;
+}
+
+static const char *last_word_end(const struct attempt *attempt, const char *text, bool digits)
+{
+	const char *end = text;
+
+	while (end - text < WORD_MAX &&
+	       (digits ? char_in(*end, DIGITS) : folded(attempt, *end) != 0))
+		end++;
+	while (end > text && char_in(end[-1], ".,;:)"))
+		end--;
+	return end > text ? end : NULL;
+}
+
+/* Takes the shortest word after which the rest matches. A wrapped line may break it. */
+static const char *match_word(struct attempt *attempt, const char *rest, const char *text,
+                              bool digits)
+{
+	if (!*rest)
+		return attempt->match->end = last_word_end(attempt, text, digits);
+	for (const char *at = text; at - text < WORD_MAX;) {
+		if (char_in(*at, BREAKS))
+			at = pass_over(attempt, at);
+		if (digits ? !char_in(*at, DIGITS) : !folded(attempt, *at))
+			return NULL;
+		at++;
+		if ((*rest != '*' || !folded(attempt, *at)) && match_rest(attempt, rest, at))
+			return at;
+	}
+	return NULL;
+}
+
+static bool match_capture(struct attempt *attempt, const char *pattern, const char *text)
+{
+	const char *rest = strchr(pattern, '}') + 1;
+	size_t index = attempt->match->count++;
+	const char *start = pass_over(attempt, text);
+	const char *end = rest[-2] == '*' ? match_gap(attempt, rest, start)
+	                                  : match_word(attempt, rest, start, rest[-2] == '#');
+
+	if (end)
+		attempt->match->captures[index] = (struct capture){ pattern + 1, start, end };
+	else
+		attempt->match->count = index;
+	return end != NULL;
+}
+
+static bool match_rest(struct attempt *attempt, const char *pattern, const char *text)
+{
+	text = ++attempt->steps < STEPS_MAX ? match_literal(attempt, &pattern, text, (size_t)-1)
+	                                    : NULL;
+	if (!text)
+		return false;
+	if (*pattern == '*')
+		return match_gap(attempt, pattern + 1, text) != NULL;
+	if (*pattern == '{')
+		return attempt->match->count < CAPTURES_MAX &&
+		       match_capture(attempt, pattern, text);
+	attempt->match->end = text;
+	return !*pattern || !char_in(*text, ALNUM "_");
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+bool pattern_match(const char *pattern, const char *text, struct match *match)
+{
+	struct attempt attempt = { pattern, pattern_alphabet(), match, 0 };
+
+	match->count = 0;
+	return match_rest(&attempt, pattern, text);
+}

@@ -1,0 +1,345 @@
+/*
+ * A hash of the last eight significant characters is looked up at every byte. Only where it is the
+ * start of some pattern does the real matcher run.
+ */
+#include "logs/scan.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "logs/decode.h"
+#include "logs/pattern.h"
+#include "logs/signature.h"
+
+enum {
+	CHUNK = 64 * 1024,
+	SNIFF_LEN = 4096,
+	LOOK_AHEAD = 8192, /* more than any match spans */
+	LOOK_BEHIND = 4096,
+	SHOWN_BEFORE = 100,
+	SHOWN_MAX = 400,
+	SLOT_BITS = 15,
+	ANCHORS_MAX = 1024,
+};
+
+/* Text that shows a log to be a TPU program's, for the WEAK signatures. */
+static const char *const context_patterns[] = {
+	"packages/jax",
+	"packages/torch_xla",
+	"packages/tensorflow",
+	"packages/libtpu",
+	"torch_xla",
+	"_XLAC.cpython",
+	"libtpu.so",
+	"jaxlib.xla_extension",
+	"jaxlib._jax",
+	"import jax",
+	"jax.devices",
+	"jax._src.",
+	"tpu_driver",
+	"tpu_logs",
+	"xla_bridge",
+	"pjrt_api",
+	"pjrt_computation",
+	"PJRT_DEVICE",
+	"tpu_hal.cc",
+	"TPU backend",
+	"tpu_inference",
+	"parse_flags_from_env",
+	"command_line_flags.cc",
+	"tpudoctor-verify",
+};
+
+struct anchor {
+	uint64_t key;
+	const char *pattern;
+	const struct signature *signature; /* NULL for a context pattern */
+	uint16_t next;
+};
+
+/* Index 0 means "none". */
+static struct anchor anchors[ANCHORS_MAX];
+static uint16_t slots[1 << SLOT_BITS];
+
+struct scanner {
+	struct log_facts *log;
+	const char *source, *refusal;
+	struct transcoder transcoder;
+	struct notebook_filter filter;
+	bool started, is_notebook;
+	struct buf head, markup, text;
+	size_t scanned, counted; /* offsets into `text` */
+	long line;
+	uint64_t key;
+	long *last_line; /* by signature */
+};
+
+static size_t slot_of(uint64_t key)
+{
+	return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS));
+}
+
+static void add_anchor(const char *pattern, const struct signature *signature)
+{
+	static uint16_t count;
+	const unsigned char *fold = pattern_alphabet();
+	struct anchor anchor = { .pattern = pattern, .signature = signature };
+
+	for (size_t taken = 0; *pattern && taken < ANCHOR_LEN; pattern++) {
+		if (fold[(unsigned char)*pattern]) {
+			anchor.key = anchor.key << 8 | fold[(unsigned char)*pattern];
+			taken++;
+		}
+	}
+	anchor.next = slots[slot_of(anchor.key)];
+	anchors[++count] = anchor;
+	slots[slot_of(anchor.key)] = count;
+}
+
+struct scanner *scanner_new(struct log_facts *log, const char *source)
+{
+	struct scanner *scanner = pool_alloc(sizeof(*scanner));
+
+	/* Each chain runs from the last added to the first. */
+	if (!anchors[1].pattern) {
+		foreach_array (pattern, context_patterns)
+			add_anchor(*pattern, NULL);
+		for (size_t i = signature_count; i--;)
+			add_anchor(signatures[i].pattern, &signatures[i]);
+	}
+	*scanner = (struct scanner){ .log = log, .source = source, .line = 1 };
+	scanner->last_line = pool_alloc(signature_count * sizeof(long));
+	strings_add(&log->sources, source);
+	log->lines = log->lines == UNSEEN ? 0 : log->lines;
+	buf_add(&scanner->text, "");
+	return scanner;
+}
+
+static void count_lines(struct scanner *scanner, size_t end)
+{
+	const char *text = scanner->text.data, *at;
+
+	for (; scanner->counted < end &&
+	       (at = memchr(text + scanner->counted, '\n', end - scanner->counted));
+	     scanner->line++)
+		scanner->counted = (size_t)(at - text) + 1;
+	if (scanner->counted < end)
+		scanner->counted = end;
+}
+
+static const char *line_start(const struct scanner *scanner, const char *at)
+{
+	const char *start = at;
+
+	while (start > scanner->text.data && at - start < LOOK_BEHIND &&
+	       !char_in(start[-1], "\r\n"))
+		start--;
+	return start;
+}
+
+/* Tracebacks quote source code, and with it messages that were never raised. */
+static bool is_quoted_source(const char *line, const char *at)
+{
+	const char *code = line + strspn(line, " \t->|\"\xe2\x94\x82\x9d\xb1");
+	size_t number = strspn(code, DIGITS), quotes = 0;
+	bool numbered = number && number < 6 && code[number] == ' ';
+
+	code += numbered ? number + strspn(code + number, " \xe2\x94\x82") : 0;
+	if (has_prefix(code, "raise ") || has_prefix(code, "warnings.warn(") ||
+	    has_prefix(code, "msg = "))
+		return code <= at;
+	for (const char *c = code; numbered && c < at; c++)
+		quotes += char_in(*c, "'\"");
+	return quotes % 2 &&
+	       (char_in(*code, "'\"") || char_in(code[1], "'\"") || has_prefix(code, "logg"));
+}
+
+static const char *one_line(const char *start, const char *end, const char *joint)
+{
+	struct strings pieces = str_words(str_slice(start, (size_t)(end - start)), "\r\n");
+
+	foreach (piece, pieces)
+		*piece = str_trim(*piece + strspn(*piece, "> "));
+	return str_join(pieces, joint);
+}
+
+/* Masks before it cuts, so that no secret loses the name that marks it. */
+static const char *shown_text(const char *line, const char *start, const char *end)
+{
+	size_t tail = strcspn(end, "\r\n");
+	const char *before = secrets_mask(str_slice(line, (size_t)(start - line)));
+	const char *rest = one_line(start, end + (tail < LOOK_BEHIND ? tail : LOOK_BEHIND), " ");
+	size_t len = strlen(before);
+
+	if (len > SHOWN_BEFORE)
+		before = format("...%s", strchrnul(before + len - SHOWN_BEFORE, ' '));
+	else
+		before += strspn(before, "> \t\xef\xbb\xbf");
+	return text_shorten(secrets_mask(format("%s%s", before, rest)), SHOWN_MAX);
+}
+
+static void record_hit(struct scanner *scanner, const struct signature *signature,
+                       const char *start, const struct match *match)
+{
+	size_t index = (size_t)(signature - signatures);
+	const char *line = line_start(scanner, start);
+
+	count_lines(scanner, (size_t)(start - scanner->text.data));
+	if (scanner->last_line[index] == scanner->line || is_quoted_source(line, start))
+		return;
+	scanner->last_line[index] = scanner->line;
+	foreach (known, scanner->log->hits) {
+		if (known->signature == signature->id) {
+			known->count++;
+			return;
+		}
+	}
+
+	struct log_hit hit = { signature->id,
+		               scanner->source,
+		               scanner->line,
+		               1,
+		               shown_text(line, start, match->end),
+		               { 0 } };
+
+	for (size_t i = 0; i < match->count; i++) {
+		const struct capture *capture = &match->captures[i];
+		const char *name = str_until(capture->name, "}#*");
+		const char *value = one_line(capture->start, capture->end,
+		                             capture->name[strlen(name)] == '*' ? " " : "");
+
+		*list_add(&hit.values) =
+			(struct variable){ name, text_shorten(secrets_mask(value), SHOWN_MAX) };
+	}
+	*list_add(&scanner->log->hits) = hit;
+}
+
+/* `last` is the last character of a possible anchor. */
+static void try_anchors(struct scanner *scanner, const char *last, uint64_t key)
+{
+	const unsigned char *fold = pattern_alphabet();
+	const char *start = last;
+	struct match match;
+	int seen = 0;
+
+	for (const struct anchor *anchor = &anchors[slots[slot_of(key)]]; anchor != anchors;
+	     anchor = &anchors[anchor->next]) {
+		if (anchor->key != key || (!anchor->signature && scanner->log->about_tpu))
+			continue;
+		while (seen < ANCHOR_LEN - 1 && start > scanner->text.data)
+			seen += fold[(unsigned char)*--start] != 0;
+		if (!pattern_match(anchor->pattern, start, &match))
+			continue;
+		if (anchor->signature)
+			record_hit(scanner, anchor->signature, start, &match);
+		scanner->log->about_tpu |=
+			!anchor->signature || !(anchor->signature->traits & WEAK);
+		return;
+	}
+}
+
+static void scan_text(struct scanner *scanner, size_t end)
+{
+	const unsigned char *fold = pattern_alphabet();
+	const char *text = scanner->text.data;
+	uint64_t key = scanner->key;
+
+	for (size_t i = scanner->scanned; i < end; i++) {
+		unsigned char c = fold[(unsigned char)text[i]];
+
+		/* Without a branch: blanks come at random, and would be mispredicted. */
+		key = key << (c ? 8 : 0) | c;
+		if (slots[slot_of(key)] && c)
+			try_anchors(scanner, text + i, key);
+	}
+	scanner->key = key;
+	scanner->scanned = end;
+}
+
+static void drop_front(struct buf *buf, size_t len)
+{
+	buf->len -= len;
+	memmove(buf->data, buf->data + len, buf->len + 1);
+}
+
+static void take_bytes(struct scanner *scanner, const char *bytes, size_t len, bool last)
+{
+	struct buf *markup = &scanner->markup, *text = &scanner->text;
+	size_t before = markup->len;
+
+	buf_add(markup, "");
+	transcode(&scanner->transcoder, bytes, len, markup);
+	if (!scanner->started)
+		scanner->is_notebook = looks_like_notebook(markup->data, markup->len);
+	scanner->started = true;
+	if (scanner->is_notebook)
+		notebook_blank_sources(&scanner->filter, markup->data + before,
+		                       markup->len - before);
+	drop_front(markup, strip_markup(markup->data, markup->len, last, text));
+	if (!last && text->len < CHUNK)
+		return;
+	scan_text(scanner, last ? text->len : text->len - LOOK_AHEAD);
+	if (!last) {
+		size_t done = scanner->scanned - LOOK_BEHIND;
+
+		count_lines(scanner, done);
+		drop_front(text, done);
+		scanner->scanned -= done;
+		scanner->counted -= done;
+	}
+}
+
+static void take_head(struct scanner *scanner, bool last)
+{
+	const char *head = buf_text(&scanner->head);
+
+	scanner->refusal = transcoder_start(&scanner->transcoder, head, scanner->head.len);
+	if (!scanner->refusal)
+		take_bytes(scanner, head, scanner->head.len, last);
+}
+
+const char *scanner_feed(struct scanner *scanner, const char *bytes, size_t len)
+{
+	if (scanner->started) {
+		take_bytes(scanner, bytes, len, false);
+	} else if (!scanner->refusal) {
+		buf_add_bytes(&scanner->head, bytes, len);
+		if (scanner->head.len >= SNIFF_LEN)
+			take_head(scanner, false);
+	}
+	return scanner->refusal;
+}
+
+const char *scanner_finish(struct scanner *scanner)
+{
+	const struct buf *text = &scanner->text;
+
+	if (scanner->started)
+		take_bytes(scanner, "", 0, true);
+	else if (!scanner->refusal)
+		take_head(scanner, true);
+	count_lines(scanner, text->len);
+	scanner->log->lines += scanner->line - (!text->len || text->data[text->len - 1] == '\n');
+	return scanner->refusal;
+}
+
+const char *scan_stream(struct log_facts *log, const char *source, int fd)
+{
+	struct scanner *scanner = scanner_new(log, source);
+	char chunk[CHUNK];
+	ssize_t len;
+
+	while ((len = read(fd, chunk, sizeof(chunk))) != 0) {
+		if (len < 0 && errno != EINTR)
+			return errno == EISDIR ? "a directory; name the log files in it"
+			                       : format("unreadable: %s", strerror(errno));
+		if (len > 0 && scanner_feed(scanner, chunk, (size_t)len))
+			break;
+	}
+	return scanner_finish(scanner);
+}
