@@ -1,0 +1,18 @@
+/* The search of every process's descriptors, which is most of a check's time on a busy host. */
+#pragma once
+
+#include <stdint.h>
+
+#include "facts/chips.h"
+
+/* One bit for each function that can be told apart. */
+enum { FDSCAN_FUNCTIONS_MAX = 64 };
+
+struct fd_sighting {
+	uint64_t functions; /* by their index in struct tpu */
+	bool deleted, vfio_device, other_vfio_group, lockfile, denied;
+	int error; /* an errno that is neither a denial nor a vanished process */
+};
+
+/* Returns one sighting for each PID. */
+struct fd_sighting *fdscan(const struct tpu *tpu, struct numbers pids);

@@ -1,0 +1,8 @@
+/* Looking at a shared library without loading it. */
+#pragma once
+
+#include "facts/facts.h"
+
+struct library library_look(const char *path);
+/* The state of a file of `size` bytes that starts with `head`: ok, not-elf or truncated. */
+const char *library_state(const char *head, size_t head_len, long size);

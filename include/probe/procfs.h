@@ -1,0 +1,52 @@
+/* Readers for /proc. Only those marked so can block behind a process's memory lock. */
+#pragma once
+
+#include "base/fs.h"
+#include "facts/facts.h"
+
+#define ENVIRON_MAX (8 * MIB)
+#define CMDLINE_MAX (16 * KIB)
+
+struct proc_stat {
+	const char *name;
+	char state;
+	long ppid, start_ticks;
+};
+
+/* Each returns 0 or a negative errno. */
+int proc_parse_stat(const char *text, struct proc_stat *stat);
+int proc_read_stat(long pid, struct proc_stat *stat);
+
+struct proc_lock {
+	long pid; /* UNSEEN for a lock of an open file description */
+	long major, minor, inode;
+};
+
+/* Parses a line of /proc/locks. Waiters and kinds that libtpu's lock ignores give -EINVAL. */
+int proc_parse_lock(const char *line, struct proc_lock *lock);
+void proc_parse_cgroup(const char *text, struct placement *placement);
+struct placement proc_placement(long pid);
+
+/* This process, as /proc numbers it. */
+long proc_self(void);
+const char *proc_path(long pid, const char *name);
+/* The words behind "key:" in /proc/PID/status, or behind `key` in /proc/PID/limits. */
+struct strings proc_row(const char *text, const char *key);
+/* The same for one number. */
+long proc_number(const char *text, const char *key, size_t column, int base);
+/* The numeric entries of a directory such as /proc. */
+int proc_list(const char *dir, struct numbers *ids);
+/* The process and its ancestors. */
+struct numbers proc_lineage(long pid);
+/* A directory with the process's files: a live thread's if the main thread has exited. */
+const char *proc_live_dir(long pid);
+
+/* Can block. Reads NUL-separated strings, as in cmdline and environ. */
+int proc_read_strings(const char *path, size_t limit, struct strings *strings);
+/* Can block. A process's variables as it started. */
+int proc_environment(long pid, struct strings *entries);
+/* Can block. Adds each distinct file that the process maps and that `wanted` accepts. */
+void proc_mapped_files(long pid, bool (*wanted)(const char *path), struct strings *files);
+
+/* Fills in who a process is. Returns 0 or a negative errno. */
+int proc_describe(long pid, struct process *process);

@@ -1,0 +1,20 @@
+/* The parts of the Python probe. */
+#pragma once
+
+#include "probe/probe.h"
+
+/*
+ * Works out an interpreter's version, prefix, kind and search path from its files alone.
+ * Returns false if the layout is not a known one.
+ */
+bool python_read_layout(const struct facts *facts, struct python_facts *python);
+/* The same by starting it, for a layout that is not known. */
+enum probe_status python_ask_layout(struct probing *run, struct python_facts *python);
+/* Finds the packages of interest on the search path. */
+void python_find_packages(struct python_facts *python);
+/* The package of interest that a site-packages entry describes, or NULL. */
+const char *python_distribution_name(const char *entry);
+/* Reads the headers of a METADATA or PKG-INFO file. */
+void python_parse_metadata(const char *text, struct package *package);
+/* A value of pyvenv.cfg, or "". */
+const char *python_config_value(const char *text, const char *key);

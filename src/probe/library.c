@@ -1,0 +1,47 @@
+#include "probe/library.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/fs.h"
+
+const char *library_state(const char *head, size_t head_len, long size)
+{
+	Elf64_Ehdr header;
+
+	if (head_len == 0)
+		return "truncated";
+	if (memcmp(head, ELFMAG, head_len < SELFMAG ? head_len : SELFMAG) != 0)
+		return "not-elf";
+	if (head_len < sizeof(header))
+		return "truncated";
+	memcpy(&header, head, sizeof(header));
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_type != ET_DYN)
+		return "not-elf";
+
+	/* The section table is the last thing that a linker writes. */
+	Elf64_Off table = (Elf64_Off)header.e_shnum * header.e_shentsize, end = (Elf64_Off)size;
+
+	return header.e_shoff > end || table > end - header.e_shoff ? "truncated" : "ok";
+}
+
+struct library library_look(const char *path)
+{
+	struct library library = { path, "absent", UNSEEN };
+	struct stat status;
+	struct buf head;
+	int result = fs_stat(path, &status);
+
+	if (result < 0) {
+		library.state = result == -EACCES ? "unreadable" : "absent";
+	} else if (!S_ISREG(status.st_mode)) {
+		library.state = S_ISDIR(status.st_mode) ? "directory" : "not-elf";
+	} else {
+		library.size = status.st_size;
+		library.state = fs_read(path, sizeof(Elf64_Ehdr), &head) < 0
+		                        ? "unreadable"
+		                        : library_state(head.data, head.len, library.size);
+	}
+	return library;
+}

@@ -1,0 +1,180 @@
+#include "probe/procfs.h"
+
+#include <errno.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "probe/identity.h"
+
+long proc_self(void)
+{
+	long pid = parse_number(fs_link("/proc/self"), 10);
+
+	return pid == UNSEEN ? getpid() : pid;
+}
+
+const char *proc_path(long pid, const char *name)
+{
+	return format("/proc/%ld/%s", pid, name);
+}
+
+int proc_parse_stat(const char *text, struct proc_stat *stat)
+{
+	enum { STATE = 0, PPID = 1, START_TIME = 19 };
+	/* The name can itself hold brackets and blanks. */
+	const char *open = strchr(text, '('), *close = strrchr(text, ')');
+	struct strings fields = str_words(close ? close + 1 : "", BLANKS);
+
+	*stat = (struct proc_stat){ .name = "", .ppid = UNSEEN, .start_ticks = UNSEEN };
+	if (!open || !close || close < open || fields.len <= START_TIME)
+		return -EINVAL;
+	stat->name = str_slice(open + 1, (size_t)(close - open - 1));
+	stat->state = fields.items[STATE][0];
+	stat->ppid = parse_number(fields.items[PPID], 10);
+	stat->start_ticks = parse_number(fields.items[START_TIME], 10);
+	return 0;
+}
+
+int proc_read_stat(long pid, struct proc_stat *stat)
+{
+	return proc_parse_stat(fs_text(proc_path(pid, "stat"), 4 * KIB), stat) < 0 ? -ESRCH : 0;
+}
+
+int proc_parse_lock(const char *line, struct proc_lock *lock)
+{
+	enum { KIND = 1, PID = 4, FILE_ID = 5 };
+	struct strings words = str_words(line, BLANKS);
+
+	if (words.len <= FILE_ID || !word_in(words.items[KIND], "POSIX OFDLCK"))
+		return -EINVAL;
+
+	struct strings id = str_fields(words.items[FILE_ID], ':');
+
+	if (id.len != 3)
+		return -EINVAL;
+	*lock = (struct proc_lock){
+		.pid = parse_number(words.items[PID], 10),
+		.major = parse_number(id.items[0], 16),
+		.minor = parse_number(id.items[1], 16),
+		.inode = parse_number(id.items[2], 10),
+	};
+	return lock->inode == UNSEEN ? -EINVAL : 0;
+}
+
+struct strings proc_row(const char *text, const char *key)
+{
+	for (const char *line = text; line; line = strchr(line, '\n')) {
+		const char *rest = after_prefix(line += *line == '\n', key);
+
+		if (rest)
+			return str_words(str_until(rest, "\n"), BLANKS);
+	}
+	return (struct strings){ 0 };
+}
+
+long proc_number(const char *text, const char *key, size_t column, int base)
+{
+	struct strings words = proc_row(text, key);
+
+	return column < words.len ? parse_number(words.items[column], base) : UNSEEN;
+}
+
+int proc_list(const char *dir, struct numbers *ids)
+{
+	struct strings names;
+	int result = fs_list(dir, &names);
+
+	*ids = (struct numbers){ 0 };
+	foreach (name, names)
+		if (made_of(*name, DIGITS))
+			numbers_add(ids, parse_number(*name, 10));
+	return result;
+}
+
+struct numbers proc_lineage(long pid)
+{
+	enum { DEPTH_MAX = 256 };
+	struct numbers lineage = { 0 };
+	struct proc_stat stat;
+
+	while (pid > 0 && lineage.len < DEPTH_MAX) {
+		numbers_add(&lineage, pid);
+		pid = proc_read_stat(pid, &stat) == 0 ? stat.ppid : 0;
+	}
+	return lineage;
+}
+
+const char *proc_live_dir(long pid)
+{
+	struct numbers threads = { 0 };
+	struct proc_stat stat;
+
+	if (proc_read_stat(pid, &stat) == 0 && stat.state == 'Z')
+		proc_list(proc_path(pid, "task"), &threads);
+	foreach (thread, threads)
+		if (*thread != pid)
+			return format("/proc/%ld/task/%ld", pid, *thread);
+	return format("/proc/%ld", pid);
+}
+
+int proc_read_strings(const char *path, size_t limit, struct strings *strings)
+{
+	struct buf content;
+	int result = fs_read(path, limit, &content);
+
+	*strings = (struct strings){ 0 };
+	for (size_t at = 0; result == 0 && at < content.len; at += strlen(content.data + at) + 1)
+		if (content.data[at])
+			strings_add(strings, content.data + at);
+	return result;
+}
+
+int proc_environment(long pid, struct strings *entries)
+{
+	return proc_read_strings(path_join(proc_live_dir(pid), "environ"), ENVIRON_MAX, entries);
+}
+
+void proc_mapped_files(long pid, bool (*wanted)(const char *path), struct strings *files)
+{
+	enum { COLUMNS_BEFORE_PATH = 5, FILES_MAX = 256 };
+	CLEANUP(lines_close) struct lines lines;
+	const char *line;
+
+	lines_open(&lines, path_join(proc_live_dir(pid), "maps"));
+	while (files->len < FILES_MAX && (line = lines_next(&lines))) {
+		for (int column = 0; column < COLUMNS_BEFORE_PATH; column++) {
+			line += strcspn(line, " ");
+			line += strspn(line, " ");
+		}
+		if (wanted(line) && !strings_contain(*files, line))
+			strings_add(files, str_copy(line));
+	}
+}
+
+static long start_time(long start_ticks)
+{
+	struct timespec uptime;
+
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	return time(NULL) - uptime.tv_sec + start_ticks / sysconf(_SC_CLK_TCK);
+}
+
+int proc_describe(long pid, struct process *process)
+{
+	struct proc_stat stat;
+	int result = proc_read_stat(pid, &stat);
+
+	if (result < 0)
+		return result;
+	process->pid = pid;
+	process->ppid = stat.ppid;
+	process->uid = proc_number(fs_text(proc_path(pid, "status"), 4 * KIB), "Uid:", 0, 10);
+	process->user = user_name(process->uid);
+	process->name = stat.name;
+	process->state = format("%c", stat.state);
+	process->start_ticks = stat.start_ticks;
+	process->started = start_time(stat.start_ticks);
+	process->placement = proc_placement(pid);
+	return process->uid == UNSEEN ? -ESRCH : 0;
+}

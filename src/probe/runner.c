@@ -1,0 +1,233 @@
+/*
+ * A read can block for ever, so probes run in a child that reports each one as a line of JSON.
+ * When a probe stalls or crashes, the child is abandoned and a fresh one runs the rest.
+ */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/deadline.h"
+#include "base/fs.h"
+#include "facts/chips.h"
+#include "probe/identity.h"
+#include "probe/probe.h"
+#include "probe/procfs.h"
+
+enum probe_trait {
+	AS_SUBJECT = 1 << 0, /* it runs with the subject's rights and view of files */
+	NEEDS_CHIPS = 1 << 1,
+};
+
+static const struct probe {
+	probe_fn *run;
+	unsigned needs, traits;
+} probes[SEC_COUNT] = {
+	[SEC_SUBJECT] = { probe_subject, 0, 0 },
+	[SEC_PLATFORM] = { probe_platform, 0, 0 },
+	[SEC_PCI] = { probe_pci, 0, 0 },
+	[SEC_DRIVER] = { probe_driver, SECTION(PCI), 0 },
+	[SEC_KERNELS] = { probe_kernels, SECTION(PLATFORM), NEEDS_CHIPS },
+	[SEC_KERNEL_LOG] = { probe_kernel_log, 0, NEEDS_CHIPS },
+	[SEC_NODES] = { probe_nodes, SECTION(DRIVER), AS_SUBJECT | NEEDS_CHIPS },
+	[SEC_LOCKFILE] = { probe_lockfile, 0, AS_SUBJECT | NEEDS_CHIPS },
+	[SEC_HOLDERS] = { probe_holders, SECTION(DRIVER), NEEDS_CHIPS },
+	[SEC_MAPPINGS] = { probe_mappings, SECTION(HOLDERS), NEEDS_CHIPS },
+	[SEC_COMMANDS] = { probe_commands, SECTION(HOLDERS), NEEDS_CHIPS },
+	[SEC_CALLER] = { probe_caller, SECTION(SUBJECT), 0 },
+	[SEC_ENVIRONMENT] = { probe_environment, 0, AS_SUBJECT | NEEDS_CHIPS },
+	[SEC_PYTHON] = { probe_python, 0, AS_SUBJECT },
+	[SEC_NEARBY] = { probe_nearby, SECTION(PYTHON), AS_SUBJECT | NEEDS_CHIPS },
+	[SEC_DRIVER_LOG] = { probe_driver_log, SECTION(ENVIRONMENT), AS_SUBJECT | NEEDS_CHIPS },
+	[SEC_TPU_ENV] = { probe_tpu_env, 0, 0 },
+	[SEC_METADATA] = { probe_metadata, SECTION(PLATFORM) | SECTION(SUBJECT), NEEDS_CHIPS },
+};
+
+#define REPORT_MAX (16 * MIB)
+
+enum probe_status probe_end(struct probing *run, enum probe_status status, const char *reason, ...)
+{
+	va_list args;
+
+	va_start(args, reason);
+	run->reason = vformat(reason, args);
+	va_end(args);
+	return status;
+}
+
+static enum section next_requested(const struct probe_request *request, enum section section)
+{
+	while (section < SEC_COUNT && !(probes[section].run && request->sections & 1U << section))
+		section++;
+	return section;
+}
+
+/* Each probe may use half of the time that is left, so several can stall and the rest still run. */
+static double deadline_from_now(const struct probe_request *request, double share)
+{
+	double now = clock_now();
+
+	return now + (request->deadline - now) / 2 * share;
+}
+
+static enum probe_status attempt(struct probing *run, const struct probe *probe,
+                                 bool *became_subject)
+{
+	unsigned needs = probe->needs | (probe->traits & AS_SUBJECT ? SECTION(SUBJECT) : 0) |
+	                 (probe->traits & NEEDS_CHIPS ? SECTION(PCI) : 0);
+	const char *unseen = facts_unseen_reason(run->facts, needs);
+
+	if (probe->traits & NEEDS_CHIPS && facts_seen(run->facts, SEC_PCI) &&
+	    !tpu_find(run->facts).chips)
+		return probe_end(run, PROBE_NOT_RUN, "there is no local TPU");
+	if (unseen)
+		return probe_end(run, PROBE_NOT_RUN, "%s", unseen);
+	if (probe->traits & AS_SUBJECT && !*became_subject &&
+	    subject_differs(&run->facts->subject)) {
+		int result = become_subject(&run->facts->subject);
+
+		if (result < 0)
+			return probe_end(run, PROBE_ERROR, "cannot take the view of user %s: %s",
+			                 run->facts->subject.user, strerror(-result));
+		*became_subject = true;
+	}
+
+	enum probe_status status = probe->run(run);
+	const char *trouble = fs_take_trouble();
+
+	return trouble ? probe_end(run, PROBE_ERROR, "%s", trouble) : status;
+}
+
+static const char *run_one(struct probing *run, enum section section, bool *became_subject)
+{
+	const struct record_type *type = section_type(section);
+	struct outcome *outcome = &run->facts->outcomes[section];
+	void *data = section_data(run->facts, section);
+	double start = clock_now();
+
+	/* The margin lets a probe report its own time-out before the parent gives up on it. */
+	run->deadline = deadline_from_now(run->request, 0.9);
+	run->reason = "";
+	outcome->status = attempt(run, &probes[section], became_subject);
+	outcome->reason = run->reason;
+	outcome->ms = (clock_now() - start) * 1000;
+	if (!facts_seen(run->facts, section))
+		record_reset(type, data);
+	record_complete(type, data);
+
+	cJSON *report = outcome_to_json(run->facts, section);
+
+	json_add(report, "facts", record_to_json(type, data));
+	return json_print(report, false);
+}
+
+static _Noreturn void run_in_child(struct probing *run, enum section section, int output)
+{
+	bool became_subject = false;
+
+	fs_take_trouble();
+	for (; section < SEC_COUNT; section = next_requested(run->request, section + 1)) {
+		/* Rights once dropped are gone, so the parent starts a fresh child. */
+		if (became_subject && !(probes[section].traits & AS_SUBJECT))
+			break;
+
+		const char *report = run_one(run, section, &became_subject);
+
+		if (write_all(output, report, strlen(report)) < 0)
+			_exit(1);
+	}
+	_exit(0);
+}
+
+static int accept_report(struct facts *facts, enum section section, const char *line)
+{
+	const char *end, *fault;
+	const cJSON *report = json_parse(line, &end);
+
+	if (outcome_from_json(facts, report) != (int)section)
+		return -EPROTO;
+	return record_from_json(section_type(section), section_data(facts, section),
+	                        json_get(report, "facts"), &fault);
+}
+
+/* Takes the next report from `pending`, reading more as needed. Returns 0 or a negative errno. */
+static int receive(struct probing *run, enum section section, int input, struct buf *pending)
+{
+	double deadline = deadline_from_now(run->request, 1);
+	const char *end;
+
+	while (!(end = strchr(buf_text(pending), '\n'))) {
+		long len = pending->len > REPORT_MAX ? -EFBIG : read_some(input, pending, deadline);
+
+		if (len <= 0)
+			return len ? (int)len : -EPIPE;
+	}
+
+	int result = accept_report(run->facts, section, pending->data);
+
+	pending->len = strlen(end + 1);
+	memmove(pending->data, end + 1, pending->len + 1);
+	return result;
+}
+
+static void record_failure(struct facts *facts, enum section section, struct outcome outcome)
+{
+	facts->outcomes[section] = outcome;
+	record_reset(section_type(section), section_data(facts, section));
+}
+
+static struct outcome failure_outcome(int error, int status, double seconds)
+{
+	struct outcome outcome = { PROBE_ERROR, "its facts are too large", seconds * 1000 };
+
+	if (error == -ETIMEDOUT) {
+		outcome.status = PROBE_TIMEOUT;
+		outcome.reason = format("a read did not return within %.2g s", seconds);
+	} else if (error == -EPIPE) {
+		outcome.reason = format("it %s", child_fate(status));
+	}
+	return outcome;
+}
+
+/* Runs one child from `section` on, and returns the section at which the next must start. */
+static enum section run_batch(struct probing *run, enum section section)
+{
+	const enum section first = section;
+	const double time_to_exit = 0.2;
+	struct buf pending = { 0 };
+	struct child child;
+	double start = clock_now();
+	int result = child_fork(&child);
+
+	if (result < 0) {
+		const char *reason = format("cannot start a process: %s", strerror(-result));
+
+		record_failure(run->facts, section, (struct outcome){ PROBE_ERROR, reason, 0 });
+		return next_requested(run->request, section + 1);
+	}
+	if (child.pid == 0)
+		run_in_child(run, section, child.output);
+	while (section < SEC_COUNT &&
+	       (result = receive(run, section, child.output, &pending)) == 0) {
+		section = next_requested(run->request, section + 1);
+		start = clock_now();
+	}
+
+	double seconds = clock_now() - start;
+	int status = child_end(&child, result == -ETIMEDOUT ? 0 : clock_now() + time_to_exit);
+
+	if (result == 0 || (result == -EPIPE && status == 0 && section != first))
+		return section;
+	record_failure(run->facts, section, failure_outcome(result, status, seconds));
+	return next_requested(run->request, section + 1);
+}
+
+struct facts *probe_host(const struct probe_request *request)
+{
+	struct probing run = { .facts = facts_new(), .request = request, .owner = proc_self() };
+	enum section section = next_requested(request, 0);
+
+	while (section < SEC_COUNT)
+		section = run_batch(&run, section);
+	return run.facts;
+}
