@@ -1,0 +1,21 @@
+/* Reading a saved result back. Nothing in it is trusted but the facts, which are validated. */
+#pragma once
+
+#include "base/fs.h"
+#include "facts/facts.h"
+
+#define SAVED_MAX (16 * MIB)
+
+struct saved {
+	struct facts *facts;
+	struct criteria criteria;
+	const char *verdict, *diagnosis, *version; /* as they were saved; "" if absent */
+	const cJSON *json;
+};
+
+/* Each returns NULL, or what is wrong. */
+const char *saved_from_json(const cJSON *json, struct saved *saved);
+/* Finds the result in a JSON file, or in a report within any longer, quoted or re-encoded text. */
+const char *saved_from_bytes(const char *bytes, size_t len, struct saved *saved);
+/* "-" is standard input. */
+const char *saved_from_file(const char *path, struct saved *saved);

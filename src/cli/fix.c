@@ -1,0 +1,334 @@
+/* tpudoctor fix: show the plan, get consent for each step, act, and check again. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/deadline.h"
+#include "base/fs.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "probe/procfs.h"
+#include "repair/repair.h"
+#include "rules/holding.h"
+
+enum { ROUNDS_MAX = 8 };
+
+static const double time_to_come_free = 30;
+
+struct session {
+	const struct invocation *call;
+	struct facts *facts;
+	struct result *result;
+	struct strings considered;
+	cJSON *repairs;
+	bool interactive, changed, ended_process;
+};
+
+static void print(const struct session *session, const char *text)
+{
+	write_all(streq(session->call->format, "json") ? STDERR_FILENO : STDOUT_FILENO, text,
+	          strlen(text));
+}
+
+static void print_line(const struct session *session, const char *lead, const char *text)
+{
+	struct buf out = { 0 };
+
+	add_wrapped(&out, lead, 4, text_printable(text));
+	print(session, out.data);
+}
+
+static void record(struct session *session, const char *command, const char *outcome,
+                   const char *detail)
+{
+	cJSON *json = json_add_object(session->repairs, NULL);
+
+	json_add_string(json, "command", command);
+	json_add_string(json, "outcome", outcome);
+	json_add_string(json, "detail", detail);
+	print_line(session, format("  %s: ", outcome), detail);
+	session->changed |= streq(outcome, "done");
+}
+
+static bool look(struct session *session)
+{
+	session->facts = look_at_host(session->call, SECTIONS_HOST);
+	if (session->facts)
+		session->result = judge(session->call, session->facts, session->call->criteria);
+	return session->facts != NULL;
+}
+
+static bool is_actionable(const struct finding *finding)
+{
+	return finding->severity >= SEV_WARNING && !finding->ignored && !finding->caused_by;
+}
+
+static bool is_repair(const struct step *step)
+{
+	return !step->optional && repair_consent(step->action) != CONSENT_NEVER;
+}
+
+/* NULL if the step may go ahead. */
+static const char *withheld(const struct session *session, bool allowed, const char *flag,
+                            const char *question)
+{
+	if (session->call->dry_run)
+		return "this is a dry run";
+	if (allowed)
+		return NULL;
+	if (session->interactive && !(session->call->yes && !flag))
+		return ask_yes(question) ? NULL : "you declined";
+	if (!flag)
+		return "this weakens a protection, so only a yes at the prompt allows it";
+	return format("there is no terminal to ask on; %s allows it", flag);
+}
+
+static const struct holder *find_holder(const struct holding *holding, long pid)
+{
+	foreach (holder, holding->holders)
+		if (holder->process->pid == pid)
+			return holder;
+	return NULL;
+}
+
+static void end_holder(struct session *session, const char *pid)
+{
+	struct inquiry q = inquiry_new(session->facts, session->result->criteria);
+	struct holding holding = holding_find(&q);
+	const struct holder *holder = find_holder(&holding, parse_number(pid, 10));
+	const char *command = format("end PID %s", pid), *fault;
+
+	if (strings_contain(session->considered, command) || !holder || interrupted())
+		return;
+	strings_add(&session->considered, command);
+	fault = withheld(session, strings_contain(session->call->kill, pid),
+	                 format("--kill %s", pid),
+	                 format("End PID %s of %s (%s)? Its unsaved work is lost.", pid,
+	                        holder->process->user, holder_command(&q, holder)));
+	if (fault) {
+		record(session, command, "not done",
+		       format("PID %s is left running: %s.", pid, fault));
+		return;
+	}
+	fault = repair_end_process(holder->process);
+	session->ended_process |= !fault;
+	record(session, command, fault ? "failed" : "done",
+	       fault ? format("PID %s: %s.", pid, fault) : format("PID %s has ended.", pid));
+}
+
+/* Before anything is removed, the installation that follows must be known to work. */
+static const char *rehearse_installs(const struct session *session, const struct finding *finding,
+                                     const struct step *step)
+{
+	if (step->action != ACT_PIP_UNINSTALL && step->action != ACT_UV_UNINSTALL)
+		return NULL;
+	foreach (later, finding->fix.steps)
+		if (later->action == ACT_PIP_INSTALL || later->action == ACT_UV_INSTALL)
+			return repair_rehearse(later, session->facts);
+	return NULL;
+}
+
+static bool take_step(struct session *session, const struct finding *finding,
+                      const struct step *step)
+{
+	const struct invocation *call = session->call;
+	const char *command = step_command(step), *lasting = action_of(step->action)->lasting,
+		   *fault;
+	enum consent consent = repair_consent(step->action);
+	bool needed = finding_fails(session->result, finding);
+
+	if (step->sudo && geteuid() != 0)
+		fault = "it needs root; run `sudo tpudoctor fix`";
+	else if (consent == CONSENT_PACKAGES)
+		fault = withheld(session, call->install && needed,
+		                 needed ? "--install" : "--install with --fail-on warning",
+		                 "Change these packages?");
+	else
+		fault = withheld(session, call->yes && consent == CONSENT_SAFE,
+		                 consent == CONSENT_SAFE ? "--yes" : NULL, "Do this?");
+	if (fault) {
+		record(session, command, "not done", format("%s.", fault));
+		return false;
+	}
+	fault = rehearse_installs(session, finding, step);
+	fault = fault ? fault : repair_perform(step, session->facts);
+	if (fault)
+		record(session, command, "failed", format("%s.", fault));
+	else
+		record(session, command, "done",
+		       lasting ? format("A reboot undoes this. To make it last, %s.", lasting)
+		               : "A reboot does not undo this.");
+	return !fault;
+}
+
+static struct steps new_repairs(const struct session *session, const struct finding *finding)
+{
+	struct steps steps = { 0 };
+
+	foreach (step, finding->fix.steps)
+		if (is_actionable(finding) && is_repair(step) &&
+		    !strings_contain(session->considered, step_command(step)))
+			*list_add(&steps) = *step;
+	return steps;
+}
+
+static void print_step(const struct session *session, const char *lead, const struct step *step)
+{
+	struct buf out = { 0 };
+
+	buf_add(&out, lead);
+	add_step(&out, step, 4);
+	print(session, out.data);
+}
+
+static bool print_plan(const struct session *session)
+{
+	bool any = false;
+
+	foreach (finding, session->result->findings) {
+		struct steps steps = new_repairs(session, finding);
+
+		if (steps.len)
+			print_line(session, "Plan: ",
+			           format("%s [%s]", finding->rule->title, finding->rule->id));
+		foreach (step, steps)
+			print_step(session, "", step);
+		any |= steps.len > 0;
+	}
+	return any;
+}
+
+/* Later steps build on earlier ones, so the first that is not taken ends a finding's turn. */
+static void repair_finding(struct session *session, const struct finding *finding)
+{
+	struct steps steps = new_repairs(session, finding);
+	bool going = !session->call->dry_run;
+
+	foreach (step, steps) {
+		going &= !interrupted();
+		if (going && repair_consent(step->action) == CONSENT_PROCESS) {
+			foreach (pid, step->args)
+				end_holder(session, *pid);
+		} else if (going) {
+			print_step(session, "\n", step);
+			going = take_step(session, finding, step);
+		}
+		strings_add(&session->considered, step_command(step));
+	}
+}
+
+static int check_kills(const struct session *session)
+{
+	struct inquiry q = inquiry_new(session->facts, session->result->criteria);
+	struct holding holding = holding_find(&q);
+
+	foreach (pid, session->call->kill) {
+		const struct holder *holder = find_holder(&holding, parse_number(*pid, 10));
+		struct proc_stat stat;
+
+		if (!shape_fits(SHAPE_PID, *pid))
+			return fail("--kill takes a process ID above 1, not '%s'.", *pid);
+		if (!holder && proc_read_stat(parse_number(*pid, 10), &stat) == 0 &&
+		    stat.state != 'Z')
+			return fail("PID %s is not seen to hold the TPU, so it is not ended.",
+			            *pid);
+		if (holder && holder->role == HOLDER_RUNTIME)
+			return fail("PID %s is one of the image's own services, which are never "
+			            "signalled.",
+			            *pid);
+		if (holder &&
+		    (holder->role == HOLDER_CALLER || session->facts->holders.foreign_pids))
+			return fail("PID %s %s, so it is not ended.", *pid,
+			            holder->role == HOLDER_CALLER
+			                    ? "belongs to this command's caller"
+			                    : "is of another PID namespace");
+	}
+	return 0;
+}
+
+/* Chips stay busy for a while after their holder has gone. */
+static bool look_again(struct session *session)
+{
+	double deadline = clock_now() + (session->ended_process ? time_to_come_free : 0);
+
+	session->changed = session->ended_process = false;
+	while (look(session) && result_finding(session->result, "holder-hidden") &&
+	       clock_now() < deadline && !interrupted()) {
+		show_status("Waiting for the chips to come free");
+		sleep_until(clock_now() + 0.5);
+	}
+	show_status("");
+	return session->facts != NULL;
+}
+
+static int print_variables(const struct session *session)
+{
+	struct buf out = { 0 };
+
+	foreach (finding, session->result->findings) {
+		foreach (step, finding->fix.steps) {
+			step->in_cell = false;
+			if (is_actionable(finding) && !step->optional &&
+			    (step->action == ACT_UNSET || step->action == ACT_EXPORT))
+				buf_printf(&out, "%s\n", step_command(step));
+		}
+	}
+	return emit(session->call, buf_text(&out), EXIT_OK);
+}
+
+static int finish(struct session *session)
+{
+	const struct invocation *call = session->call;
+	struct result *result = session->result;
+	bool variables = false;
+
+	foreach (finding, result->findings)
+		foreach (step, finding->fix.steps)
+			variables |= is_actionable(finding) &&
+			             (step->action == ACT_UNSET || step->action == ACT_EXPORT) &&
+			             !step->in_cell;
+	if (variables)
+		strings_add(&result->notes, "Only your shell can change its variables: eval "
+		                            "\"$(tpudoctor fix --shell)\"");
+	if (interrupted())
+		strings_add(&result->notes, "Interrupted: the remaining steps were not taken.");
+	else if (call->dry_run)
+		strings_add(&result->notes, "This was a dry run: nothing was changed.");
+	else if (!session->considered.len)
+		strings_add(&result->notes,
+		            result->diagnosis ? "Nothing was changed: this fix is yours to make."
+		                              : "There was nothing to repair.");
+	if (!streq(call->format, "json")) {
+		print(session, session->considered.len ? "\n" : "");
+		return emit_result(call, result);
+	}
+
+	cJSON *json = result_to_json(result);
+
+	json_add(json, "repairs", session->repairs);
+	return emit(call, json_print(json, style_for(call, STDOUT_FILENO).indented),
+	            verdict_exit_code(result->verdict));
+}
+
+int command_fix(struct invocation *call)
+{
+	struct session session = { .call = call, .repairs = cJSON_CreateArray() };
+
+	if (!look(&session) || check_kills(&session))
+		return EXIT_USAGE;
+	if (call->shell)
+		return print_variables(&session);
+	session.interactive = can_prompt(session.facts);
+	catch_interrupts();
+	for (int round = 0;
+	     round < ROUNDS_MAX && (print_plan(&session) || (!round && call->kill.len)); round++) {
+		foreach (pid, call->kill)
+			end_holder(&session, *pid);
+		foreach (finding, session.result->findings)
+			repair_finding(&session, finding);
+		if (!session.changed)
+			break;
+		if (!look_again(&session))
+			return EXIT_USAGE;
+	}
+	return finish(&session);
+}

@@ -1,0 +1,203 @@
+/* Help, the manual page and the shells' completions, from the command and option tables. */
+#include "cli/cli.h"
+#include "rules/catalogue.h"
+
+#define PURPOSE "find out why JAX, PyTorch/XLA or TensorFlow cannot use a Cloud TPU"
+
+#define foreach_command(command)                                                                   \
+	for (const struct cli_command *command = cli_commands; command->name; command++)
+#define foreach_option(option, command)                                                            \
+	for (const struct cli_option *option = cli_options; option->name; option++)                \
+		if (option->commands & (command)->bit)
+
+static const char *const exit_codes[][2] = {
+	{ "0", "no error found" },
+	{ "1", "an error, or a warning under --fail-on warning" },
+	{ "2", "wrong usage, or input or output that cannot be used" },
+	{ "3", "no error found, but a probe failed or nothing in the log was recognised" },
+	{ "125", "`run` refused to start the command" },
+};
+
+static const char *option_synopsis(const struct cli_option *option)
+{
+	return format("%s--%s%s%s", option->letter ? format("-%c, ", option->letter) : "",
+	              option->name, option->value ? " " : "", or_else(option->value, ""));
+}
+
+static const char *option_help(const struct cli_option *option, const struct cli_command *command)
+{
+	return streq(option->name, "format")
+	               ? format("one of %s", words_list(str_words(command->formats, " "), "or"))
+	               : option->help;
+}
+
+static void add_command_help(struct buf *out, const struct cli_command *command)
+{
+	enum { HELP_COLUMN = 26 };
+	struct strings examples = str_words(command->examples, "\n");
+
+	foreach_option (option, command) {
+		const char *lead = format("  %-*s ", HELP_COLUMN - 3, option_synopsis(option));
+
+		if (lead[HELP_COLUMN]) {
+			buf_printf(out, "  %s\n", option_synopsis(option));
+			lead = format("%*s", HELP_COLUMN, "");
+		}
+		add_wrapped(out, lead, HELP_COLUMN, option_help(option, command));
+	}
+	buf_add(out, "\nExamples:\n");
+	foreach (example, examples)
+		buf_printf(out, "  %s\n", *example);
+}
+
+const char *help_text(const struct cli_command *command)
+{
+	struct buf out = { 0 };
+
+	if (command) {
+		add_wrapped(
+			&out, "Usage: ", 2,
+			format("tpudoctor %s [OPTION...] %s", command->name, command->operands));
+		add_wrapped(&out, "\n", 0,
+		            format("%c%s. %s", command->summary[0] - 'a' + 'A',
+		                   command->summary + 1, command->details));
+		buf_add(&out, "\nOptions:\n");
+		add_command_help(&out, command);
+		return buf_text(&out);
+	}
+	buf_add(&out,
+	        "Usage: tpudoctor [COMMAND] [OPTION...]\n\ntpudoctor: " PURPOSE ".\n\nCommands:\n");
+	foreach_command (listed)
+		buf_printf(&out, "  %-9s %s\n", listed->name, listed->summary);
+	buf_add(&out, "\nOptions of check ('tpudoctor COMMAND --help' shows the others'):\n");
+	add_command_help(&out, cli_commands);
+	buf_add(&out, "\nExit status:\n");
+	foreach_array (code, exit_codes)
+		buf_printf(&out, "  %-4s %s\n", (*code)[0], (*code)[1]);
+	return buf_text(&out);
+}
+
+static const char *roff(const char *text)
+{
+	text = str_replace(str_replace(text, "\\", "\\e"), "-", "\\-");
+	return format("\\&%s", str_replace(str_replace(text, "'", "\\(aq"), "`", "\\(aq"));
+}
+
+static struct strings commands_taking(const struct cli_option *option)
+{
+	struct strings names = { 0 };
+
+	foreach_command (command)
+		if (option->commands & command->bit)
+			strings_add(&names, command->name);
+	return names;
+}
+
+const char *manual_page(void)
+{
+	struct buf out = { 0 };
+
+	buf_add(&out, ".TH TPUDOCTOR 1 \"\" \"tpudoctor " VERSION
+	              "\" \"User Commands\"\n.nh\n.ad l\n.SH NAME\ntpudoctor \\- " PURPOSE
+	              "\n.SH SYNOPSIS\n.B tpudoctor\n[\\fICOMMAND\\fR] [\\fIOPTION\\fR...]\n.SH "
+	              "COMMANDS\n");
+	foreach_command (command)
+		buf_printf(&out, ".TP\n\\fB%s\\fR %s\n%c%s. %s\nFormats: %s.\n.IP\n.nf\n%s\n.fi\n",
+		           command->name, roff(command->operands), command->summary[0] - 'a' + 'A',
+		           roff(command->summary + 1), roff(command->details), command->formats,
+		           roff(command->examples));
+	buf_add(&out, ".SH OPTIONS\n");
+	for (const struct cli_option *option = cli_options; option->name; option++)
+		buf_printf(&out, ".TP\n\\fB%s\\fR\n%s\n.br\n(%s)\n", roff(option_synopsis(option)),
+		           roff(option->help), str_join(commands_taking(option), ", "));
+	buf_add(&out, ".SH EXIT STATUS\n");
+	foreach_array (code, exit_codes)
+		buf_printf(&out, ".TP\n.B %s\n%s\n", (*code)[0], roff((*code)[1]));
+	buf_add(&out,
+	        ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nIf not empty, turns automatic colour off.\n"
+	        ".TP\n.B GCE_METADATA_HOST\nThe host and port of the metadata server.\n.SH "
+	        "RULES\n");
+	foreach_rule (rule)
+		buf_printf(&out, ".TP\n\\fB%s\\fR (%s)\n%s\n", roff(rule->id),
+		           severity_name(rule->severity), roff(rule->about));
+	return buf_text(&out);
+}
+
+/* The words that can follow an option; NULL for a file or free text. */
+static const char *option_choices(const struct cli_option *option,
+                                  const struct cli_command *command)
+{
+	if (option->type == OPT_RULES)
+		return "$rules";
+	if (streq(option->name, "format"))
+		return command->formats;
+	return contains(option->value, "|") ? str_replace(option->value, "|", " ") : NULL;
+}
+
+/* A function body that both shells can run: it sets $choices from $command, $previous and $current.
+ */
+static const char *choice_logic(void)
+{
+	struct strings names = { 0 };
+	struct buf out = { 0 };
+
+	buf_printf(&out, "\tlocal rules='%s'\n\tcase \"${command:-check}:$previous\" in\n",
+	           str_join(rule_ids(), " "));
+	foreach_command (command) {
+		strings_add(&names, command->name);
+		foreach_option (option, command)
+			if (option->value)
+				buf_printf(&out, "\t%s:--%s) choices=\"%s\" ;;\n", command->name,
+				           option->name,
+				           or_else(option_choices(option, command), ""));
+	}
+	buf_printf(&out,
+	           "\t*)\n\t\tcase \"$command:$current\" in\n\t\t: | :[!-]* | help: | help:[!-]*) "
+	           "choices='%s' ;;\n"
+	           "\t\trules: | rules:[!-]*) choices=$rules ;;\n",
+	           str_join(names, " "));
+	foreach_command (command) {
+		buf_printf(&out, "\t\t%s%s:-*) choices='", command == cli_commands ? ":-* | " : "",
+		           command->name);
+		foreach_option (option, command)
+			buf_printf(&out, "--%s ", option->name);
+		buf_add(&out, "' ;;\n");
+	}
+	buf_add(&out, "\t\tesac\n\t\t;;\n\tesac\n");
+	return format("\t\tcase $word in %s) command=${command:-$word} ;; esac\n\tdone\n%s",
+	              str_join(names, " | "), out.data);
+}
+
+const char *bash_completion(void)
+{
+	return format("# shellcheck shell=bash\n_tpudoctor() {\n\tlocal word command='' choices='' "
+	              "current=$2 previous=$3\n"
+	              "\tfor word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n%s"
+	              "\tmapfile -t COMPREPLY < <(compgen -W \"$choices\" -- \"$current\")\n}\n"
+	              "complete -o default -F _tpudoctor tpudoctor\n",
+	              choice_logic());
+}
+
+const char *zsh_completion(void)
+{
+	return format("#compdef tpudoctor\n\tlocal word command='' choices='' "
+	              "current=${words[CURRENT]} previous=${words[CURRENT-1]}\n"
+	              "\tfor word in \"${(@)words[2,CURRENT-1]}\"; do\n%s"
+	              "\tif [[ -n $choices ]]; then compadd -- ${=choices}; else _files; fi\n",
+	              choice_logic());
+}
+
+int command_help(struct invocation *call)
+{
+	const struct cli_command *command =
+		call->operands.len ? find_command(call->operands.items[0]) : NULL;
+
+	if (call->operands.len && !command)
+		return EXIT_USAGE;
+	if (streq(call->format, "text"))
+		return emit(call, help_text(command), EXIT_OK);
+	if (streq(call->format, "man"))
+		return emit(call, manual_page(), EXIT_OK);
+	return emit(call, streq(call->format, "bash") ? bash_completion() : zsh_completion(),
+	            EXIT_OK);
+}

@@ -1,0 +1,42 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+/* A closed stream's number must not go to some other file. Writing to it still fails. */
+static void reserve_standard_streams(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+			open("/", O_RDONLY | O_CLOEXEC);
+}
+
+static int dispatch(struct strings arguments)
+{
+	struct invocation call;
+
+	if (parse_arguments(arguments, &call))
+		return EXIT_USAGE;
+	if (call.version)
+		return emit(&call, "tpudoctor " VERSION "\n", EXIT_OK);
+	if (call.help)
+		return emit(&call, help_text(call.command), EXIT_OK);
+	return call.command->run(&call);
+}
+
+int main(int argc, char **argv)
+{
+	struct pool pool = { 0 };
+
+	reserve_standard_streams();
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL); /* if the caller ignores it, children cannot be waited for */
+	pool_use(&pool);
+	json_init();
+
+	int code = dispatch(strings_from((const char *const *)argv + (argc > 0)));
+
+	pool_clear(&pool);
+	return code;
+}

@@ -1,0 +1,163 @@
+/* Where results, errors, status lines and questions go. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "cli/cli.h"
+
+static bool status_shown;
+
+static bool is_capable_terminal(int fd)
+{
+	return isatty(fd) && !streq(getenv("TERM"), "dumb");
+}
+
+void show_status(const char *text)
+{
+	if (!is_capable_terminal(STDERR_FILENO) || (!*text && !status_shown))
+		return;
+	fprintf(stderr, "\r%s\x1b[K", text_shorten(text_printable(text), SCREEN_WIDTH - 1));
+	status_shown = *text != '\0';
+}
+
+PRINTF(2, 0) static void say(const char *lead, const char *message, va_list args)
+{
+	struct buf out = { 0 };
+
+	show_status("");
+	add_wrapped(&out, lead, 2, text_printable(secrets_mask(vformat(message, args))));
+	fputs(buf_text(&out), stderr);
+}
+
+int fail(const char *message, ...)
+{
+	va_list args;
+
+	va_start(args, message);
+	show_status("");
+	fprintf(stderr, "tpudoctor: %s\n", text_printable(secrets_mask(vformat(message, args))));
+	va_end(args);
+	return EXIT_USAGE;
+}
+
+void tell(const char *message, ...)
+{
+	va_list args;
+
+	va_start(args, message);
+	say("", message, args);
+	va_end(args);
+}
+
+bool can_prompt(const struct facts *facts)
+{
+	bool notebook = getenv("JPY_PARENT_PID") || (facts && facts->caller.notebook);
+
+	return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && !notebook;
+}
+
+bool ask_yes(const char *question)
+{
+	char answer[64];
+
+	fprintf(stderr, "%s [y/N] ", text_printable(question));
+	return fgets(answer, sizeof(answer), stdin) &&
+	       word_in(str_lower(str_trim(answer)), "y yes");
+}
+
+struct style style_for(const struct invocation *call, int fd)
+{
+	bool screen = !call->output && is_capable_terminal(fd);
+
+	return (struct style){
+		.color = streq(call->color, "always") ||
+		         (streq(call->color, "auto") && screen && is_empty(getenv("NO_COLOR"))),
+		.verbose = call->verbose,
+		.indented = !call->output && isatty(fd),
+	};
+}
+
+static int write_in_place(const char *path, const char *text)
+{
+	CLEANUP(fs_close) int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? -errno : write_all(fd, text, strlen(text));
+}
+
+static int replace_file(const char *path, const char *text, mode_t mode)
+{
+	/* The name must not end like the real one, or a collector would read it half written. */
+	char *temporary = format("%s/.tpudoctor-XXXXXX", path_dir(path));
+	CLEANUP(fs_close) int fd = mkostemp(temporary, O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+
+	int result = write_all(fd, text, strlen(text));
+
+	if (result == 0 && (fchmod(fd, mode) < 0 || fsync(fd) < 0 || rename(temporary, path) < 0))
+		result = -errno;
+	if (result < 0)
+		unlink(temporary);
+	return result;
+}
+
+int write_file(const char *path, const char *text)
+{
+	mode_t mask = umask(0);
+	struct stat old;
+	bool exists = stat(path, &old) == 0;
+	int result;
+
+	umask(mask);
+	/* A device or a pipe is written to, never replaced. */
+	if (exists &&
+	    (!S_ISREG(old.st_mode) || has_prefix(path, "/dev/std") || has_prefix(path, "/dev/fd/")))
+		result = write_in_place(path, text);
+	else
+		result = replace_file(path, text,
+		                      exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE & ~mask);
+	return result < 0 ? fail("cannot write %s: %s.", path, strerror(-result)) : 0;
+}
+
+int emit(const struct invocation *call, const char *text, int code)
+{
+	show_status("");
+	if (call->output && !streq(call->output, "-"))
+		return write_file(call->output, text) ? EXIT_USAGE : code;
+
+	/* Under `run`, standard output is the command's. */
+	bool aside = call->command && call->command->bit == CMD_RUN && !call->help;
+	int result = write_all(aside ? STDERR_FILENO : STDOUT_FILENO, text, strlen(text));
+
+	return result < 0 ? fail("cannot write to standard output: %s.", strerror(-result)) : code;
+}
+
+int emit_result(const struct invocation *call, const struct result *result)
+{
+	static const struct {
+		const char *name;
+		render_fn *render;
+	} formats[] = {
+		{ "text", render_text },
+		{ "json", render_json },
+		{ "markdown", render_markdown },
+		{ "junit", render_junit },
+		{ "prometheus", render_prometheus },
+		{ "line", render_line },
+	};
+	struct style style =
+		style_for(call, call->command->bit == CMD_RUN ? STDERR_FILENO : STDOUT_FILENO);
+	render_fn *render = render_text;
+
+	foreach_array (row, formats)
+		if (streq(row->name, call->format))
+			render = row->render;
+	return emit(call, render(result, &style), verdict_exit_code(result->verdict));
+}

@@ -1,0 +1,90 @@
+"""Start a framework and multiply two matrices on each of its devices.
+
+Arguments: the framework, and the platform that its devices must be of.
+This file is built into tpudoctor, which reads the marked lines.
+"""
+
+import sys
+
+# The working directory must not supply modules.
+sys.path[:] = [entry for entry in sys.path if entry]
+
+from typing import Any, Callable, List, Tuple  # noqa: E402
+
+SIZE = 128
+# Ones times twos: every entry is 256, which bfloat16 holds exactly.
+EXPECTED = 2.0 * SIZE
+
+Product = Callable[[Any], Any]
+Started = Tuple[str, List[Any], Product]
+
+
+def say(text: str) -> None:
+    print("\ntpudoctor-verify: " + text, flush=True)
+
+
+def start_jax() -> Started:
+    import jax
+    import numpy
+
+    def product(device: Any) -> Any:
+        ones = jax.device_put(numpy.ones((SIZE, SIZE), "float32"), device)
+        return numpy.asarray(ones @ (ones + ones))
+
+    say("step starting the backend")
+    devices = jax.local_devices()
+    return devices[0].platform, devices, product
+
+
+def start_torch() -> Started:
+    import torch
+
+    def product(device: Any) -> Any:
+        ones = torch.ones(SIZE, SIZE).to(device)
+        return (ones @ (ones + ones)).cpu()
+
+    try:
+        import torch_xla.core.xla_model as xm
+    except ModuleNotFoundError as error:
+        if error.name != "torch_xla":
+            raise
+        return "tpu", [torch.device("tpu")], product
+    say("step starting the backend")
+    devices = xm.get_xla_supported_devices()
+    return xm.xla_device_hw(torch.device(devices[0])), devices, product
+
+
+def start_tensorflow() -> Started:
+    import tensorflow as tf
+
+    def product(device: Any) -> Any:
+        with tf.device(device.name):
+            ones = tf.ones((SIZE, SIZE))
+            return tf.matmul(ones, ones + ones).numpy()
+
+    say("step starting the backend")
+    resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu="local")
+    tf.tpu.experimental.initialize_tpu_system(resolver)
+    devices = tf.config.list_logical_devices("TPU")
+    return "tpu" if devices else "cpu", devices, product
+
+
+def main(framework: str, wanted: str) -> int:
+    starters = {"jax": start_jax, "torch": start_torch, "tensorflow": start_tensorflow}
+    say("step importing " + framework)
+    platform, devices, product = starters[framework]()
+    if platform.lower() != wanted:
+        say("fell back to " + platform.lower())
+        return 1
+    for number, device in enumerate(devices):
+        say("step computing on device %d of %d" % (number + 1, len(devices)))
+        result = product(device)
+        if not float(result.min()) == float(result.max()) == EXPECTED:
+            say("wrong result on %s" % (device,))
+            return 1
+    say("done %d" % len(devices))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], sys.argv[2]))

@@ -1,0 +1,99 @@
+/* tpudoctor wait: look again and again, cheaply, until the wanted chips are there and free. */
+#include <math.h>
+
+#include "base/deadline.h"
+#include "base/fs.h"
+#include "cli/cli.h"
+
+/* What "there and free" means. */
+static const char awaited_rules[] =
+	"no-tpu chips-missing kernel-lacks-driver iommu-off driver-not-bound container-no-devices "
+	"device-node-missing runtime-service-owns-tpu tpu-busy holder-hidden held-by-caller";
+
+static const double shortest_pause = 0.25, longest_pause = 30;
+/* Pausing this many times as long as a look took keeps the CPU use near 1 %. */
+static const double pause_per_look = 100;
+
+static struct result *look(const struct invocation *call)
+{
+	struct criteria criteria = call->criteria;
+	struct facts *facts =
+		look_at_host(call, SECTIONS_HOLDERS | SECTION(NODES) | SECTION(CALLER) |
+	                                   SECTION(TPU_ENV) | SECTION(KERNELS) | SECTION(PYTHON));
+
+	criteria.launching = true;
+	criteria.only = str_words(awaited_rules, " ");
+	criteria.fail_on =
+		"warning"; /* a lock that stops only one of two frameworks is still busy */
+	return facts ? judge(call, facts, criteria) : NULL;
+}
+
+static bool is_final(const struct result *result)
+{
+	return !result || result->verdict == VERDICT_OK || result_finding(result, "held-by-caller");
+}
+
+/* Between looks only the known holder is watched, which costs one system call. */
+static void pause_until(const struct result *result, double start, double until)
+{
+	const struct processes *holders = &result->facts->holders.processes;
+	const char *reason =
+		result->diagnosis ? result->diagnosis->rule->title : "not everything can be seen";
+	long watched = holders->len ? holders->items[0].pid : 0;
+
+	if (watched)
+		reason = format("PID %ld (%s) has the TPU", watched, holders->items[0].name);
+	while (clock_now() < until) {
+		double tick = clock_now() + shortest_pause;
+
+		show_status(format("Waiting for %s: %s",
+		                   words_duration((long)(clock_now() - start)), reason));
+		sleep_until(tick < until ? tick : until);
+		if (watched && !fs_is_dir(format("/proc/%ld", watched)))
+			return;
+	}
+}
+
+struct result *wait_for_chips(const struct invocation *call, double deadline)
+{
+	double start = clock_now();
+
+	while (clock_now() < deadline) {
+		struct pool scratch = { 0 }, *outer = pool_use(&scratch);
+		double before = clock_now();
+		struct result *result = look(call);
+		double pause = (clock_now() - before) * pause_per_look;
+
+		if (is_final(result)) {
+			pool_use(outer);
+			pool_adopt(&scratch);
+			return result;
+		}
+		pause = pause < shortest_pause  ? shortest_pause
+		        : pause > longest_pause ? longest_pause
+		                                : pause;
+		pause_until(result, start,
+		            clock_now() + pause < deadline ? clock_now() + pause : deadline);
+		pool_use(outer);
+		pool_clear(&scratch);
+	}
+	return look(call);
+}
+
+int command_wait(struct invocation *call)
+{
+	struct result *result =
+		wait_for_chips(call, call->timeout < 0 ? INFINITY : clock_now() + call->timeout);
+
+	if (!result)
+		return EXIT_USAGE;
+	if (result->verdict == VERDICT_OK && streq(call->format, "text"))
+		return emit(call, "The TPU is free.\n", EXIT_OK);
+	if (!is_final(result))
+		strings_add(&result->notes, format("Gave up waiting after %g s.", call->timeout));
+	result->overview.len = 0;
+
+	int code = emit_result(call, result);
+
+	return code == EXIT_UNKNOWN ? EXIT_PROBLEM : code;
+}

@@ -1,0 +1,152 @@
+/* The formats that CI systems and health checks read: JUnit, Prometheus and one line. */
+#include "base/text.h"
+#include "render/render.h"
+#include "rules/catalogue.h"
+
+static const char *xml(const char *text)
+{
+	text = str_replace(str_replace(text, "&", "&amp;"), "<", "&lt;");
+	return str_replace(str_replace(text, ">", "&gt;"), "\"", "&quot;");
+}
+
+static const char *finding_body(const struct finding *finding)
+{
+	struct strings lines = { 0 };
+
+	strings_extend(&lines, finding->evidence);
+	if (finding->fix.summary)
+		strings_add(&lines, format("Fix: %s", finding->fix.summary));
+	foreach (step, finding->fix.steps)
+		strings_add(&lines, step_command(step));
+	return xml(str_join(lines, "\n"));
+}
+
+struct tally {
+	struct buf cases;
+	long tests, failures, errors, skipped;
+};
+
+static void add_case(struct tally *tally, const char *group, const char *name, const char *content)
+{
+	tally->tests++;
+	buf_printf(&tally->cases,
+	           "    <testcase classname=\"tpudoctor.%s\" name=\"%s\">%s</testcase>\n",
+	           str_replace(group, " ", "-"), name, content);
+}
+
+static const char *rule_outcome(struct tally *tally, const struct result *result,
+                                const struct rule *rule)
+{
+	const struct finding *finding = result_finding(result, rule->id);
+	const char *skipped = result_skip_reason(result, rule);
+	bool has_log = result->facts->outcomes[SEC_LOG].status != PROBE_NOT_RUN;
+
+	if (finding && finding_fails(result, finding)) {
+		tally->failures++;
+		return format("<failure type=\"%s\" message=\"%s%s\">%s</failure>",
+		              severity_name(finding->severity), workers_prefix(finding),
+		              xml(rule->title), finding_body(finding));
+	}
+	if (finding)
+		return format("<system-out>%s: %s%s\n%s</system-out>",
+		              finding->ignored ? "ignored" : severity_name(finding->severity),
+		              workers_prefix(finding), xml(rule->title), finding_body(finding));
+	if (!skipped && !result->workers.len &&
+	    (rule->traits & ACROSS_WORKERS || (!has_log && !rule->judge)))
+		skipped = rule->traits & ACROSS_WORKERS ? "only `slice` judges this"
+		                                        : "only a log shows this";
+	tally->skipped += skipped != NULL;
+	return skipped ? format("<skipped message=\"%s\"/>", xml(skipped)) : "";
+}
+
+const char *render_junit(const struct result *result, const struct style *style)
+{
+	struct tally tally = { 0 };
+
+	(void)style;
+	foreach_rule (rule)
+		add_case(&tally, area_name(rule_area(rule)), rule->id,
+		         rule_outcome(&tally, result, rule));
+	if (result->verdict == VERDICT_UNKNOWN) {
+		tally.errors++;
+		add_case(&tally, "probes", "everything-seen",
+		         format("<error message=\"%s\">%s</error>",
+		                xml(or_else(result->conclusion, "")),
+		                xml(str_join(result->notes, "\n"))));
+	}
+
+	const char *counts = format(
+		"name=\"tpudoctor\" tests=\"%ld\" failures=\"%ld\" errors=\"%ld\" skipped=\"%ld\"",
+		tally.tests, tally.failures, tally.errors, tally.skipped);
+
+	return format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites %s>\n  <testsuite "
+	              "%s>\n%s  </testsuite>\n</testsuites>\n",
+	              counts, counts, buf_text(&tally.cases));
+}
+
+static void add_gauge(struct buf *out, const char *name, const char *help)
+{
+	buf_printf(out, "# HELP tpudoctor_%s %s\n# TYPE tpudoctor_%s gauge\n", name, help, name);
+}
+
+const char *render_prometheus(const struct result *result, const struct style *style)
+{
+	const struct facts *facts = result->facts;
+	struct buf out = { 0 };
+
+	(void)style;
+	add_gauge(&out, "verdict", "1 for the verdict of the last check, 0 for the others.");
+	for (enum verdict verdict = VERDICT_OK; verdict <= VERDICT_UNKNOWN; verdict++)
+		buf_printf(&out, "tpudoctor_verdict{verdict=\"%s\"} %d\n", verdict_name(verdict),
+		           verdict == result->verdict);
+	add_gauge(&out, "finding",
+	          "0 not found or ignored, 1 info, 2 warning, 3 error. Absent if the rule was "
+	          "skipped.");
+	foreach_rule (rule) {
+		const struct finding *finding = result_finding(result, rule->id);
+
+		if (finding || (rule->judge && !result_skip_reason(result, rule)))
+			buf_printf(&out, "tpudoctor_finding{rule=\"%s\"} %d\n", rule->id,
+			           finding && !finding->ignored ? (int)finding->severity : 0);
+	}
+	add_gauge(&out, "probe_success", "0 if the probe failed or timed out.");
+	for (enum section section = 0; section < SEC_COUNT; section++)
+		if (facts->outcomes[section].status != PROBE_NOT_RUN)
+			buf_printf(&out, "tpudoctor_probe_success{probe=\"%s\"} %d\n",
+			           section_name(section), !facts_failed(facts, section));
+	if (result->chips != UNSEEN) {
+		add_gauge(&out, "chips", "TPU chips on the PCI bus.");
+		buf_printf(&out, "tpudoctor_chips{generation=\"%s\"} %ld\n",
+		           or_else(result->generation, "none"), result->chips);
+	}
+	if (facts->platform.time != UNSEEN) {
+		add_gauge(&out, "last_run_timestamp_seconds", "When the host was checked.");
+		buf_printf(&out, "tpudoctor_last_run_timestamp_seconds %ld\n",
+		           facts->platform.time);
+	}
+	return buf_text(&out);
+}
+
+/* Only fixed words and numbers go in, so it is always ASCII. */
+const char *render_line(const struct result *result, const struct style *style)
+{
+	enum { LINE_MAX_BYTES = 79 }; /* and a newline */
+	const struct finding *diagnosis = result->diagnosis;
+	const char *line = "ok: no error found";
+
+	(void)style;
+	if (diagnosis)
+		line = format("%s: %s%s", diagnosis->rule->id, workers_prefix(diagnosis),
+		              diagnosis->rule->title);
+	else if (result->verdict == VERDICT_UNKNOWN)
+		line = result->has_host ? "unknown: not everything could be seen"
+		                        : "unknown: nothing was recognised";
+	else if (result->generation)
+		line = format("ok: TPU %s, %s", result->generation,
+		              words_count(result->chips, "chip"));
+	for (enum section section = SEC_COUNT; result->verdict == VERDICT_UNKNOWN && section--;)
+		if (facts_failed(result->facts, section))
+			line = format("unknown: the %s probe ended with %s", section_name(section),
+			              probe_status_name(result->facts->outcomes[section].status));
+	return format("%s\n", text_shorten(line, LINE_MAX_BYTES));
+}

@@ -1,0 +1,253 @@
+/*
+ * The report for a bug tracker. Text from a host appears only inside code spans and fences that are
+ * longer than any run of backticks in it, so it cannot become markup, a link or a mention.
+ */
+#include <string.h>
+
+#include "base/text.h"
+#include "render/render.h"
+#include "rules/catalogue.h"
+#include "rules/holding.h"
+
+/* GitHub refuses an issue above 65,536 characters. */
+enum { REPORT_MAX = 59000, PROSE_MAX = 24000, CELL_MAX = 400, HOLDERS_SHOWN = 16 };
+
+static const char *backticks(const char *text, size_t least)
+{
+	size_t longest = 0;
+
+	for (; (text = strchr(text, '`')); text += strspn(text, "`"))
+		if (strspn(text, "`") > longest)
+			longest = strspn(text, "`");
+
+	size_t len = longest + 1 > least ? longest + 1 : least;
+
+	return memset(pool_alloc(len + 1), '`', len);
+}
+
+static const char *code(const char *text)
+{
+	text = text_printable(text_shorten(text, CELL_MAX));
+
+	const char *ticks = backticks(text, 1), *pad = ticks[1] ? " " : "";
+
+	return *text ? format("%s%s%s%s%s", ticks, pad, text, pad, ticks) : "(empty)";
+}
+
+static void add_block(struct buf *out, const char *language, const char *text)
+{
+	const char *fence = backticks(text, 3);
+
+	buf_printf(out, "%s%s\n%s%s%s\n\n", fence, language, text,
+	           has_suffix(text, "\n") ? "" : "\n", fence);
+}
+
+static void add_finding(struct buf *out, const struct result *result, const struct finding *finding)
+{
+	const char *kind =
+		finding == result->diagnosis ? "Diagnosis" : severity_name(finding->severity);
+	struct buf body = { 0 };
+
+	buf_printf(out, "%s %s%s: %s%s (`%s`)\n\n", finding == result->diagnosis ? "##" : "####",
+	           kind, finding->ignored ? ", ignored" : "", workers_prefix(finding),
+	           str_replace(finding->rule->title, "*", "\\*"), finding->rule->id);
+	if (finding->caused_by)
+		buf_printf(out, "This follows from `%s`.\n\n", finding->caused_by);
+	foreach (line, finding->evidence)
+		add_wrapped(&body, "", 2, *line);
+	if (finding->candidates.len && !finding->caused_by)
+		add_wrapped(&body, "Possible causes: ", 2, str_join(finding->candidates, ", "));
+	if (finding->fix.summary && !finding->caused_by) {
+		buf_add(&body, "\n");
+		add_fix(&body, &finding->fix, "Fix: ");
+	}
+	add_block(out, "text", buf_text(&body));
+}
+
+static void add_item(struct buf *out, const char *name, const char *value)
+{
+	if (*value)
+		buf_printf(out, "- **%s:** %s\n", name, code(value));
+}
+
+static const char *place_words(const struct platform_facts *platform)
+{
+	const struct {
+		bool is;
+		const char *word;
+	} places[] = {
+		{ platform->google, "Google Cloud" },
+		{ platform->container, "container" },
+		{ platform->kubernetes, "Kubernetes" },
+		{ platform->gvisor, "gVisor" },
+		{ platform->colab, "Colab" },
+		{ platform->kaggle, "Kaggle" },
+		{ platform->wsl, "WSL" },
+		{ platform->nvidia_node, "NVIDIA GPU" },
+	};
+	struct strings words = { 0 };
+
+	foreach_array (place, places)
+		if (place->is)
+			strings_add(&words, place->word);
+	return str_join(words, ", ");
+}
+
+static void add_machine(struct buf *out, const struct inquiry *q)
+{
+	const struct platform_facts *platform = &q->facts->platform;
+	struct strings drivers = { 0 };
+
+	foreach (function, q->tpu.functions)
+		strings_add_once(&drivers, or_else(function->binding->driver, "none"));
+	buf_add(out, "### Hardware and driver\n\n");
+	add_item(out, "Chips",
+	         q->tpu.chips ? format("%ld x %s", q->tpu.chips, q->tpu.generation->name)
+	         : facts_seen(q->facts, SEC_PCI) ? "none"
+	                                         : "not seen");
+	add_item(out, "Accelerator type", q->topology.type);
+	add_item(out, "Worker",
+	         q->topology.workers > 1
+	                 ? format("%ld of %ld", q->topology.worker, q->topology.workers)
+	                 : "");
+	add_item(out, "Driver", str_join(drivers, ", "));
+	add_item(out, "Nodes", words_names(tpu_nodes(&q->tpu)));
+	add_item(out, "System", format("%s, kernel %s", platform->os, platform->kernel));
+	add_item(out, "Place", place_words(platform));
+}
+
+static void add_software(struct buf *out, const struct facts *facts)
+{
+	struct buf variables = { 0 };
+
+	buf_add(out, "\n### Versions\n\n");
+	add_item(out, "Python",
+	         *facts->python.interpreter ? format("%s (%s, %s)", facts->python.version,
+	                                             facts->python.kind, facts->python.interpreter)
+	                                    : "not seen");
+	foreach (package, facts->python.packages)
+		buf_printf(out, "- %s\n",
+		           code(format("%s %s", package->name,
+		                       or_else(package->version, "(version unknown)"))));
+	foreach (variable, facts->subject.variables)
+		if (!streq(variable->name, "PATH"))
+			buf_printf(&variables, "%s\n",
+			           text_printable(text_shorten(
+					   format("%s=%s", variable->name, variable->value),
+					   CELL_MAX)));
+	buf_add(out, "\n### Variables\n\n");
+	add_block(out, "text", or_else(variables.data, "none that matter are set"));
+}
+
+static void add_holders(struct buf *out, const struct inquiry *q)
+{
+	struct holding holding = holding_find(q);
+
+	buf_add(out, "### Holders\n\n");
+	for (size_t i = 0; i < holding.holders.len && i < HOLDERS_SHOWN; i++) {
+		const struct holder *holder = &holding.holders.items[i];
+
+		buf_printf(out, "- PID %ld of %s, %s, holds %s\n", holder->process->pid,
+		           code(holder->process->user), code(holder_command(q, holder)),
+		           code(or_else(words_names(holder->nodes), "the lock")));
+	}
+	if (holding.hidden_nodes.len)
+		buf_printf(out, "- Something out of sight holds %s\n",
+		           code(words_names(holding.hidden_nodes)));
+	else if (!holding.holders.len)
+		buf_add(out,
+		        facts_seen(q->facts, SEC_HOLDERS) ? "None seen.\n" : "Not looked for.\n");
+	buf_add(out, "\n");
+}
+
+static const char *prose(const struct result *result, struct strings *cuts)
+{
+	struct inquiry q = inquiry_new(result->facts, result->criteria);
+	struct buf out = { 0 }, host = { 0 };
+
+	if (!result->diagnosis)
+		buf_printf(&out, "## %s\n\n", result->conclusion);
+	foreach (finding, result->findings) {
+		struct buf one = { 0 };
+
+		add_finding(&one, result, finding);
+		if (out.len + one.len < PROSE_MAX)
+			buf_add(&out, one.data);
+		else
+			strings_add(cuts, format("the finding `%s`", finding->rule->id));
+	}
+	buf_printf(&out, "%s\n\n", code(result->headline));
+	foreach (note, result->notes)
+		if (out.len < PROSE_MAX)
+			buf_printf(&out, "%s\n\n", code(*note));
+	if (result->has_host) {
+		add_machine(&host, &q);
+		add_software(&host, result->facts);
+		add_holders(&host, &q);
+	}
+	if (host.len < PROSE_MAX / 2)
+		buf_add(&out, buf_text(&host));
+	else
+		strings_add(cuts, "the summary of the host");
+	return buf_text(&out);
+}
+
+/* Drops the largest section of facts. A replay counts it as unseen. */
+static bool cut_largest_section(cJSON *json, struct strings *cuts)
+{
+	cJSON *facts = cJSON_GetObjectItemCaseSensitive(json, "facts"), *largest = NULL, *section;
+	size_t most = 0;
+
+	cJSON_ArrayForEach (section, facts) {
+		size_t size = strlen(json_print(section, false));
+
+		if (size > most) {
+			most = size;
+			largest = section;
+		}
+	}
+	if (largest) {
+		strings_add(cuts, format("the `%s` facts", largest->string));
+		cJSON_DetachItemViaPointer(facts, largest);
+	}
+	return largest != NULL;
+}
+
+static const char *folded_facts(const struct result *result, size_t room, struct strings *cuts)
+{
+	cJSON *json = result_to_json(result);
+
+	/* The prose has the findings, and a replay makes them again. */
+	if (strlen(json_print(json, false)) > room) {
+		cJSON_ReplaceItemInObjectCaseSensitive(json, "findings", cJSON_CreateArray());
+		cJSON_ReplaceItemInObjectCaseSensitive(json, "skipped", cJSON_CreateArray());
+		cJSON_ReplaceItemInObjectCaseSensitive(json, "notes", cJSON_CreateArray());
+		strings_add(cuts, "the JSON's copy of the findings");
+	}
+	while (strlen(json_print(json, false)) > room)
+		if (!cut_largest_section(json, cuts))
+			return "{}";
+	return json_print(json, false);
+}
+
+const char *render_markdown(const struct result *result, const struct style *style)
+{
+	enum { FRAME = 3000 };
+	struct strings cuts = { 0 };
+	struct buf out = { 0 };
+
+	(void)style;
+	buf_add(&out, prose(result, &cuts));
+
+	const char *facts = folded_facts(result, REPORT_MAX - FRAME - out.len, &cuts);
+
+	if (cuts.len)
+		buf_printf(&out, "Cut to fit: %s.\n\n", words_list(cuts, "and"));
+	buf_add(&out, "<details>\n<summary>Facts from tpudoctor " VERSION
+	              "; replay them with <code>tpudoctor check --from FILE</code></summary>\n\n");
+	/* The JSON is one line that starts with a brace, so no run of backticks in it can end the
+	 * fence. */
+	buf_printf(&out, "```json\n%s%s```\n\n</details>\n", facts,
+	           has_suffix(facts, "\n") ? "" : "\n");
+	return buf_text(&out);
+}

@@ -1,0 +1,208 @@
+/* The report for a terminal: one cause and one fix on one screen. */
+#include <string.h>
+
+#include "logs/signature.h"
+#include "render/render.h"
+#include "rules/catalogue.h"
+
+enum { CANDIDATES_SHOWN = 6, GRID_COLUMNS = 64, GRID_WORKERS_MAX = 1024 };
+
+static void add_overview(struct buf *out, const struct result *result, const struct style *style)
+{
+	enum { TEXT_COLUMN = 22 };
+
+	if (result->overview.len)
+		buf_add(out, "\n");
+	foreach (line, result->overview) {
+		const char *mark = paint(style, line->mark, format("%-4s", mark_word(line->mark)));
+
+		add_wrapped(out, format("  %s  %-14s", mark, line->name), TEXT_COLUMN, line->text);
+	}
+}
+
+static void add_grid_row(struct buf *out, const struct result *result, size_t first,
+                         const struct style *style)
+{
+	static const char *const cells[] = { ".", "w", "X", ".", "?" };
+	struct buf row = { 0 };
+	bool all_well = true;
+
+	for (size_t i = first; i < first + GRID_COLUMNS && i < result->workers.len; i++) {
+		enum mark mark = result->workers.items[i].mark;
+
+		all_well &= mark == MARK_OK;
+		buf_printf(&row, "%s%s", i % 8 ? "" : " ", paint(style, mark, cells[mark]));
+	}
+	if (!all_well || result->workers.len <= GRID_WORKERS_MAX)
+		buf_printf(out, "%7ld%s\n", result->workers.items[first].worker, buf_text(&row));
+}
+
+static void add_grid(struct buf *out, const struct result *result, const struct style *style)
+{
+	if (!result->workers.len)
+		return;
+	buf_add(out, "\n");
+	for (size_t first = 0; first < result->workers.len; first += GRID_COLUMNS)
+		add_grid_row(out, result, first, style);
+	buf_printf(out, "        . ok   w warning   X error   ? no result%s\n",
+	           result->workers.len > GRID_WORKERS_MAX ? "   (healthy rows left out)" : "");
+}
+
+static void add_candidates(struct buf *out, const struct finding *finding,
+                           const struct style *style)
+{
+	if (!finding->candidates.len || finding->caused_by)
+		return;
+	buf_add(out, "  Possible causes, likeliest first:\n");
+	for (size_t i = 0; i < finding->candidates.len; i++) {
+		const char *id = finding->candidates.items[i];
+
+		if (i == CANDIDATES_SHOWN && !style->verbose) {
+			buf_printf(out, "    and %zu more, which --verbose lists\n",
+			           finding->candidates.len - i);
+			return;
+		}
+		add_wrapped(
+			out, "    ", 6,
+			format("%s, if %s", id, or_else(candidate_sign(id), "nothing else fits")));
+	}
+}
+
+void add_fix(struct buf *out, const struct fix *fix, const char *lead)
+{
+	struct strings snippet = str_words(fix->snippet, "\n");
+
+	if (!fix->summary)
+		return;
+	add_wrapped(out, lead, 2, fix->summary);
+	foreach (line, snippet)
+		buf_printf(out, "    %s\n", *line);
+	foreach (step, fix->steps) {
+		if (step->label || (snippet.len && step == fix->steps.items))
+			add_wrapped(out, "  ", 2,
+			            or_else(step->label, "The limit can also be set by command:"));
+		add_step(out, step, 4);
+	}
+	foreach (note, fix->notes)
+		add_wrapped(out, "  ", 2, *note);
+}
+
+static const char *heading_word(const struct result *result, const struct finding *finding)
+{
+	if (finding == result->diagnosis)
+		return "Diagnosis:";
+	if (finding->ignored)
+		return "Ignored:";
+	if (finding->caused_by)
+		return "Follows from it:";
+	return finding->severity == SEV_ERROR     ? "Also wrong:"
+	       : finding->severity == SEV_WARNING ? "Warning:"
+	                                          : "Note:";
+}
+
+static void add_heading(struct buf *out, const struct result *result, const struct finding *finding,
+                        const struct style *style)
+{
+	static const enum mark marks[] = { MARK_OK, MARK_SKIPPED, MARK_WARNING, MARK_FAILED };
+	const char *word = heading_word(result, finding);
+	struct buf line = { 0 };
+
+	if (finding->caused_by && result->diagnosis &&
+	    !streq(finding->caused_by, result->diagnosis->rule->id))
+		word = format("Follows from %s:", finding->caused_by);
+	add_wrapped(&line, format("%s ", word), 2,
+	            format("%s%s [%s]", workers_prefix(finding), finding->rule->title,
+	                   finding->rule->id));
+	buf_add(out,
+	        paint(style, finding->ignored ? MARK_SKIPPED : marks[finding->severity], word));
+	buf_add(out, buf_text(&line) + strlen(word));
+}
+
+static void add_finding(struct buf *out, const struct result *result, const struct finding *finding,
+                        const struct style *style)
+{
+	buf_add(out, "\n");
+	add_heading(out, result, finding, style);
+	foreach (line, finding->evidence)
+		add_wrapped(out, "  ", finding->in_log ? 4 : 2, *line);
+	add_candidates(out, finding, style);
+	if (finding == result->diagnosis && finding->fix.summary)
+		buf_add(out, "\n");
+	if (!finding->caused_by)
+		add_fix(out, &finding->fix, finding == result->diagnosis ? "Fix: " : "  Fix: ");
+}
+
+static bool shown_whole(const struct result *result, const struct finding *finding,
+                        const struct style *style)
+{
+	if (style->verbose || finding == result->diagnosis)
+		return true;
+	if (finding->ignored)
+		return false;
+	return !result->diagnosis ||
+	       (result->workers.len && finding->severity == SEV_ERROR && !finding->caused_by);
+}
+
+static void add_findings(struct buf *out, const struct result *result, const struct style *style)
+{
+	struct buf brief = { 0 };
+
+	foreach (finding, result->findings) {
+		if (shown_whole(result, finding, style)) {
+			add_finding(out, result, finding, style);
+			continue;
+		}
+		add_heading(&brief, result, finding, style);
+		/* What the host says of a log's error is the point of giving both. */
+		if (finding->in_log && !finding->on_host && result->has_host &&
+		    finding->severity == SEV_ERROR)
+			add_wrapped(&brief, "  ", 4,
+			            finding->evidence.items[finding->evidence.len - 1]);
+	}
+	if (brief.len)
+		buf_printf(out, "\n%s  (--verbose gives their details)\n", brief.data);
+}
+
+static void add_details(struct buf *out, const struct result *result)
+{
+	struct strings reasons = { 0 };
+
+	foreach (skipped, result->skipped)
+		strings_add_once(&reasons, skipped->reason);
+	foreach (reason, reasons) {
+		struct strings ids = { 0 };
+
+		foreach (skipped, result->skipped)
+			if (streq(skipped->reason, *reason))
+				strings_add(&ids, skipped->rule->id);
+		add_wrapped(out, "\nSkipped: ", 2, format("%s (%s)", str_join(ids, ", "), *reason));
+	}
+	if (result->has_host)
+		buf_add(out, "\nProbes:\n");
+	for (enum section section = 0; result->has_host && section < SEC_COUNT; section++) {
+		const struct outcome *outcome = &result->facts->outcomes[section];
+
+		if (outcome->status != PROBE_NOT_RUN)
+			buf_printf(out, "  %-12s %-8s %7.1f ms\n", section_name(section),
+			           probe_status_name(outcome->status), outcome->ms);
+	}
+}
+
+const char *render_text(const struct result *result, const struct style *style)
+{
+	struct buf out = { 0 };
+
+	add_wrapped(&out, "", 2, result->headline);
+	add_overview(&out, result, style);
+	add_grid(&out, result, style);
+	add_findings(&out, result, style);
+	if (style->verbose)
+		add_details(&out, result);
+	if (result->conclusion || result->notes.len)
+		buf_add(&out, "\n");
+	if (result->conclusion)
+		add_wrapped(&out, "", 0, result->conclusion);
+	foreach (note, result->notes)
+		add_wrapped(&out, "", 2, *note);
+	return buf_text(&out);
+}

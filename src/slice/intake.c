@@ -1,0 +1,261 @@
+/* Splits what launchers deliver into each worker's result or log. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/text.h"
+#include "logs/decode.h"
+#include "slice/slice.h"
+
+#define RESULT_START "{\"schema\""
+#define RESULT_MAX (4 * MIB)
+
+enum { PENDING_MAX = 8192, LAST_LINE_MAX = 200 };
+
+/* The last number in a name such as "37.log", "t1v-n-5eed-w-37" or "pod/train-37-x7k2p/main". */
+static long number_in(const char *name)
+{
+	const char *pod = after_prefix(name, "pod/");
+	struct strings parts =
+		str_words(pod ? str_until(pod, "/") : str_until(path_base(name), "."), "-_ ");
+
+	for (size_t i = parts.len; i--;) {
+		long number = parse_number(parts.items[i] + (i + 1 == parts.len && !pod
+		                                                     ? strspn(parts.items[i], LOWER)
+		                                                     : 0),
+		                           10);
+
+		if (number != UNSEEN && number < WORKERS_MAX)
+			return number;
+	}
+	return UNSEEN;
+}
+
+static struct source **bucket_of(struct slice *slice, const char *name)
+{
+	size_t hash = 0;
+
+	if (!slice->buckets)
+		slice->buckets = pool_alloc(SOURCE_BUCKETS * sizeof(struct source *));
+	for (; *name; name++)
+		hash = hash * 31 + (unsigned char)*name;
+	return &slice->buckets[hash % SOURCE_BUCKETS];
+}
+
+static struct source *find_source(struct slice *slice, const char *name)
+{
+	struct source *source = *bucket_of(slice, name);
+
+	while (source && !streq(source->name, name))
+		source = source->next;
+	return source;
+}
+
+struct source *slice_source(struct slice *slice, const char *name)
+{
+	struct source *source = find_source(slice, name);
+
+	if (source)
+		return source;
+	source = pool_alloc(sizeof(*source));
+	*source = (struct source){ .name = str_copy(name),
+		                   .number = number_in(name),
+		                   .next = *bucket_of(slice, name) };
+	*bucket_of(slice, name) = source;
+	*list_add(&slice->sources) = source;
+	return source;
+}
+
+/* Steps over "[pod/NAME/CONTAINER] " of kubectl, "HOST: " of pdsh or "  7: " of srun. */
+static struct source *take_prefix(struct slice *slice, const char **line)
+{
+	bool bracketed = has_prefix(*line, "[pod/");
+	const char *start = *line + (bracketed ? 1 : strspn(*line, " "));
+	size_t len = strspn(start, bracketed ? ALNUM "-./" : LOWER DIGITS "-._@");
+	char name[256];
+
+	if (!len || len >= sizeof(name) || start[len] != (bracketed ? ']' : ':') ||
+	    (start[len + 1] && start[len + 1] != ' '))
+		return NULL;
+	memcpy(name, start, len);
+	name[len] = '\0';
+
+	const char *rest = start + len + 1 + (start[len + 1] == ' ');
+
+	/* "error: ..." is a message, not a host. */
+	if (!bracketed && !strpbrk(name, DIGITS) && *rest != '{' && !find_source(slice, name))
+		return NULL;
+	*line = rest;
+	return slice->sources.len < WORKERS_MAX ? slice_source(slice, name) : NULL;
+}
+
+static void scan_pending(struct source *source)
+{
+	if (!source->scanner) {
+		source->facts = facts_new();
+		source->scanner = scanner_new(&source->facts->log, source->name);
+	}
+	scanner_feed(source->scanner, buf_text(&source->pending), source->pending.len);
+	source->pending.len = 0;
+}
+
+static void note_gcloud_status(struct slice *slice, const char *line)
+{
+	const char *rest = after_prefix(line, "##### Command execution on worker ");
+
+	if (rest && contains(rest, "exit status 127"))
+		numbers_add(&slice->lacking_program, parse_number(str_until(rest, " "), 10));
+}
+
+static void take_log_line(struct slice *slice, struct source *source, const char *line)
+{
+	note_gcloud_status(slice, line);
+	if (source->has_result)
+		return;
+	buf_add(&source->pending, line);
+	buf_add_char(&source->pending, '\n');
+	if (source->pending.len > PENDING_MAX)
+		scan_pending(source);
+	if (line[strspn(line, BLANKS)]) {
+		pool_free((char *)source->last_line);
+		source->last_line = str_slice(line, strnlen(line, LAST_LINE_MAX * (size_t)4));
+	}
+}
+
+static void give_up_partial(struct slice *slice, struct source *source)
+{
+	if (contains(source->partial.data, "\"schema\""))
+		slice_add_damage(slice, source, source->partial.data,
+		                 "its result is cut off or garbled");
+	pool_free(source->partial.data);
+	source->partial = (struct buf){ 0 };
+}
+
+/* A result that came indented, or that the launcher broke into several lines. */
+static void continue_partial(struct slice *slice, struct source *source, const char *line)
+{
+	buf_add(&source->partial, line);
+	if (has_suffix(line, "}") && *line != ' ' &&
+	    slice_add_result(slice, source, source->partial.data))
+		source->partial.data[0] = '\0';
+	if (!source->partial.data[0] || source->partial.len > RESULT_MAX)
+		give_up_partial(slice, source);
+}
+
+static void take_line(struct slice *slice, struct source *source, const char *line)
+{
+	const char *start = strstr(line, RESULT_START);
+
+	if (!start && source->partial.len && !streq(line, "{")) {
+		note_gcloud_status(slice, line);
+		continue_partial(slice, source, line);
+		return;
+	}
+	if (!start && !streq(line, "{")) {
+		take_log_line(slice, source, line);
+		return;
+	}
+	/* Workers that share a stream can end up on one line. */
+	for (start = start ? start : line; start;) {
+		const char *end = slice_add_result(slice, source, start),
+			   *next = strstr(end ? end : start + 1, RESULT_START);
+
+		give_up_partial(slice, source);
+		if (!end)
+			buf_add_bytes(&source->partial, start,
+			              next ? (size_t)(next - start) : strlen(start));
+		start = next;
+	}
+}
+
+/* Takes the whole lines of `text`, which it cuts up, and returns what is left. */
+static char *take_lines(struct slice *slice, struct source *source, char *text, bool shared)
+{
+	for (char *end; (end = strchr(text, '\n')); text = end + 1) {
+		const char *line = or_else(after_prefix(text, "\xef\xbb\xbf"), text);
+
+		*end = '\0';
+		for (char *last = end; last > text && last[-1] == '\r'; last--)
+			last[-1] = '\0';
+
+		struct source *named = shared ? take_prefix(slice, &line) : NULL;
+
+		take_line(slice, named ? named : source, line);
+	}
+	return text;
+}
+
+void slice_take_text(struct slice *slice, struct source *source, const char *text, bool shared)
+{
+	char *copy = format("%s\n", text);
+
+	take_lines(slice, source, copy, shared);
+	pool_free(copy);
+}
+
+const char *slice_take_stream(struct slice *slice, const char *name, int fd, bool shared)
+{
+	struct source *source = slice_source(slice, name);
+	struct transcoder transcoder;
+	struct buf text = { 0 };
+	const char *refusal = NULL;
+	char chunk[64 * KIB];
+	ssize_t len;
+
+	source->shared = shared;
+	source->number = shared ? UNSEEN : source->number;
+	for (bool first = true; !refusal && (len = read(fd, chunk, sizeof(chunk))) > 0;
+	     first = false) {
+		size_t before = text.len;
+
+		refusal = first ? transcoder_start(&transcoder, chunk, (size_t)len) : NULL;
+		transcode(&transcoder, chunk, (size_t)len, &text);
+		buf_add(&text, text.len > RESULT_MAX ? "\n" : "");
+		for (char *zero = text.data + before;
+		     (zero = memchr(zero, '\0', text.len - (size_t)(zero - text.data)));)
+			*zero = ' ';
+
+		const char *rest = take_lines(slice, source, text.data, shared);
+
+		text.len -= (size_t)(rest - text.data);
+		memmove(text.data, rest, text.len + 1);
+	}
+	if (text.len)
+		slice_take_text(slice, source, text.data, shared);
+	pool_free(text.data);
+	return len < 0 ? format("unreadable: %s", strerror(errno)) : refusal;
+}
+
+static const char *silence(const struct source *source)
+{
+	const char *said = text_shorten(or_else(source->last_line, ""), LAST_LINE_MAX);
+
+	if (contains(said, "tpudoctor") && contains(said, "not found"))
+		return LACKS_PROGRAM;
+	return format("%s%s%s", or_else(source->failure, "it gave no result"), *said ? ": " : "",
+	              said);
+}
+
+void slice_finish_intake(struct slice *slice)
+{
+	bool any_result = false;
+
+	foreach (source, slice->sources) {
+		give_up_partial(slice, *source);
+		any_result |= (*source)->has_result || (*source)->failure;
+	}
+	foreach (item, slice->sources) {
+		struct source *source = *item;
+
+		if (source->has_result || source->shared)
+			continue;
+		if (any_result && (source->number != UNSEEN || source->failure)) {
+			slice_add_damage(slice, source, "", silence(source));
+		} else if (!any_result) {
+			scan_pending(source);
+			scanner_finish(source->scanner);
+			slice_add_log(slice, source);
+		}
+	}
+}
