@@ -22,7 +22,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY_OBJECTS := $(filter-out %/cli/main.o,$(OBJECTS))
 PROGRAM := $(BUILD)/tpudoctor
 
-.PHONY: all clean
+.PHONY: all clean diagnose docs
 all: $(PROGRAM)
 
 $(PROGRAM): $(OBJECTS)
@@ -34,7 +34,19 @@ $(BUILD)/%.o: %.c Makefile
 
 $(BUILD)/src/cli/verify.o: src/cli/verify.py
 
+# From a fresh machine to a diagnosis. The program's own exit status is not make's concern.
+diagnose:
+	@.ci/install build
+	@$(MAKE) -s -j$$(nproc)
+	@$(PROGRAM) check || true
+
+docs: $(PROGRAM)
+	$(PROGRAM) rules --format markdown --output docs/rules.md
+
+include src/packaging/packaging.mk
+include tests/tests.mk
+
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/src/*/*.d $(BUILD)/tests/*/*.d)

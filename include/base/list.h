@@ -17,6 +17,7 @@
 	((list)->items = list_grow((list)->items, (list)->len, sizeof(*(list)->items)),            \
 	 &(list)->items[(list)->len++])
 
+/* `list` is evaluated more than once. */
 #define foreach(item, list)                                                                        \
 	for (__typeof__(&*(list).items) item = (list).items;                                       \
 	     item && item < (list).items + (list).len; item++)

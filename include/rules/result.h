@@ -34,6 +34,7 @@ struct result {
 	const struct finding *diagnosis;
 	struct LIST_OF(struct skipped) skipped;
 	bool has_host;
+	bool recognised; /* some line of the log was */
 	const char *generation;
 	long chips;
 	struct topology topology;

@@ -107,9 +107,10 @@ const struct signature signatures[] = {
 	/* Environment */
 	{ "backend-unlisted", "platform-invalid", IN_JAX, "is not in the list of known backends*" JAX_FATAL, "JAX_PLATFORMS takes lower-case names, with no blanks around the commas.", NULL },
 	{ "backend-not-tried-newer", "platform-forced-cpu", IN_JAX, "Unknown backend tpu. Available backends are", "The TPU was asked for and never tried.", "platform-forced-cpu libtpu-missing" },
-	{ "backend-not-tried", "platform-forced-cpu", IN_JAX, "Error: Unknown backend tpu$", "The TPU was asked for and never tried.", "platform-forced-cpu libtpu-missing" },
+	{ "backend-not-tried", "platform-forced-cpu", IN_JAX, "RuntimeError: Unknown backend tpu$", "The TPU was asked for and never tried.", "platform-forced-cpu libtpu-missing" },
 	{ "backend-unknown", "platform-invalid", IN_JAX, "Unknown backend '{name}'" JAX_FATAL, NULL, NULL },
 	{ "backend-name-unknown", "platform-invalid", IN_JAX, "Unknown backend {name}. Available backends are", "JAX has no backend '{name}'; look at JAX_PLATFORM_NAME.", NULL },
+	{ "backend-name-unknown-older", "platform-invalid", IN_JAX | WEAK, "RuntimeError: Unknown backend {name}", "JAX has no backend '{name}'; look at JAX_PLATFORM_NAME.", NULL },
 	{ "platforms-vllm", "platform-invalid", IN_JAX, "for JAX_PLATFORMS. Valid options", NULL, NULL },
 	{ "client-options", "platform-invalid", IN_JAX, "separators for option in jax_pjrt_client_create_options", "JAX_PJRT_CLIENT_CREATE_OPTIONS takes key:value pairs joined by semicolons.", NULL },
 	{ "device-unset", "platform-invalid", IN_TORCH, "$PJRT_DEVICE is not set", "PJRT_DEVICE is empty, or the default is switched off.", NULL },
@@ -146,7 +147,9 @@ const struct signature signatures[] = {
 	{ "no-ipv6", "container-no-host-network", 0, "does not have an IPv6 loopback (::1) interface", NULL, NULL },
 
 	/* The lock */
-	{ "lock-holder", "tpu-busy", 0, "already in use by process with pid {pid#}", "PID {pid} has the TPU open.", "tpu-busy runtime-service-owns-tpu held-by-caller tensorflow-conflict" },
+	{ "lock-holder", "tpu-busy", 0, "already in use by process with pid {pid#}.", "PID {pid} has the TPU open.", "tpu-busy runtime-service-owns-tpu held-by-caller tensorflow-conflict" },
+	/* Without the full stop the number may be cut short, and must not reach a `kill`. */
+	{ "lock-holder-cut", "tpu-busy", 0, "already in use by process with pid", NULL, "tpu-busy runtime-service-owns-tpu held-by-caller tensorflow-conflict" },
 	{ "lock-unopenable", "lockfile-unopenable", 0, "The TPU is already in use by another process probably owned by another user", "libtpu could not open its lock file. No holder need exist.", LOCKED },
 	{ "lock-other-user", "lockfile-unopenable", 0, "libtpu.so already in use by another process probably owned", "This release says the same of a held lock and of a lock file that it cannot open.", LOCKED },
 	{ "lock-oldest", "holder-hidden", 0, "libtpu.so already in use by another process", "This release says the same of a held lock and of a lock file that it cannot open.", "tpu-busy holder-hidden lockfile-unopenable tensorflow-conflict" },
@@ -190,7 +193,6 @@ const struct signature signatures[] = {
 	{ "peer-barrier", "peer-unreachable", 0, "Barrier timed out", NULL, NULL },
 	{ "peer-fatal", "peer-unreachable", IN_JAX, "the JAX distributed service detected fatal errors", NULL, NULL },
 	{ "peer-port", "peer-unreachable", 0, "Failed to connect to {host}:8471", "{host} did not answer.", NULL },
-	{ "peer-disconnected", "peer-unreachable", 0, "SLICE_FAILURE_WORKER_UNAVAILABLE", NULL, NULL },
 	{ "peer-mesh", "peer-unreachable", IN_TORCH, "mesh_service.cc*WaitForConnected(", NULL, "peer-unreachable xrt-obsolete" },
 
 	/* Symptoms */
@@ -235,7 +237,7 @@ const struct signature signatures[] = {
 	{ "cuda-factory", NOISE, 0, "Unable to register cu{library} factory", "That is about GPUs.", NULL },
 	{ "cuda-init", NOISE, 0, "failed call to cuInit", "That is about GPUs.", NULL },
 	{ "placer-twice", NOISE, 0, "computation placer already registered", "Two XLA builds in one process say this, and work.", NULL },
-	{ "probe-tpu-platform", NOISE, 0, JAX_INIT "{status}TpuPlatform is not available", "JAX tries every backend. This matters only on a TPU host.", NULL },
+	{ "probe-tpu-platform", NOISE, 0, JAX_INIT "*TpuPlatform is not available", "JAX tries every backend. This matters only on a TPU host.", NULL },
 	{ "probe-libtpu", NOISE, 0, JAX_INIT "INTERNAL: Failed to open libtpu.so", "JAX tries every backend. This matters only on a TPU host.", NULL },
 	{ "probe-tpu-driver", NOISE, 0, "Unable to initialize backend 'tpu_driver'", "JAX tries every backend.", NULL },
 	{ "probe-cuda", NOISE, 0, "Unable to initialize backend 'cuda'", "That is about GPUs.", NULL },

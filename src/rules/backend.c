@@ -221,7 +221,7 @@ static const struct rule rules[] = {
 		.title = "a variable names a backend that does not exist",
 		.severity = SEV_ERROR,
 		.about = "JAX_PLATFORMS is lower case and not trimmed. PJRT_DEVICE is upper case "
-	                 "and must "
+			 "and must "
 			 "not be empty. JAX_PLATFORM_NAME takes one name.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | VARIABLES,
@@ -234,7 +234,7 @@ static const struct rule rules[] = {
 		.title = "a variable keeps the framework off the TPU",
 		.severity = SEV_ERROR,
 		.about = "JAX_PLATFORMS, JAX_PLATFORM_NAME or PJRT_DEVICE selects another backend, "
-	                 "so the "
+			 "so the "
 			 "program runs there without a word.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | VARIABLES,
@@ -247,7 +247,7 @@ static const struct rule rules[] = {
 		.title = "loading libtpu is switched off",
 		.severity = SEV_ERROR,
 		.about = "TPU_LOAD_LIBRARY=0 is right for a TensorFlow pod client, and stops JAX "
-	                 "and "
+			 "and "
 			 "PyTorch/XLA.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | VARIABLES,
@@ -261,7 +261,7 @@ static const struct rule rules[] = {
 		.title = "TPU_LIBRARY_PATH names no library",
 		.severity = SEV_ERROR,
 		.about = "torch_xla, TensorFlow and older JAX then fail to load libtpu. JAX from "
-	                 "0.4.30 "
+			 "0.4.30 "
 			 "ignores a missing file, so there it is a warning.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | VARIABLES,

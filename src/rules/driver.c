@@ -240,7 +240,7 @@ static const struct rule rules[] = {
 		.title = "the running kernel has no TPU driver",
 		.severity = SEV_ERROR,
 		.about = "The driver of v2, v3 and v4 is built for one kernel. After an upgrade "
-	                 "and a "
+			 "and a "
 			 "restart another kernel runs, and /dev/accel* is gone.",
 		.needs = SECTION(PLATFORM) | SECTION(DRIVER) | SECTION(KERNELS),
 		.traits = LOCAL_TPU | NODE_SCOPE,
@@ -251,7 +251,7 @@ static const struct rule rules[] = {
 		.title = "the IOMMU is not set up for VFIO",
 		.severity = SEV_ERROR,
 		.about = "From v5e on the chips are driven through VFIO, which needs an IOMMU "
-	                 "group for "
+			 "group for "
 			 "each, and either interrupt remapping or leave to do without.",
 		.needs = SECTION(PLATFORM) | SECTION(DRIVER),
 		.traits = LOCAL_TPU | NODE_SCOPE | PASSING,
@@ -264,7 +264,7 @@ static const struct rule rules[] = {
 		.title = "the chips have no TPU driver",
 		.severity = SEV_ERROR,
 		.about = "The chips are on the bus with no driver, or with the wrong one. The "
-	                 "usual cause "
+			 "usual cause "
 			 "is a VM created with another generation's image.",
 		.needs = SECTION(PLATFORM) | SECTION(DRIVER),
 		.traits = LOCAL_TPU | NODE_SCOPE,
@@ -276,7 +276,7 @@ static const struct rule rules[] = {
 		.title = "the next boot will lose the TPU driver",
 		.severity = SEV_WARNING,
 		.about = "A newer kernel without the TPU modules is installed, and GRUB boots the "
-	                 "newest.",
+			 "newest.",
 		.needs = SECTION(PLATFORM) | SECTION(DRIVER) | SECTION(KERNELS),
 		.traits = LOCAL_TPU | NODE_SCOPE,
 		.judge = judge_upgrade_pending,

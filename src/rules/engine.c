@@ -201,7 +201,7 @@ static bool saw_enough(const struct result *result)
 	for (enum section section = 0; section < SEC_COUNT; section++)
 		any_failed |= facts_failed(facts, section);
 	if (!result->has_host)
-		return result->workers.len || facts->log.hits.len;
+		return result->workers.len || result->recognised;
 	if (!any_failed || !result->criteria->only.len)
 		return !any_failed;
 	foreach (id, result->criteria->only)

@@ -190,7 +190,7 @@ static const struct rule rules[] = {
 		.title = "a flag is malformed, unknown or in the wrong variable",
 		.severity = SEV_ERROR,
 		.about = "--xla_tpu_* flags belong in LIBTPU_INIT_ARGS and the others in "
-	                 "XLA_FLAGS. An "
+			 "XLA_FLAGS. An "
 			 "unknown flag in either ends the process.",
 		.needs = SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | VARIABLES,
@@ -204,13 +204,13 @@ static const struct rule rules[] = {
 		.title = "the settings are for XRT, a retired runtime",
 		.severity = SEV_WARNING,
 		.about = "torch_xla dropped XRT for PJRT in 2.1. XRT settings are since ignored, "
-	                 "and "
+			 "and "
 			 "older releases fail without the right ones.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_xrt,
 		.advice = "Move to torch_xla 2.1 or later, which uses PJRT and needs no XRT "
-	                  "settings.",
+			  "settings.",
 		.advise = advise_pjrt,
 	},
 	{
@@ -218,7 +218,7 @@ static const struct rule rules[] = {
 		.title = "LD_PRELOAD is getting in the way",
 		.severity = SEV_WARNING,
 		.about = "It names a missing file, which is only noisy, or a tcmalloc that clashes "
-	                 "with "
+			 "with "
 			 "the framework's allocator, which crashes.",
 		.needs = SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | VARIABLES,

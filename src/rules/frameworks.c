@@ -151,7 +151,7 @@ static const struct rule rules[] = {
 		.title = "TensorFlow competes for the TPU",
 		.severity = SEV_WARNING,
 		.about = "A TPU build of TensorFlow takes the chips at import, even an indirect "
-	                 "one. It is "
+			 "one. It is "
 			 "an error once it holds them against the wanted framework (--framework or "
 			 "KERAS_BACKEND). tensorflow-cpu and PyPI's tensorflow never do this.",
 		.needs = SECTION(PYTHON),
@@ -165,10 +165,10 @@ static const struct rule rules[] = {
 		.title = "two TPU runtimes were loaded into one process",
 		.severity = SEV_ERROR,
 		.about = "Two frameworks, or two copies of libtpu, registered themselves in one "
-	                 "process.",
+			 "process.",
 		.follows = "tensorflow-conflict",
 		.advice = "Let one framework per process use the TPU. Look for an import of "
-	                  "tensorflow, "
+			  "tensorflow, "
 			  "torch_xla or tpu_info before the framework you want.",
 	},
 	{
@@ -176,12 +176,12 @@ static const struct rule rules[] = {
 		.title = "this TensorFlow has no TPU support",
 		.severity = SEV_ERROR,
 		.about = "TensorFlow is the only or the wanted framework, and it is not a TPU "
-	                 "build.",
+			 "build.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU,
 		.judge = judge_tensorflow_no_tpu,
 		.advice = "Install TensorFlow's TPU build. If you have it, it could not see the "
-	                  "chips.",
+			  "chips.",
 		.advise = advise_tpu_tensorflow,
 	},
 	{
@@ -190,7 +190,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "Without an argument, TPUClusterResolver looks for a remote TPU Node.",
 		.advice = "On a TPU VM, write "
-	                  "tf.distribute.cluster_resolver.TPUClusterResolver(tpu='local').",
+			  "tf.distribute.cluster_resolver.TPUClusterResolver(tpu='local').",
 	},
 	{
 		.id = "removed-api",
@@ -198,7 +198,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "Old recipes import jax.config as a module, which JAX no longer has.",
 		.advice = "Write `import jax` and then jax.config.update(...). On a TPU VM, drop "
-	                  "any lines "
+			  "any lines "
 			  "that set jax_xla_backend or jax_backend_target.",
 	},
 	{

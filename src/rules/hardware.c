@@ -38,7 +38,7 @@ static void advise_where_tpus_are(struct inquiry *q)
 		fix_summary(
 			q,
 			"%s Create one and run the program there, or use a TPU runtime in Colab or "
-		        "Kaggle.",
+			"Kaggle.",
 			platform->google
 				? "A TPU cannot be added to an ordinary VM; it comes with a TPU VM."
 				: "Cloud TPUs exist only in Google Cloud's TPU VMs.");
@@ -206,19 +206,20 @@ static const struct rule rules[] = {
 		.traits = NODE_SCOPE,
 		.follows = "no-tpu gpu-cpu-jaxlib",
 		.judge = judge_chips_missing,
+		.advice = "Restart the VM, and replace it if that does not bring the chips back.",
 	},
 	{
 		.id = "chip-fault",
 		.title = "a chip has reported a fault",
 		.severity = SEV_ERROR,
 		.about = "The driver, the kernel log of this boot or the runtime reports a dead "
-	                 "chip or "
+			 "chip or "
 			 "link. A fault that the chip has recovered from is only noted.",
 		.needs = SECTION(DRIVER),
 		.traits = LOCAL_TPU | NODE_SCOPE,
 		.judge = judge_chip_fault,
 		.advice = "Restart the VM that the message names. If the fault returns, replace "
-	                  "the VM "
+			  "the VM "
 			  "and report it to Google Cloud support.",
 	},
 	{
@@ -226,7 +227,7 @@ static const struct rule rules[] = {
 		.title = "this TPU is of a generation that tpudoctor does not know",
 		.severity = SEV_INFO,
 		.about = "An unlisted Google device sits behind a TPU driver. It is checked as any "
-	                 "TPU is.",
+			 "TPU is.",
 		.needs = SECTION(DRIVER),
 		.traits = LOCAL_TPU | NODE_SCOPE,
 		.judge = judge_unknown_chip,

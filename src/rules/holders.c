@@ -219,7 +219,7 @@ static void advise_logged_holder(struct inquiry *q)
 		fix_step(q, ACT_SHOW_PROCESS, STRINGS(pid));
 		fix_step(q, ACT_END, STRINGS(pid))->label =
 			"If it is a leftover of yours, end it, from the shell or container that "
-		        "printed this:";
+			"printed this:";
 		q->finding->fix.steps.items[1].sudo = false;
 	} else {
 		fix_step(q, ACT_SHOW_HOLDERS, STRINGS(own_command(q)));
@@ -310,9 +310,9 @@ static const struct rule rules[] = {
 		.title = "the image's own TPU worker has the chips",
 		.severity = SEV_ERROR,
 		.about = "On TensorFlow pod images the tpu-runtime service rightly owns the chips, "
-	                 "and "
+			 "and "
 			 "clients set TPU_LOAD_LIBRARY=0. For such a client this is only "
-	                 "information.",
+			 "information.",
 		.needs = SECTION(HOLDERS),
 		.traits = LOCAL_TPU,
 		.judge = judge_runtime_service,
@@ -323,7 +323,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "A chip serves one process. A second gets \"Device or resource busy\", or "
 			 "\"Operation not permitted\" on /dev/accel*. Only chips that this "
-	                 "environment "
+			 "environment "
 			 "would use count. With --allow-busy this is only information.",
 		.needs = SECTION(HOLDERS),
 		.traits = LOCAL_TPU | PASSING,
@@ -337,7 +337,7 @@ static const struct rule rules[] = {
 		.title = "the TPU is held by a process that cannot be seen from here",
 		.severity = SEV_ERROR,
 		.about = "The kernel shows a chip or the lock as taken, by another user's process "
-	                 "or one "
+			 "or one "
 			 "in another container. With --allow-busy this is only information.",
 		.needs = SECTION(HOLDERS),
 		.traits = LOCAL_TPU | PASSING,
@@ -351,7 +351,7 @@ static const struct rule rules[] = {
 		.title = "the calling process has the TPU",
 		.severity = SEV_INFO,
 		.about = "The holder is an ancestor of this command, such as a notebook's kernel. "
-	                 "That is "
+			 "That is "
 			 "an error only for run, wait and verify, which are about a new process.",
 		.needs = SECTION(HOLDERS),
 		.traits = LOCAL_TPU,

@@ -187,7 +187,7 @@ static const struct rule rules[] = {
 		.title = "jaxlib does not fit jax",
 		.severity = SEV_ERROR,
 		.about = "jax refuses to import unless jaxlib is at least its minimum and no newer "
-	                 "than "
+			 "than "
 			 "jax itself. The two need not be equal.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | PASSING,
@@ -202,12 +202,12 @@ static const struct rule rules[] = {
 		.about =
 			"torch_xla is compiled against one torch release and C++ ABI, and does not "
 			"declare which. An unpinned install of both gives a pair that cannot "
-	                "import.",
+			"import.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU,
 		.judge = judge_torch_xla,
 		.advice = "Install torch and torch_xla from one release. If they already are, "
-	                  "their C++ "
+			  "their C++ "
 			  "ABIs differ: reinstall both from the same source.",
 		.advise = advise_logged_torch,
 	},
@@ -216,13 +216,14 @@ static const struct rule rules[] = {
 		.title = "NumPy does not fit the framework",
 		.severity = SEV_ERROR,
 		.about = "jaxlib before 0.4.26 cannot load under NumPy 2, and jax from 0.7.2 needs "
-	                 "it. "
+			 "it. "
 			 "A miss within one major version is a warning.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU,
+		.follows = "jaxlib-mismatch",
 		.judge = judge_numpy,
 		.advice = "Install the NumPy that the framework was built for, or upgrade the "
-	                  "framework.",
+			  "framework.",
 		.advise = advise_logged_numpy,
 	},
 	{
@@ -230,7 +231,7 @@ static const struct rule rules[] = {
 		.title = "a native library that the framework needs is missing",
 		.severity = SEV_ERROR,
 		.about = "The wheel needs libpython, a newer glibc, a CPU feature or another "
-	                 "library "
+			 "library "
 			 "that this system lacks.",
 		.advice = "Provide what the message names, or use an image that has it.",
 		.advise = advise_library,

@@ -301,13 +301,13 @@ static const struct rule rules[] = {
 		.title = "libtpu is installed but damaged",
 		.severity = SEV_ERROR,
 		.about = "The library is gone, cut short or no library. libtpu and libtpu-nightly "
-	                 "own "
+			 "own "
 			 "the same files, so removing one guts the other.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | PASSING,
 		.judge = judge_broken,
 		.advice = "Remove both libtpu distributions, which share their files, and install "
-	                  "afresh.",
+			  "afresh.",
 		.advise = advise_clean_libtpu,
 	},
 	{
@@ -315,7 +315,7 @@ static const struct rule rules[] = {
 		.title = "libtpu is not installed",
 		.severity = SEV_ERROR,
 		.about = "By its own search order the framework finds no libtpu, and so uses the "
-	                 "CPU. "
+			 "CPU. "
 			 "`pip install jax` without [tpu] leaves it out.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | PASSING,
@@ -329,14 +329,14 @@ static const struct rule rules[] = {
 		.title = "libtpu is not the version that the framework pins",
 		.severity = SEV_WARNING,
 		.about = "Vendors ship off-pin pairs that work, so this is an error only for a "
-	                 "pair known "
+			 "pair known "
 			 "to fail, or when a log shows the failure.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU,
 		.follows = "tensorflow-conflict framework-conflict",
 		.judge = judge_mismatch,
 		.advice = "Install the framework together with the libtpu that it pins. If that is "
-	                  "already "
+			  "already "
 			  "there, another framework in the process loaded its own copy first.",
 		.advise = advise_logged_libtpu,
 	},

@@ -22,7 +22,7 @@ static void advise_memlock(struct inquiry *q)
 		fix_summary(q, "Run the container as root with IPC_LOCK: the capability does not "
 		               "reach other users.");
 		q->finding->fix.snippet = "securityContext:\n  runAsUser: 0\n  capabilities:\n    "
-		                          "add: [IPC_LOCK, SYS_RESOURCE]";
+					  "add: [IPC_LOCK, SYS_RESOURCE]";
 	} else if (q->facts->platform.container) {
 		fix_summary(q, "Start the container without that limit.");
 		fix_step(q, ACT_DOCKER_RUN, NO_ARGS);
@@ -174,7 +174,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "The runtime pins memory for the chips. 8 MiB, the default of systemd and "
 			 "containerd, is known to fail, so a job can work over SSH and not as a "
-	                 "service. "
+			 "service. "
 			 "Other limits under 1 GiB give a warning.",
 		.needs = SECTION(SUBJECT),
 		.traits = LOCAL_TPU,
@@ -209,7 +209,7 @@ static const struct rule rules[] = {
 		.title = "shared memory is small",
 		.severity = SEV_WARNING,
 		.about = "/dev/shm is under 1 GiB, with vLLM or PyTorch installed. Docker's "
-	                 "default is 64 MiB.",
+			 "default is 64 MiB.",
 		.needs = SECTION(ENVIRONMENT) | SECTION(PYTHON),
 		.traits = LOCAL_TPU,
 		.judge = judge_shm,

@@ -86,13 +86,13 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "A run under sudo or another account left " LOCKFILE " behind. A leftover "
 			 "that this user can open is harmless, and a held one must never be "
-	                 "removed.",
+			 "removed.",
 		.needs = SECTION(LOCKFILE) | SECTION(HOLDERS),
 		.traits = LOCAL_TPU | PASSING,
 		.follows = "gpu-cpu-jaxlib no-tpu",
 		.judge = judge_lockfile,
 		.advice = "The file is another user's, whose job may or may not still run. Look "
-	                  "first.",
+			  "first.",
 		.advise = advise_logged_lockfile,
 	},
 };

@@ -96,6 +96,7 @@ static void join_rule(struct inquiry *q, struct result *result, const struct rul
 			rule->advise(q);
 		fix_summary(q, "%s", rule->advice);
 	}
+	result->recognised |= q->finding->in_log;
 	if (fresh.in_log)
 		*list_add(&result->findings) = fresh;
 	q->finding = NULL;

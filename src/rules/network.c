@@ -118,7 +118,7 @@ static const struct rule rules[] = {
 		.title = "the metadata server cannot be reached",
 		.severity = SEV_ERROR,
 		.about = "Unless TPU_SKIP_MDS_QUERY and other variables describe the host, the "
-	                 "runtime "
+			 "runtime "
 			 "learns the topology from " METADATA_NAME ". A container's network, a "
 			 "name service or a proxy can be in the way.",
 		.traits = LOCAL_TPU | VARIABLES,
@@ -134,10 +134,10 @@ static const struct rule rules[] = {
 		.title = "the runtime cannot reach a service of the host",
 		.severity = SEV_ERROR,
 		.about = "libtpu talks to an agent on the host's port 8353 and needs an IPv6 "
-	                 "loopback. A "
+			 "loopback. A "
 			 "container's own network may have neither.",
 		.advice = "Start the container on the host's network; in a Pod spec, hostNetwork: "
-	                  "true.",
+			  "true.",
 		.advise = advise_host_network,
 	},
 };

@@ -230,7 +230,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about =
 			"The driver has the chip, but its node or /dev/vfio/vfio is absent from "
-	                "/dev, or "
+			"/dev, or "
 			"is some other file. From v5e on there is no /dev/accel*, which is normal.",
 		.needs = SECTION(PLATFORM) | SECTION(NODES),
 		.traits = LOCAL_TPU | PASSING,
@@ -245,7 +245,7 @@ static const struct rule rules[] = {
 		.title = "this user may not open the device nodes",
 		.severity = SEV_ERROR,
 		.about = "Modes, groups or ACLs keep the user out (\"Permission denied\"). "
-	                 "\"Operation not "
+			 "\"Operation not "
 			 "permitted\" on /dev/accel* is another matter: it means busy.",
 		.needs = SECTION(NODES),
 		.traits = LOCAL_TPU | PASSING,

@@ -18,18 +18,18 @@ static const struct rule rules[] = {
 		.about =
 			"The XLA device was touched before spawn, or nprocs is neither 1 nor None.",
 		.advice = "Touch the XLA device only inside the function given to "
-	                  "torch_xla.launch() or "
+			  "torch_xla.launch() or "
 			  "xmp.spawn(), and leave nprocs at None. In a notebook, restart the "
-	                  "kernel first.",
+			  "kernel first.",
 	},
 	{
 		.id = "fork-after-init",
 		.title = "the program forked after the backend had started",
 		.severity = SEV_WARNING,
 		.about = "A forked child can deadlock, and keeps the chips busy if it outlives its "
-	                 "parent.",
+			 "parent.",
 		.advice = "Start workers with multiprocessing's 'spawn' method, or before the "
-	                  "first use of JAX.",
+			  "first use of JAX.",
 	},
 	{
 		.id = "device-oom",
@@ -37,7 +37,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "HBM, VMEM or SMEM is exhausted. The TPU and its backend are fine.",
 		.advice = "Use a smaller batch, rematerialisation or bfloat16, or shard over more "
-	                  "chips.",
+			  "chips.",
 		.advise = advise_memory,
 	},
 	{
@@ -45,11 +45,11 @@ static const struct rule rules[] = {
 		.title = "the program halted a TPU core",
 		.severity = SEV_ERROR,
 		.about = "An on-device check failed, as a kernel's bug or a fork can cause. It is "
-	                 "no "
+			 "no "
 			 "proof of bad hardware.",
 		.follows = "chip-fault",
 		.advice = "Look at the kernel or computation that the message names, and at any "
-	                  "fork after "
+			  "fork after "
 			  "start-up. Suspect the chip only if other programs halt on it too.",
 	},
 };

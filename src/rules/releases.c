@@ -53,7 +53,7 @@ static const struct rule rules[] = {
 		.title = "the framework is older than these chips",
 		.severity = SEV_WARNING,
 		.about = "The release does not list this generation's PCI ID. No minimum is "
-	                 "published, "
+			 "published, "
 			 "so it may still work.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU,
@@ -64,7 +64,7 @@ static const struct rule rules[] = {
 		.title = "this release is known to be broken",
 		.severity = SEV_WARNING,
 		.about = "It was withdrawn or is known to fail on TPUs, as jax 0.3.19 and 0.4.32 "
-	                 "are.",
+			 "are.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU,
 		.judge = judge_known_bad,

@@ -209,7 +209,7 @@ static const struct rule rules[] = {
 		.traits = VARIABLES,
 		.judge = judge_node_retired,
 		.advice = "Remove setup_tpu(), COLAB_TPU_ADDR and tpu_driver from the program, and "
-	                  "use "
+			  "use "
 			  "a TPU VM runtime. There jax.devices() needs no set-up.",
 	},
 	{
@@ -223,7 +223,7 @@ static const struct rule rules[] = {
 		.traits = VARIABLES,
 		.judge = judge_node_skew,
 		.advice = "Install the last JAX that worked on TPU Nodes, and request a current "
-	                  "driver.",
+			  "driver.",
 		.advise = advise_last_node_jax,
 	},
 	{

@@ -43,7 +43,7 @@ static const struct rule rules[] = {
 		.title = "this VM is about to be stopped",
 		.severity = SEV_ERROR,
 		.about = "The metadata server reports preemption, or, as a warning, pending "
-	                 "maintenance.",
+			 "maintenance.",
 		.needs = SECTION(METADATA),
 		.traits = LOCAL_TPU | NODE_SCOPE,
 		.judge = judge_preempted,
@@ -57,7 +57,7 @@ static const struct rule rules[] = {
 		.traits = LOCAL_TPU | SYMPTOM,
 		.judge = judge_needs_all,
 		.advice = "Start the program on every worker at once. If you did, one of them "
-	                  "failed: "
+			  "failed: "
 			  "check them all, and combine the results with `tpudoctor slice`.",
 		.advise = advise_all_workers,
 	},
@@ -66,10 +66,10 @@ static const struct rule rules[] = {
 		.title = "jax.distributed.initialize() is missing, late or lacks its arguments",
 		.severity = SEV_ERROR,
 		.about = "It must run once, before any other JAX call, and must be able to detect "
-	                 "the cluster.",
+			 "the cluster.",
 		.follows = "metadata-unreachable",
 		.advice = "Call jax.distributed.initialize() once, before any other use of JAX. "
-	                  "Outside a "
+			  "Outside a "
 			  "TPU VM or GKE, pass coordinator_address, num_processes and process_id.",
 	},
 	{
@@ -88,7 +88,7 @@ static const struct rule rules[] = {
 		.title = "a worker gave no result",
 		.severity = SEV_ERROR,
 		.about = "A worker of the slice did not answer, its result is damaged, or another "
-	                 "claims its ID.",
+			 "claims its ID.",
 		.traits = ACROSS_WORKERS,
 	},
 	{
@@ -96,7 +96,7 @@ static const struct rule rules[] = {
 		.title = "the job is not running on every worker",
 		.severity = SEV_ERROR,
 		.about = "One job holds the chips on most workers. On these it is gone, suspended "
-	                 "or stuck "
+			 "or stuck "
 			 "in the kernel, and the rest wait for them.",
 		.traits = ACROSS_WORKERS,
 	},
@@ -105,7 +105,7 @@ static const struct rule rules[] = {
 		.title = "a worker differs from the others",
 		.severity = SEV_ERROR,
 		.about = "Framework and libtpu versions, chips and the topology must agree across "
-	                 "a slice. "
+			 "a slice. "
 			 "Differences in kernel, flags and clock are warnings.",
 		.traits = ACROSS_WORKERS,
 	},

@@ -34,7 +34,7 @@ static const struct rule rules[] = {
 		.title = "the framework fell back to the CPU",
 		.severity = SEV_ERROR,
 		.about = "The TPU backend failed quietly. The message blames a missing libtpu even "
-	                 "when the "
+			 "when the "
 			 "chips are only busy.",
 		.traits = SYMPTOM,
 		.follows = "init-failed runtime-crash",
@@ -46,7 +46,7 @@ static const struct rule rules[] = {
 		.title = "the TPU failed to start, for a reason that tpudoctor does not know",
 		.severity = SEV_ERROR,
 		.about = "Start-up failed with a message that is not in the catalogue. The reason "
-	                 "is quoted.",
+			 "is quoted.",
 		.traits = SYMPTOM,
 		.advice =
 			"Read the quoted reason, and the newest tpu_driver file in " DEFAULT_LOG_DIR
@@ -60,7 +60,7 @@ static const struct rule rules[] = {
 		.about = "A fatal signal or a failed check, with no better clue in the log.",
 		.traits = SYMPTOM,
 		.advice = "Try a fresh environment with one framework and the libtpu that it pins. "
-	                  "If it "
+			  "If it "
 			  "still crashes, file a bug with `tpudoctor report --log FILE`.",
 		.advise = advise_check,
 	},

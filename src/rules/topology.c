@@ -198,7 +198,7 @@ static const struct rule rules[] = {
 		.title = "the topology variables are wrong",
 		.severity = SEV_ERROR,
 		.about = "Visible chips, bounds, worker IDs or host names are malformed or "
-	                 "contradict each "
+			 "contradict each "
 			 "other. It is an error where that is known to be fatal, else a warning.",
 		.traits = LOCAL_TPU | VARIABLES,
 		.follows = "metadata-unreachable",
@@ -213,7 +213,7 @@ static const struct rule rules[] = {
 		.title = "TPU_PROCESS_ADDRESSES allows only one process",
 		.severity = SEV_INFO,
 		.about = "Kaggle sets TPU_PROCESS_ADDRESSES=local, and torch_xla does not "
-	                 "overwrite it "
+			 "overwrite it "
 			 "when it starts several processes. In a log this is an error.",
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_addresses_preset,

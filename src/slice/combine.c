@@ -385,7 +385,7 @@ static void summarise(struct combining *c)
 	if (slice->job)
 		result->conclusion =
 			"If the job hangs, the cause is not visible from here. Next, give the "
-		        "workers' logs to "
+			"workers' logs to "
 			"`tpudoctor slice`, and compare their stacks, as with py-spy dump.";
 	else
 		result->conclusion = logs ? "No known TPU failure is in these logs."

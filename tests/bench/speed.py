@@ -1,0 +1,72 @@
+"""Benchmarks. Each prints medians, and ratios to a reference that is measured in the same run."""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import time
+
+from host import require
+
+
+def _measure(h, argv, runs, code):
+    """Return the median seconds and the peak megabytes of a command, as root."""
+    times, how = [], {"env": h._environment("root"), "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    for _ in range(runs):
+        start = time.perf_counter()
+        done = subprocess.run(argv, **how)
+        times.append(time.perf_counter() - start)
+        require(done.returncode == code, f"{argv} exited with {done.returncode}")
+    subprocess.run(["/usr/bin/time", "-qo", "/tmp/peak", "-f", "%M", *argv], **how)
+    return statistics.median(times), int(open("/tmp/peak").read()) / 1000
+
+
+def quiet_host(h):
+    h.tpu("v5e")
+    h.jax()
+    seconds, peak = _measure(h, ["tpudoctor", "check"], 101, 0)
+    print(f"{seconds * 1000:.1f} ms, {peak:.1f} MB")
+
+
+def crowded_host(h):
+    h.tpu("v5e", holdable=True)
+    h.jax()
+    h.hold()
+    for _ in range(97):
+        os.set_inheritable(os.open("/etc/passwd", os.O_RDONLY), True)
+    for total, more in ((1000, 1000), (10000, 9000)):
+        for _ in range(more):
+            os.posix_spawn("/bin/sleep", ["sleep", "900"], {})
+        ours, peak = _measure(h, ["tpudoctor", "check", "--probe-timeout", "60"], 7, 1)
+        theirs, _ = _measure(h, ["fuser", *h.nodes], 3, 0)
+        print(f"\n  {total} processes, {total * 100} descriptors: {ours:.3f} s, {peak:.1f} MB;"
+              f" fuser {theirs:.3f} s; {theirs / ours:.2f} times faster", end="")
+
+
+def gigabyte_log(h):
+    rules = json.loads(h.text("rules", "--json", code=0))["rules"]
+    patterns = [m for rule in rules for m in rule["messages"] if "{" not in m and "..." not in m][:100]
+    rng = random.Random(1)
+    words = "loss step checkpoint saved to Unable failed initialize gradient norm tokens per second TPU error".split()
+    block = "".join(f"I0102 03:04:{n % 60:02}.{rng.randrange(10**6):06} 4121 train.py:{n % 900}] "
+                    f"{' '.join(rng.choices(words, k=8))}={rng.random():.5f}\n" for n in range(100_000)).encode()
+    with open("/tmp/log", "wb") as log, open("/tmp/patterns", "w") as listed:
+        log.writelines([block] * (10**9 // len(block) + 1) + [b"No GPU/TPU found, falling back to CPU\n"])
+        listed.write("\n".join(patterns))
+    ours, peak = _measure(h, ["tpudoctor", "explain", "/tmp/log"], 3, 1)
+    theirs, _ = _measure(h, ["env", "LC_ALL=C", "grep", "-F", "-c", "-f", "/tmp/patterns", "/tmp/log"], 3, 0)
+    print(f"{ours:.2f} s, {peak:.1f} MB; grep with {len(patterns)} patterns {theirs:.2f} s;"
+          f" {ours / theirs:.2f} times grep's time")
+
+
+def largest_slice(h):
+    h.tpu("v5p", workers=2)
+    h.jax()
+    result = h.text("check", "--json", code=0)
+    for workers in (2304, 23040):
+        with open("/tmp/results", "w") as results:
+            for n in range(workers):
+                results.write(result.replace('"worker":0,"workers":2', f'"worker":{n},"workers":{workers}'))
+        seconds, peak = _measure(h, ["tpudoctor", "slice", "/tmp/results"], 3, 0)
+        print(f"\n  {workers} workers: {seconds:.2f} s, {peak:.1f} MB", end="")

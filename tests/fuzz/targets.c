@@ -1,0 +1,160 @@
+#include "targets.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/secrets.h"
+#include "base/text.h"
+#include "facts/redact.h"
+#include "pep/requirement.h"
+#include "pep/version.h"
+#include "probe/http.h"
+#include "probe/library.h"
+#include "probe/procfs.h"
+#include "probe/python.h"
+#include "render/render.h"
+#include "saved/saved.h"
+#include "slice/slice.h"
+
+#define REQUIRE(property) require(property, #property)
+
+static void require(bool holds, const char *property)
+{
+	if (!holds) {
+		fprintf(stderr, "broken property: %s\n", property);
+		abort();
+	}
+}
+
+static void render_all(const struct result *result)
+{
+	const struct style style = { .verbose = true };
+	const char *end;
+
+	REQUIRE(!contains(render_text(result, &style), "\x1b"));
+	REQUIRE(json_parse(render_json(result, &style), &end) != NULL);
+	REQUIRE(strlen(render_markdown(result, &style)) < 60000);
+	REQUIRE(strlen(render_line(result, &style)) <= 80);
+	REQUIRE(!contains(render_junit(result, &style), "\x1b"));
+}
+
+static void fuzz_versions(const char *text, size_t len)
+{
+	struct requirement requirement;
+	struct version version;
+
+	(void)len;
+	if (version_parse(text, &version) == 0)
+		REQUIRE(version_compare(&version, &version) == 0 &&
+		        version_meets(text, format("==%s", text)));
+	if (requirement_parse(text, &requirement) == 0)
+		REQUIRE(specifier_valid(requirement.specifier));
+	marker_holds(strchr(text, ';') ? strchr(text, ';') + 1 : text, "3.12", "tpu");
+}
+
+static void fuzz_text(const char *text, size_t len)
+{
+	(void)len;
+	REQUIRE(streq(text_unpack(text_pack(text)), text));
+	REQUIRE(streq(text_printable(text_printable(text)), text_printable(text)));
+	REQUIRE(strlen(text_shorten(text, 10)) <= 10);
+	REQUIRE(!contains(secrets_mask(format("--token=Zq9Zq9 %s", text)), "--token=Zq9Zq9"));
+}
+
+static void fuzz_host_files(const char *text, size_t len)
+{
+	struct proc_stat stat;
+	struct proc_lock lock;
+	struct placement placement;
+	struct package package = { 0 };
+	struct http_reply reply;
+	struct tpu_env env;
+
+	proc_parse_stat(text, &stat);
+	proc_parse_lock(text, &lock);
+	proc_parse_cgroup(text, &placement);
+	python_parse_metadata(text, &package);
+	python_distribution_name(text);
+	python_config_value(text, "home");
+	http_parse_reply(text, &reply);
+	tpu_env_parse(text, &env);
+	REQUIRE(word_in(library_state(text, len, (long)len), "ok not-elf truncated"));
+	REQUIRE(!*placement.container || made_of(placement.container, HEX_DIGITS));
+	REQUIRE(bounds_product(env.host_bounds) != 0);
+}
+
+static void fuzz_log(const char *text, size_t len)
+{
+	struct facts *whole = facts_new(), *pieces = facts_new();
+	struct scanner *at_once = scanner_new(&whole->log, "log"),
+		       *by_byte = scanner_new(&pieces->log, "log");
+	struct criteria criteria = criteria_default();
+
+	scanner_feed(at_once, text, len);
+	for (size_t i = 0; i < len; i++)
+		scanner_feed(by_byte, text + i, 1);
+	scanner_finish(at_once);
+	scanner_finish(by_byte);
+	REQUIRE(whole->log.hits.len == pieces->log.hits.len);
+	whole->outcomes[SEC_LOG].status = PROBE_OK;
+	facts_redact(whole, &criteria);
+	render_all(diagnose(whole, &criteria));
+}
+
+static void fuzz_saved(const char *text, size_t len)
+{
+	struct saved saved;
+
+	if (saved_from_bytes(text, len, &saved))
+		return;
+	facts_mask_secrets(saved.facts, &saved.criteria);
+	facts_redact(saved.facts, &saved.criteria);
+	render_all(diagnose(saved.facts, &saved.criteria));
+}
+
+static struct result *judge(const void *context, struct facts *facts, struct criteria criteria)
+{
+	(void)context;
+	return diagnose(facts, memcpy(pool_alloc(sizeof(criteria)), &criteria, sizeof(criteria)));
+}
+
+static void fuzz_slice(const char *text, size_t len)
+{
+	struct slice slice = { .judge = judge };
+	struct criteria criteria = criteria_default();
+
+	(void)len;
+	slice_take_text(&slice, slice_source(&slice, "input"), text, true);
+	slice_finish_intake(&slice);
+	if (slice.workers.len)
+		render_all(slice_combine(&slice, &criteria));
+}
+
+const struct fuzz_target fuzz_targets[] = {
+	{ "versions", fuzz_versions,
+	  "jax[tpu] (>=1!2.0rc1.post2.dev3,!=1.*); extra == 'tpu' and (os_name not in 'nt')" },
+	{ "text", fuzz_text,
+	  "a\x1b[1m \xc3\xa9\xee\xbd\xbf https://u:p@h/?key=1 --password 'a b'" },
+	{ "host-files", fuzz_host_files,
+	  "HTTP/1.0 200 OK\r\nContent-Length: 1\r\n\r\nHOST_BOUNDS: "
+	  "'2,2,8'\n0::/kubepods/pod1/a.service\n"
+	  "7 (a) R 3 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 99\nRequires-Dist: jax" },
+	{ "log", fuzz_log,
+	  "\x1b[31mRuntimeError: Unable to initialize backend 'tpu': already in use by process "
+	  "with pid 42.\\n"
+	  "&gt; /home/a/x 10.0.0.1 Unknown flag in XLA_FLAGS: --x (set JAX_PLATFORMS='' to "
+	  "automatically" },
+	{ "saved", fuzz_saved, NULL },
+	{ "slice", fuzz_slice, NULL },
+	{ NULL, NULL, NULL },
+};
+
+void fuzz_run(const struct fuzz_target *target, const char *bytes, size_t len)
+{
+	struct pool scratch = { 0 }, *outer = pool_use(&scratch);
+
+	target->run(str_slice(bytes, len), len);
+	pool_use(outer);
+	pool_clear(&scratch);
+}

@@ -1,0 +1,72 @@
+# The tiers of tests. docs/testing.md says what each proves and needs.
+
+# The distribution's own, which has the modules that .ci/install brings.
+PYTHON := /usr/bin/python3 -B
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,CACHE)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FAULTY_CALLS := open read stat lstat access readlink readlinkat opendir statvfs fstatat _exit
+JOBS := $(shell nproc)
+FUZZ_SECONDS ?= 20
+HOST ?= restart_lost_the_driver
+
+.PHONY: test unit hosts kernel sanitize packages real-python fuzz bench lint demo
+
+test:
+	@.ci/install test
+	@$(MAKE) -s -j$(JOBS) $(PROGRAM) $(UNIT_TESTS) $(BUILD)/faulty $(BUILD)/guest
+	@$(MAKE) -s unit hosts kernel
+
+unit: $(UNIT_TESTS)
+	@for test in $^; do $$test || exit; done
+
+hosts: $(PROGRAM) $(BUILD)/faulty
+	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM)
+
+kernel: $(PROGRAM) $(BUILD)/guest
+	@CACHE=$(CACHE) tests/kernel/run $(PROGRAM) $(BUILD)/guest
+
+sanitize:
+	@$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit $(BUILD)/sanitized/tpudoctor \
+		$(BUILD)/sanitized/faulty
+	@$(MAKE) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' hosts
+
+real-python: $(PROGRAM)
+	@CACHE=$(CACHE) $(AS_ROOT) tests/hosts/real-python $(PROGRAM)
+
+packages: dist
+	@CACHE=$(CACHE) $(AS_ROOT) tests/packages/run $(BUILD)/dist
+
+demo:
+	@.ci/install demo
+	@$(MAKE) -s -j$(JOBS)
+	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM) --show $(HOST)
+
+bench: $(PROGRAM)
+	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM) --cases tests/bench/speed.py --jobs 1
+
+fuzz:
+	@$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		$(BUILD)/fuzz/fuzzer
+	@for target in $$(FUZZ_TARGET= $(BUILD)/fuzz/fuzzer); do \
+		echo "fuzzing $$target"; mkdir -p $(BUILD)/fuzz/corpus/$$target; \
+		FUZZ_TARGET=$$target $(BUILD)/fuzz/fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+			-verbosity=0 -artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus/$$target tests/data || exit; \
+	done
+
+lint: $(PROGRAM)
+	@CPPFLAGS='-Iinclude -D_GNU_SOURCE -DVERSION="$(VERSION)"' .ci/lint $(PROGRAM)
+
+$(UNIT_TESTS): LDLIBS += -lcmocka
+$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.o $(BUILD)/tests/fuzz/targets.o $(LIBRARY_OBJECTS)
+	$(LINK)
+
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/main.o $(BUILD)/tests/fuzz/targets.o $(LIBRARY_OBJECTS)
+	$(LINK) -fsanitize=fuzzer
+
+# The program itself, linked so that a chosen file access fails.
+$(BUILD)/faulty: $(BUILD)/tests/hosts/faults.o $(OBJECTS)
+	$(LINK) $(FAULTY_CALLS:%=-Wl,--wrap=%)
+
+$(BUILD)/guest: $(BUILD)/tests/kernel/guest.o
+	$(CC) $(ALL_CFLAGS) -o $@ $^

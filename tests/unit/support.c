@@ -1,0 +1,221 @@
+#include "support.h"
+
+#include <string.h>
+
+#include "base/fs.h"
+#include "logs/scan.h"
+
+static void set_chips(struct facts *facts, const char *name)
+{
+	static const struct {
+		const char *name;
+		long device, functions;
+	} models[] = { { "none", 0, 0 },   { "v3", 0x27, 4 },  { "v4", 0x5e, 4 },
+		       { "v5e", 0x63, 4 }, { "v5p", 0x62, 4 }, { "v6e", 0x6f, 4 },
+		       { "7x", 0x76, 8 },  { "new", 0x99, 4 }, { "nic", 0x42, 1 } };
+	bool accel = word_in(name, "v3 v4");
+
+	facts->pci.functions.len = facts->driver.bindings.len = facts->nodes.nodes.len = 0;
+	foreach_array (model, models) {
+		for (long i = 0; streq(model->name, name) && i < model->functions; i++) {
+			long per_chip = model->functions == 8 ? 2 : 1, major = accel ? 121 : 245;
+			const char *address =
+				format("0000:00:%02ld.%ld", 4 + i / per_chip, i % per_chip);
+			const char *node = format(accel ? "/dev/accel%ld" : "/dev/vfio/%ld", i);
+
+			*list_add(&facts->pci.functions) =
+				(struct pci_function){ address, 0x1ae0, model->device, 0 };
+			*list_add(&facts->driver.bindings) = (struct binding){
+				address, accel ? "tpu" : "vfio-pci", i, node, major, i,
+				"",      accel ? "ALIVE" : ""
+			};
+			*list_add(&facts->nodes.nodes) =
+				(struct node){ node, true, true, true,   major, i,
+				               0666, 0,    0,    "root", "root" };
+		}
+	}
+}
+
+static void set_package(struct facts *facts, const char *edit)
+{
+	struct strings parts = str_fields(edit + 1, '|');
+	const char *name = str_until(parts.items[0], "=");
+	size_t kept = 0;
+
+	foreach (package, facts->python.packages)
+		if (!streq(package->name, name))
+			facts->python.packages.items[kept++] = *package;
+	facts->python.packages.len = kept;
+	if (*edit == '-')
+		return;
+	*list_add(&facts->python.packages) = (struct package){
+		.name = name,
+		.version = parts.items[0] + strlen(name) + 2,
+		.importable = true,
+		.libtpu_size = 1000,
+		.requirements = { parts.items + 1, parts.len - 1 },
+	};
+	foreach (line, parts)
+		*line = str_replace(*line, "@tpu", "; extra == 'tpu'");
+}
+
+static void add_holder(struct facts *facts, struct strings words)
+{
+	struct process process = { .pid = parse_number(words.items[1], 10),
+		                   .ppid = 1,
+		                   .uid = 1000,
+		                   .user = "ann",
+		                   .name = "python",
+		                   .state = "S",
+		                   .holds_lock = true,
+		                   .descriptors_seen = true };
+
+	foreach (binding, facts->driver.bindings)
+		if (words.len < 3 || streq(words.items[2], binding->node)) {
+			strings_add(&process.nodes, binding->node);
+			strings_add(&facts->holders.busy_nodes, binding->node);
+		}
+	facts->holders.lock_held = true;
+	*list_add(&facts->holders.processes) = process;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void set_path(cJSON *parent, struct strings path, const char *value)
+{
+	struct strings rest = { path.items + 1, path.len - 1 };
+	const char *key = path.items[0], *end;
+	long index = 0;
+	bool matched = false;
+
+	for (cJSON *child = parent->child; child; child = child->next, index++) {
+		if (!streq(key, "*") && !streq(child->string, key) &&
+		    parse_number(key, 10) != index)
+			continue;
+		matched = true;
+		if (rest.len) {
+			set_path(child, rest, value);
+			continue;
+		}
+
+		cJSON *parsed = json_parse(str_replace(value, "'", "\""), &end);
+
+		assert_non_null(parsed);
+		cJSON_ReplaceItemInObjectCaseSensitive(parent, key, parsed);
+		return;
+	}
+	assert_true(matched);
+}
+
+static void set_field(const struct record_type *type, void *record, const char *edit)
+{
+	cJSON *json = record_to_json(type, record);
+	const char *fault;
+
+	set_path(json, str_fields(str_until(edit, "="), '.'), strchr(edit, '=') + 1);
+
+	void *fresh = pool_alloc(type->size);
+
+	if (record_from_json(type, fresh, json, &fault) < 0)
+		fail_msg("%s: bad %s", edit, fault);
+	memcpy(record, fresh, type == &facts_type ? offsetof(struct facts, outcomes) : type->size);
+}
+
+static void apply(struct host *host, const char *edit)
+{
+	struct facts *facts = host->facts;
+
+	if (has_prefix(edit, "--"))
+		set_field(&criteria_type, &host->criteria, edit + 2);
+	else if (char_in(*edit, "+-"))
+		set_package(facts, edit);
+	else if (has_prefix(edit, "chips "))
+		set_chips(facts, edit + strlen("chips "));
+	else if (has_prefix(edit, "holder "))
+		add_holder(facts, str_words(edit, " "));
+	else if (contains(str_until(edit, "="), "."))
+		set_field(&facts_type, facts, edit);
+	else if (*edit != '!')
+		*list_add(&facts->subject.variables) =
+			(struct variable){ str_until(edit, "="), strchr(edit, '=') + 1 };
+	for (enum section section = 0; section < SEC_COUNT; section++)
+		if (*edit == '!' && streq(edit + 1, section_name(section))) {
+			facts->outcomes[section].status = PROBE_TIMEOUT;
+			record_reset(section_type(section), section_data(facts, section));
+		}
+}
+
+struct host host_with(const char *script)
+{
+	static const char base[] =
+		"chips v5e;+jax==0.10.2|jaxlib<=0.10.2,>=0.10.1|numpy>=2.0|libtpu==0.0.42.*@tpu;"
+		"+jaxlib==0.10.2;+libtpu==0.0.42.1;+numpy==2.3.4;";
+	struct host host = { facts_new(), criteria_default() };
+	struct facts *facts = host.facts;
+	struct strings edits = str_words(format("%s%s", base, script), ";");
+
+	for (enum section section = 0; section < SEC_LOG; section++)
+		facts->outcomes[section].status = PROBE_OK;
+	facts->subject = (struct subject_facts){ .source = "self",
+		                                 .pid = 900,
+		                                 .uid = 1000,
+		                                 .user = "ann",
+		                                 .home = "/home/ann",
+		                                 .limits_seen = true,
+		                                 .variables_seen = true,
+		                                 .memlock = UNSEEN,
+		                                 .address_space = UNSEEN };
+	facts->platform = (struct platform_facts){
+		.time = 1000, .kernel = "5.15.0-9-gcp", .google = true, .hostname = "box-w-0"
+	};
+	facts->lockfile = (struct lockfile_facts){
+		.kind = "absent", .tmp_exists = true, .tmp_writable = true, .tmp_mode = 01777
+	};
+	facts->environment = (struct environment_facts){ .log_dir = DEFAULT_LOG_DIR,
+		                                         .log_dir_writable = true,
+		                                         .log_dir_free = 50 * GIB,
+		                                         .shm_size = 50 * GIB,
+		                                         .hugepages = "always" };
+	facts->python = (struct python_facts){ .interpreter = "/home/ann/env/bin/python",
+		                               .version = "3.12",
+		                               .prefix = "/home/ann/env",
+		                               .kind = "venv",
+		                               .has_pip = true,
+		                               .writable = true,
+		                               .libtpu = { "/site/libtpu/libtpu.so", "ok", 1000 },
+		                               .libtpu_module = true };
+	foreach (edit, edits) {
+		record_complete(&facts_type, facts);
+		apply(&host, *edit);
+	}
+	record_complete(&facts_type, facts);
+	return host;
+}
+
+static struct result *diagnose_kept(struct host host)
+{
+	return diagnose(host.facts, memcpy(pool_alloc(sizeof(host.criteria)), &host.criteria,
+	                                   sizeof(host.criteria)));
+}
+
+struct result *diagnose_host(const char *script)
+{
+	return diagnose_kept(host_with(script));
+}
+
+struct result *diagnose_log(const char *script, const char *bytes, size_t len, size_t piece)
+{
+	struct host host =
+		script ? host_with(script) : (struct host){ facts_new(), criteria_default() };
+	struct scanner *scanner = scanner_new(&host.facts->log, "log");
+
+	for (size_t at = 0; at < len; at += piece)
+		scanner_feed(scanner, bytes + at, len - at < piece ? len - at : piece);
+	assert_null(scanner_finish(scanner));
+	host.facts->outcomes[SEC_LOG].status = PROBE_OK;
+	return diagnose_kept(host);
+}
+
+const char *diagnosis_of(const struct result *result)
+{
+	return result->diagnosis ? result->diagnosis->rule->id : verdict_name(result->verdict);
+}
