@@ -16,6 +16,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static int must(int result, const char *what)
@@ -110,7 +111,7 @@ static int hold(const char *kind, const char *name)
 		return 0;
 	if (strcmp(kind, "thread") == 0 &&
 	    pthread_create(&thread, NULL, announce_and_sleep, NULL) == 0)
-		pthread_exit(NULL);
+		syscall(SYS_exit, 0); /* this thread only */
 	announce_and_sleep(NULL);
 	return 0;
 }
