@@ -8,7 +8,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FAULTY_CALLS := open read stat lstat access readlink readlinkat opendir statvfs fstatat _exit
 JOBS := $(shell nproc)
 FUZZ_SECONDS ?= 20
-HOST ?= restart_lost_the_driver
+HOST ?= job_suspended
 
 .PHONY: test unit hosts kernel sanitize packages real-python fuzz bench lint demo
 
