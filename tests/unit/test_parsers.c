@@ -128,7 +128,7 @@ TEST(slice_descriptions_and_replies_parse)
 
 	tpu_env_parse(
 		"TYPE: 'V4'\r\nACCELERATOR_TYPE: "
-	        "'v4-256'\r\nCHIPS_PER_HOST_BOUNDS=\"2,2,1\"\nHOST_BOUNDS=2,2,8\nWORKER_ID: '31'",
+		"'v4-256'\r\nCHIPS_PER_HOST_BOUNDS=\"2,2,1\"\nHOST_BOUNDS=2,2,8\nWORKER_ID: '31'",
 		&env);
 	assert_true(streq(env.accelerator_type, "v4-256") &&
 	            bounds_product(env.host_bounds) == 32 && env.worker == 31);
