@@ -21,6 +21,8 @@ const char *notebook_accelerator_steps(const struct inquiry *q);
 void advise_pod_chips(struct inquiry *q);
 /* Marks the steps from index `first` on as the host's, if the subject is in a container. */
 void advise_on_host(struct inquiry *q, size_t first);
+/* Gives `summary` and docker's flags for TPUs, or what a hosted notebook can do instead. */
+void advise_container_restart(struct inquiry *q, const char *summary);
 /* Lets the subject open nodes that belong to root. */
 void advise_grant(struct inquiry *q, struct strings nodes);
 /* For a log: the host would tell more. */

@@ -1,6 +1,7 @@
 /*
  * One diagnosis for all workers. Output is split into sources (intake.c), each result or log is
- * judged and boiled down to a few words (worker.c), and those are compared (combine.c, drift.c).
+ * judged and boiled down to a few words (worker.c), and those are compared (combine.c and its
+ * helpers).
  */
 #pragma once
 

@@ -111,14 +111,14 @@ static int take_option(struct invocation *call, struct strings arguments, size_t
 {
 	const char *argument = arguments.items[*at], *equals = strchr(argument, '=');
 	const struct cli_option *option = find_option(str_until(argument, "="));
-	const char *value = equals ? equals + 1 : NULL;
+	const char *value = equals ? equals + 1 : "";
 
 	if (!option)
 		return EXIT_USAGE;
 	if (option->type == OPT_FLAG)
-		return value ? fail("--%s takes no value.", option->name)
-		             : set_option(call, option, NULL);
-	if (!value && *at + 1 < arguments.len && !has_prefix(arguments.items[*at + 1], "--"))
+		return equals ? fail("--%s takes no value.", option->name)
+		              : set_option(call, option, "");
+	if (!equals && *at + 1 < arguments.len && !has_prefix(arguments.items[*at + 1], "--"))
 		value = arguments.items[++*at];
 	return is_empty(value) ? fail("--%s needs a value: %s.", option->name, option->value)
 	                       : set_option(call, option, value);

@@ -30,7 +30,7 @@ static const char *stand_in(struct redaction *redaction, const char *kind, const
 	if (!*real || word_in(real, public_names))
 		return real;
 	foreach (alias, redaction->aliases) {
-		if (streq(alias->real, real) || streq(alias->stand_in, real))
+		if (streq(alias->real, real))
 			return alias->stand_in;
 		count += streq(alias->kind, kind);
 	}

@@ -45,7 +45,7 @@ const char *transcoder_start(struct transcoder *transcoder, const char *bytes, s
 	len = len < 4096 ? len : 4096;
 	for (size_t i = 0; i < len; i++)
 		zeros[i % 2] += !bytes[i];
-	*transcoder = (struct transcoder){ ENCODING_BYTES };
+	*transcoder = (struct transcoder){ .encoding = ENCODING_BYTES };
 	if (len >= 2 &&
 	    (memcmp(bytes, "\xff\xfe", 2) == 0 || (zeros[1] > len / 3 && zeros[0] < len / 16 + 1)))
 		transcoder->encoding = ENCODING_UTF16_LE;

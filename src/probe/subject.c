@@ -13,31 +13,30 @@
 #define VALUE_MAX (32 * KIB)
 
 /* Only these variables ever enter the facts. Exact names, since any prefix can hide a secret. */
-static const char *const allowed_variables[] = {
+static const char allowed_variables[] =
 	/* which Python, and which libraries */
-	"PATH VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME PYTHONNOUSERSITE PYTHONUSERBASE",
+	"PATH VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME PYTHONNOUSERSITE PYTHONUSERBASE "
 	"PYENV_ROOT PYENV_VERSION ASDF_DIR ASDF_DATA_DIR ASDF_PYTHON_VERSION "
-	"UV_PROJECT_ENVIRONMENT",
-	"LD_LIBRARY_PATH LD_PRELOAD",
+	"UV_PROJECT_ENVIRONMENT "
+	"LD_LIBRARY_PATH LD_PRELOAD "
 	/* the backend */
-	"JAX_PLATFORMS JAX_PLATFORM_NAME JAX_BACKEND_TARGET JAX_FORCE_TPU_INIT KERAS_BACKEND",
-	"JAX_PJRT_CLIENT_CREATE_OPTIONS PJRT_NAMES_AND_LIBRARY_PATHS PJRT_DEVICE",
-	"PJRT_SELECT_DEFAULT_DEVICE XRT_TPU_CONFIG NEXT_PLUGGABLE_DEVICE_USE_C_API",
-	"TF_PLUGGABLE_DEVICE_LIBRARY_PATH",
+	"JAX_PLATFORMS JAX_PLATFORM_NAME JAX_BACKEND_TARGET JAX_FORCE_TPU_INIT KERAS_BACKEND "
+	"JAX_PJRT_CLIENT_CREATE_OPTIONS PJRT_NAMES_AND_LIBRARY_PATHS PJRT_DEVICE "
+	"PJRT_SELECT_DEFAULT_DEVICE XRT_TPU_CONFIG NEXT_PLUGGABLE_DEVICE_USE_C_API "
+	"TF_PLUGGABLE_DEVICE_LIBRARY_PATH "
 	/* libtpu */
-	"TPU_LIBRARY_PATH TPU_LOAD_LIBRARY ALLOW_MULTIPLE_LIBTPU_LOAD LIBTPU_INIT_ARGS XLA_FLAGS",
-	"TPU_LOG_DIR",
+	"TPU_LIBRARY_PATH TPU_LOAD_LIBRARY ALLOW_MULTIPLE_LIBTPU_LOAD LIBTPU_INIT_ARGS XLA_FLAGS "
+	"TPU_LOG_DIR "
 	/* the topology */
-	"TPU_VISIBLE_CHIPS TPU_VISIBLE_DEVICES TPU_CHIPS_PER_PROCESS_BOUNDS TPU_PROCESS_BOUNDS",
-	"TPU_CHIPS_PER_HOST_BOUNDS TPU_HOST_BOUNDS TPU_PROCESS_ADDRESSES TPU_PROCESS_PORT",
-	"CLOUD_TPU_TASK_ID TPU_WORKER_ID TPU_WORKER_HOSTNAMES TPU_ACCELERATOR_TYPE TPU_TOPOLOGY",
-	"TPU_SKIP_MDS_QUERY MEGASCALE_COORDINATOR_ADDRESS MEGASCALE_NUM_SLICES MEGASCALE_SLICE_ID",
-	"JAX_COORDINATOR_ADDRESS",
+	"TPU_VISIBLE_CHIPS TPU_VISIBLE_DEVICES TPU_CHIPS_PER_PROCESS_BOUNDS TPU_PROCESS_BOUNDS "
+	"TPU_CHIPS_PER_HOST_BOUNDS TPU_HOST_BOUNDS TPU_PROCESS_ADDRESSES TPU_PROCESS_PORT "
+	"CLOUD_TPU_TASK_ID TPU_WORKER_ID TPU_WORKER_HOSTNAMES TPU_ACCELERATOR_TYPE TPU_TOPOLOGY "
+	"TPU_SKIP_MDS_QUERY MEGASCALE_COORDINATOR_ADDRESS MEGASCALE_NUM_SLICES MEGASCALE_SLICE_ID "
+	"JAX_COORDINATOR_ADDRESS "
 	/* the place */
-	"TPU_NAME COLAB_TPU_ADDR COLAB_TPU_1VM COLAB_RELEASE_TAG KAGGLE_KERNEL_RUN_TYPE ISTPUVM",
-	"KUBERNETES_SERVICE_HOST KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS",
-	"http_proxy HTTP_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY",
-};
+	"TPU_NAME COLAB_TPU_ADDR COLAB_TPU_1VM COLAB_RELEASE_TAG KAGGLE_KERNEL_RUN_TYPE ISTPUVM "
+	"KUBERNETES_SERVICE_HOST KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS "
+	"http_proxy HTTP_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY ";
 
 static const char *value_in(struct strings environment, const char *name)
 {
@@ -52,17 +51,15 @@ static const char *value_in(struct strings environment, const char *name)
 
 static void take_variables(struct subject_facts *subject, struct strings environment)
 {
+	struct strings names = str_words(allowed_variables, " ");
+
 	subject->variables_seen = true;
-	foreach_array (row, allowed_variables) {
-		struct strings names = str_words(*row, " ");
+	foreach (name, names) {
+		const char *value = value_in(environment, *name);
 
-		foreach (name, names) {
-			const char *value = value_in(environment, *name);
-
-			if (value)
-				*list_add(&subject->variables) =
-					(struct variable){ *name, text_shorten(value, VALUE_MAX) };
-		}
+		if (value)
+			*list_add(&subject->variables) =
+				(struct variable){ *name, text_shorten(value, VALUE_MAX) };
 	}
 	subject->home = or_else(value_in(environment, "HOME"), subject->home);
 	if (made_of(subject->user, DIGITS))

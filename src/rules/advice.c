@@ -235,6 +235,22 @@ void advise_on_host(struct inquiry *q, size_t first)
 	fix_optional(q, first, "On the host, outside this container:");
 }
 
+void advise_container_restart(struct inquiry *q, const char *summary)
+{
+	size_t first = q->finding->fix.steps.len;
+
+	if (hosted_notebook(q)) {
+		fix_summary(q,
+		            "Only the notebook service can change this. If it stops your program, "
+		            "delete the runtime, connect again and %s.",
+		            notebook_accelerator_steps(q));
+		return;
+	}
+	fix_summary(q, "%s", summary);
+	fix_step(q, ACT_DOCKER_RUN, NO_ARGS)->optional = true;
+	advise_on_host(q, first);
+}
+
 void advise_grant(struct inquiry *q, struct strings nodes)
 {
 	const struct subject_facts *subject = &q->facts->subject;

@@ -298,10 +298,7 @@ static void judge_caller(struct inquiry *q)
 		evidence(q, "That process started this command. It can use the TPU; programs that "
 		            "it starts cannot.");
 	if (q->criteria->launching)
-		fix_summary(q, q->facts->caller.notebook ? "Restart the kernel, and start the "
-		                                           "program before any cell uses the TPU."
-		                                         : "Start the program before that process "
-		                                           "uses the TPU, or end that process.");
+		fix_summary(q, "%s", q->finding->rule->advice);
 }
 
 static const struct rule rules[] = {
@@ -357,6 +354,8 @@ static const struct rule rules[] = {
 		.traits = LOCAL_TPU,
 		.follows = "tensorflow-conflict",
 		.judge = judge_caller,
+		.advice = "Start the program before its caller uses the TPU. In a notebook, "
+	                  "restart the kernel first.",
 	},
 };
 

@@ -24,9 +24,7 @@ static void advise_memlock(struct inquiry *q)
 		q->finding->fix.snippet = "securityContext:\n  runAsUser: 0\n  capabilities:\n    "
 					  "add: [IPC_LOCK, SYS_RESOURCE]";
 	} else if (q->facts->platform.container) {
-		fix_summary(q, "Start the container without that limit.");
-		fix_step(q, ACT_DOCKER_RUN, NO_ARGS);
-		advise_on_host(q, 0);
+		advise_container_restart(q, "Start the container without that limit.");
 	} else if (*subject->placement.unit && !subject->placement.user_unit &&
 	           !has_prefix(subject->placement.unit, "ssh")) {
 		fix_summary(
@@ -120,9 +118,7 @@ static void advise_shm(struct inquiry *q)
 			"volumes:\n- {name: shm, emptyDir: {medium: Memory}}\ncontainers:\n"
 			"- volumeMounts:\n  - {name: shm, mountPath: /dev/shm}";
 	} else if (q->facts->platform.container || !q->has_host) {
-		fix_summary(q, "Start the container with a larger --shm-size.");
-		fix_step(q, ACT_DOCKER_RUN, NO_ARGS);
-		advise_on_host(q, 0);
+		advise_container_restart(q, "Start the container with a larger --shm-size.");
 	} else {
 		fix_summary(q, "Enlarge it.");
 		fix_step(q, ACT_GROW_SHM, NO_ARGS);

@@ -182,6 +182,7 @@ static void compare_with_host(struct inquiry *q, struct result *result, struct f
 	q->finding = finding;
 	if (cause) {
 		cause->severity = SEV_ERROR;
+		cause->fix.summary = or_else(cause->fix.summary, cause->rule->advice);
 		finding->caused_by = cause->rule->id;
 	} else if (absence && absence->on_host && rule->traits & LOCAL_TPU &&
 	           rule_area(rule) != AREA_FRAMEWORKS) {

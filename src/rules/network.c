@@ -25,10 +25,7 @@ static void advise_host_network(struct inquiry *q)
 			"Request google.com/tpu, so that GKE describes the host in variables, or "
 			"set hostNetwork: true in the Pod spec.");
 	} else {
-		size_t first = q->finding->fix.steps.len;
-
-		fix_step(q, ACT_DOCKER_RUN, NO_ARGS)->optional = true;
-		advise_on_host(q, first);
+		advise_container_restart(q, "Start the container on the host's network.");
 	}
 }
 
@@ -62,7 +59,6 @@ static void judge_route(struct inquiry *q)
 		advise_export(q, "TPU_SKIP_MDS_QUERY", "1");
 	} else if (q->facts->platform.container) {
 		advise_host_network(q);
-		fix_summary(q, "Start the container on the host's network.");
 	} else {
 		fix_summary(q,
 		            "Make sure that " METADATA_NAME " resolves, and that no firewall rule, "

@@ -88,19 +88,16 @@ static void judge_container(struct inquiry *q)
 		return;
 	found(q, SEV_ERROR, "The host has %s, but this container was not given %s.",
 	      words_count(q->tpu.chips, "chip"), words_names(absent));
-	if (hosted_notebook(q)) {
-		fix_summary(q, "Delete the runtime and connect again, and %s.",
-		            notebook_accelerator_steps(q));
-	} else if (q->facts->platform.kubernetes) {
+	if (q->facts->platform.kubernetes) {
 		fix_summary(q,
 		            "Request all of the node's chips in the Pod spec, for this container.");
 		advise_pod_chips(q);
 	} else {
-		fix_summary(q, "Start the container again with docker's flags for TPUs.");
-		fix_step(q, ACT_DOCKER_RUN, NO_ARGS);
-		advise_on_host(q, 0);
-		fix_note(q, "In place of --privileged, a --device for each of %s will do.",
-		         words_names(needed_nodes(q)));
+		advise_container_restart(q,
+		                         "Start the container again with docker's flags for TPUs.");
+		if (!hosted_notebook(q))
+			fix_note(q, "In place of --privileged, a --device for each of %s will do.",
+			         words_names(needed_nodes(q)));
 	}
 }
 

@@ -1,80 +1,9 @@
 /* From the workers' summaries to one result. */
-#include "base/secrets.h"
 #include "base/text.h"
 #include "rules/catalogue.h"
-#include "slice/slice.h"
+#include "slice/combining.h"
 
-enum { DETAILS_MAX = 8 };
-
-struct combining {
-	struct slice *slice;
-	struct result *result;
-	struct inquiry q;
-	long total;
-	long *claims; /* by worker number */
-};
-
-static long larger(long a, long b)
-{
-	return a > b ? a : b;
-}
-
-/* The count that most workers give; one with a wrong idea of the slice must not invent workers. */
-static long usual_count(const struct slice *slice, bool of_slices)
-{
-	struct numbers counts = { 0 };
-
-	foreach (worker, slice->workers)
-		if ((of_slices ? worker->slices : worker->workers) != UNSEEN)
-			numbers_add(&counts, of_slices ? worker->slices : worker->workers);
-	numbers_sort(&counts);
-	return counts.len ? counts.items[counts.len / 2] : 0;
-}
-
-static bool names_are_distinct(const struct slice *slice)
-{
-	struct numbers numbers = { 0 };
-
-	foreach (worker, slice->workers)
-		if (worker->local == UNSEEN && !worker->damage)
-			numbers_add(&numbers, worker->source->number);
-	numbers_sort(&numbers);
-	for (size_t i = 0; i < numbers.len; i++)
-		if (numbers.items[i] == UNSEEN || (i && numbers.items[i] == numbers.items[i - 1]))
-			return false;
-	return true;
-}
-
-static void number_workers(struct combining *c)
-{
-	const struct slice *slice = c->slice;
-	long per_slice = usual_count(slice, false), next = 0;
-	bool by_name = names_are_distinct(slice), counted = per_slice > 0;
-
-	foreach (worker, slice->workers)
-		per_slice = counted ? per_slice : larger(per_slice, worker->local + 1);
-	c->total = per_slice * larger(usual_count(slice, true), 1);
-	foreach (worker, slice->workers) {
-		if (worker->local == UNSEEN)
-			worker->local = by_name || worker->damage ? worker->source->number : next++;
-		worker->number = worker->local == UNSEEN
-		                         ? UNSEEN
-		                         : larger(worker->slice, 0) * per_slice + worker->local;
-		/* A name's number is only a hint, and must not reach outside a slice of known size.
-		 */
-		if (worker->number >= WORKERS_MAX ||
-		    (worker->damage && counted && worker->number >= c->total))
-			worker->number = UNSEEN;
-		c->total = larger(c->total, worker->number + 1);
-	}
-	c->total = c->total < WORKERS_MAX ? larger(c->total, 1) : WORKERS_MAX;
-	c->claims = pool_alloc((size_t)c->total * sizeof(long));
-	foreach (worker, slice->workers)
-		if (worker->number != UNSEEN && !worker->damage)
-			c->claims[worker->number]++;
-}
-
-static void begin(struct combining *c, const char *id)
+void finding_begin(struct combining *c, const char *id)
 {
 	struct finding *known = result_finding(c->result, id);
 
@@ -82,7 +11,7 @@ static void begin(struct combining *c, const char *id)
 	c->q.finding->rule = rule_find(id);
 }
 
-static void end(struct combining *c)
+void finding_end(struct combining *c)
 {
 	struct numbers *workers = &c->q.finding->workers;
 	size_t kept = 0;
@@ -93,24 +22,6 @@ static void end(struct combining *c)
 			workers->items[kept++] = *number;
 	workers->len = kept;
 	c->result->findings.len -= !has_fired(&c->q);
-}
-
-static bool runs_job(const struct slice *slice, const struct worker *worker)
-{
-	return slice->job && worker->job && (!*worker->job || streq(worker->job, slice->job));
-}
-
-static void find_job(struct slice *slice)
-{
-	size_t votes, running = 0, reporting = 0;
-
-	slice->job = or_else(slice_majority(slice, offsetof(struct worker, job), &votes), "");
-	foreach (worker, slice->workers) {
-		reporting += !worker->damage;
-		running += runs_job(slice, worker) && !char_in(worker->job_state, "Tt");
-	}
-	if (2 * running <= reporting)
-		slice->job = NULL;
 }
 
 static bool travels(const struct step *step)
@@ -131,14 +42,14 @@ static void add_group(struct combining *c, const struct group *group)
 	foreach (member, group->members) {
 		const struct worker *worker = &c->slice->workers.items[*member];
 
-		if (!of_holders || !runs_job(c->slice, worker)) {
+		if (!of_holders || !job_runs_on(c->slice, worker)) {
 			numbers_add(&members, *member);
 			numbers_add(&numbers, worker->number);
 		}
 	}
 	if (!members.len)
 		return;
-	begin(c, theirs->rule->id);
+	finding_begin(c, theirs->rule->id);
 
 	bool first = !has_fired(q), represented = members.items[0] == group->members.items[0];
 
@@ -167,162 +78,7 @@ static void add_group(struct combining *c, const struct group *group)
 		else if (first && step->action == ACT_CREATE_VM)
 			*list_add(&q->finding->fix.steps) = *step;
 	}
-	end(c);
-}
-
-static void describe_damage(struct combining *c, struct numbers *explained)
-{
-	struct strings reasons = { 0 };
-
-	foreach (worker, c->slice->workers)
-		if (worker->damage && reasons.len < DETAILS_MAX)
-			strings_add_once(&reasons, worker->damage);
-	foreach (reason, reasons) {
-		struct numbers numbers = { 0 };
-		bool nameless = false;
-
-		foreach (worker, c->slice->workers) {
-			if (!streq(worker->damage, *reason))
-				continue;
-			nameless |= worker->number == UNSEEN;
-			if (worker->number != UNSEEN && !c->claims[worker->number]) {
-				numbers_add(&numbers, worker->number);
-				numbers_add(explained, worker->number);
-			}
-		}
-		if (numbers.len || nameless)
-			found(&c->q, SEV_ERROR, "For %s, %s.",
-			      numbers.len ? slice_workers_text(numbers)
-			                  : "a worker that cannot be named",
-			      *reason);
-	}
-}
-
-static void judge_missing(struct combining *c)
-{
-	struct numbers explained = { 0 }, silent = { 0 }, doubled = { 0 }, lacking = { 0 };
-	struct inquiry *q = &c->q;
-	bool *known = pool_alloc((size_t)c->total);
-
-	begin(c, "worker-missing");
-	describe_damage(c, &explained);
-	foreach (number, explained)
-		known[*number] = true;
-	for (long number = 0; number < c->total; number++) {
-		/* Logs do not say how large the slice is, nor need their names start at 0. */
-		if (c->claims[number] == 1 ||
-		    (!c->claims[number] && c->slice->workers.items[0].from_log))
-			continue;
-		numbers_add(&q->finding->workers, number);
-		if (c->claims[number])
-			numbers_add(&doubled, number);
-		else if (!known[number])
-			numbers_add(numbers_contain(c->slice->lacking_program, number) ? &lacking
-			                                                               : &silent,
-			            number);
-	}
-	if (lacking.len)
-		found(q, SEV_ERROR, "For %s, " LACKS_PROGRAM ".", slice_workers_text(lacking));
-	if (silent.len)
-		found(q, SEV_ERROR, "No result came from %s of %ld.", slice_workers_text(silent),
-		      c->total);
-	if (doubled.len)
-		found(q, SEV_ERROR,
-		      "Several results claim to be %s. Each host needs a TPU_WORKER_ID of its own.",
-		      slice_workers_text(doubled));
-	if (contains(str_join(q->finding->evidence, ""), LACKS_PROGRAM))
-		fix_summary(q, "Install tpudoctor on those workers; when collecting, --copy puts "
-		               "this program there.");
-	fix_summary(q, "Check that each of them is up, reachable and numbered correctly. Without "
-	               "any one worker, all the others hang.");
-	end(c);
-}
-
-static void describe_idle(struct combining *c, const struct worker *worker)
-{
-	struct inquiry *q = &c->q;
-	struct step resume = { .action = ACT_RESUME,
-		               .args = STRINGS(format("%ld", worker->job_pid)),
-		               .sudo = worker->job_needs_root };
-	struct numbers members = { 0 };
-
-	found(q, SEV_ERROR, "On worker %ld the job's PID %ld is %s.", worker->number,
-	      worker->job_pid,
-	      worker->job_state == 'D'   ? "stuck in the kernel"
-	      : worker->job_state == 'Z' ? "half exited"
-	                                 : "suspended");
-	numbers_add(&members, worker - c->slice->workers.items);
-	if (char_in(worker->job_state, "Tt") && action_accepts(ACT_RESUME, resume.args))
-		slice_add_remote_step(c->slice, q, resume, members);
-}
-
-static void judge_idle(struct combining *c)
-{
-	struct numbers gone = { 0 };
-	struct inquiry *q = &c->q;
-
-	begin(c, "worker-idle");
-	foreach (worker, c->slice->workers) {
-		bool runs = runs_job(c->slice, worker);
-
-		if (worker->damage || (runs && !char_in(worker->job_state, "TtDZ")) ||
-		    (!runs && worker->incomplete))
-			continue;
-		numbers_add(&q->finding->workers, worker->number);
-		if (!runs)
-			numbers_add(&gone, worker->number);
-		else if (q->finding->evidence.len < DETAILS_MAX)
-			describe_idle(c, worker);
-	}
-	if (gone.len)
-		found(q, SEV_ERROR,
-		      "The job (%s) has the chips on most workers, and is not running on %s.",
-		      or_else(c->slice->job, "out of sight"), slice_workers_text(gone));
-	fix_summary(q, gone.len || !q->finding->fix.steps.len
-	                       ? "Read the job's log on that worker, as with `tpudoctor explain`. "
-	                         "The others wait for it, so the job must then start again on all."
-	                       : "Resume it there. The others are waiting for it.");
-	end(c);
-}
-
-/* Workers that only lost a peer point to the ones that did not. */
-static void judge_logs(struct combining *c)
-{
-	struct finding *cause = NULL;
-	size_t lost = 0, quiet = 0;
-
-	foreach (worker, c->slice->workers) {
-		lost += worker->lost_peer;
-		quiet += worker->from_log && !worker->has_error;
-	}
-	if (lost && quiet && quiet <= lost && lost + quiet == c->slice->workers.len) {
-		begin(c, "worker-idle");
-		foreach (worker, c->slice->workers) {
-			if (worker->has_error)
-				continue;
-			numbers_add(&c->q.finding->workers, worker->number);
-			if (c->q.finding->evidence.len < DETAILS_MAX)
-				found(&c->q, SEV_ERROR,
-				      "The others lost a peer, and worker %ld did not, so it "
-				      "likely stopped first. Its log ends: %s",
-				      worker->number,
-				      c->slice->redact
-				              ? "(left out)"
-				              : text_shorten(secrets_mask(or_else(
-								     worker->source->last_line,
-								     "(empty)")),
-				                             200));
-		}
-		fix_summary(&c->q, "Read the end of that worker's log.");
-		end(c);
-	}
-	foreach (finding, c->result->findings)
-		if (!cause && finding->severity == SEV_ERROR &&
-		    !word_in(finding->rule->id, "peer-unreachable slice-needs-all-workers"))
-			cause = finding;
-	foreach (finding, c->result->findings)
-		if (cause && word_in(finding->rule->id, "peer-unreachable slice-needs-all-workers"))
-			finding->caused_by = cause->rule->id;
+	finding_end(c);
 }
 
 static void mark_workers(struct combining *c, struct numbers *fine)
@@ -399,7 +155,7 @@ struct result *slice_combine(struct slice *slice, const struct criteria *criteri
 		               .result = result,
 		               .q = inquiry_new(facts_new(), criteria) };
 
-	number_workers(&c);
+	roster_number(&c);
 	*result = (struct result){ .facts = c.q.facts,
 		                   .criteria = criteria,
 		                   .generation = slice->generation,
@@ -408,16 +164,16 @@ struct result *slice_combine(struct slice *slice, const struct criteria *criteri
 	result->topology.workers = c.total;
 	for (long number = 0; number < c.total; number++)
 		list_add(&result->workers)->worker = number;
-	find_job(slice);
+	job_find(slice);
 	foreach (group, slice->groups)
 		add_group(&c, group);
-	judge_missing(&c);
+	roster_judge(&c);
 	if (slice->job)
-		judge_idle(&c);
-	begin(&c, "worker-drift");
+		job_judge_idle(&c);
+	finding_begin(&c, "worker-drift");
 	slice_judge_drift(slice, &c.q);
-	end(&c);
-	judge_logs(&c);
+	finding_end(&c);
+	job_judge_logs(&c);
 	foreach (finding, result->findings)
 		if (finding->caused_by && !result_finding(result, finding->caused_by))
 			finding->caused_by = NULL;

@@ -8,9 +8,9 @@ verdict() { if [ "$1" = 0 ]; then echo "pass: $2"; else echo "FAIL: $2: $3"; fi;
 
 # agree NAME DIAGNOSIS OUTCOME [TEXT]: the diagnosis, what the kernel then says, and text of the report
 agree() {
-	said=$($enter guest as $user $memlock tpudoctor check --offline --probe-timeout 60)
+	said=$($enter guest as "$user" "$memlock" tpudoctor check --offline --probe-timeout 60)
 	status=$?
-	real=$($enter guest as $user $memlock guest try 1)
+	real=$($enter guest as "$user" "$memlock" guest try 1)
 	if [ "$2" = ok ]; then [ $status = 0 ]; else echo "$said" | tr -s '\n ' ' ' | grep -q "Diagnosis: [^[]*\[$2\]"; fi &&
 		echo "$real" | grep -q "$3" && echo "$said" | tr -s '\n ' ' ' | grep -q "${4:-}"
 	verdict $? "$1" "$said / $real"

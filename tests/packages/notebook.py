@@ -1,13 +1,14 @@
 """The %tpudoctor magic, in a real Jupyter kernel of this interpreter."""
 
 import json
+import subprocess
 import sys
 
 from jupyter_client import KernelManager
 
 manager = KernelManager(transport="ipc")
 manager.kernel_spec.argv[0] = sys.executable
-manager.start_kernel()
+manager.start_kernel(stderr=subprocess.DEVNULL)
 client = manager.client()
 client.start_channels()
 client.wait_for_ready(timeout=120)
@@ -32,3 +33,4 @@ try:
 finally:
     client.stop_channels()
     manager.shutdown_kernel(now=True)
+    del client
