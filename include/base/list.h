@@ -19,7 +19,7 @@
 
 /* `list` is evaluated more than once. */
 #define foreach(item, list)                                                                        \
-	for (__typeof__(&*(list).items) item = (list).items;                                       \
+	for (__typeof__(*(list).items) *item = (list).items;                                       \
 	     item && item < (list).items + (list).len; item++)
 
 #define foreach_array(item, array)                                                                 \

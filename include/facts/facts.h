@@ -245,7 +245,8 @@ struct log_facts {
 	struct strings sources;
 	long lines;
 	long modified;
-	bool about_tpu; /* it names a TPU or one of the frameworks somewhere */
+	bool about_tpu;      /* it names a TPU or one of the frameworks somewhere */
+	bool names_packages; /* it has the path of some installed package */
 	struct LIST_OF(struct log_hit) hits;
 };
 

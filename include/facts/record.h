@@ -28,6 +28,7 @@ enum field_trait {
 	IS_PROJECT = 1 << 6,
 	IS_TPU_NAME = 1 << 7,
 	IS_HOME = 1 << 8,
+	IS_ZONE = 1 << 9,
 };
 
 struct record_type {

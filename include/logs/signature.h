@@ -20,9 +20,10 @@ enum signature_trait {
 	IN_JAX = 1 << 0, /* the same bits as enum framework: the log is this framework's */
 	IN_TORCH = 1 << 1,
 	IN_TENSORFLOW = 1 << 2,
-	WARNS = 1 << 3, /* a warning, whatever the rule's usual severity */
-	FAILS = 1 << 4, /* an error, likewise */
-	WEAK = 1 << 5,  /* it counts only in a log that has other signs of a TPU */
+	WARNS = 1 << 3,  /* a warning, whatever the rule's usual severity */
+	FAILS = 1 << 4,  /* an error, likewise */
+	WEAK = 1 << 5,   /* it counts only in a log that has other signs of a TPU */
+	COMMON = 1 << 6, /* likewise, but only where a traceback shows whose program it is */
 };
 
 struct signature {

@@ -30,6 +30,8 @@ struct holding holding_find(const struct inquiry *q);
 bool holder_conflicts(const struct holding *holding, const struct holder *holder);
 /* Whether it maps a library: libtpu, jax, torch or tensorflow. */
 bool holder_maps(const struct inquiry *q, const struct holder *holder, const char *library);
+/* Whether it may be a forked worker whose job has died: the lock goes with the parent. */
+bool holder_looks_orphaned(const struct inquiry *q, const struct holder *holder);
 /* Its command line, or its name if that could not be read. */
 const char *holder_command(const struct inquiry *q, const struct holder *holder);
 const struct holder *runtime_service_holder(const struct inquiry *q);

@@ -24,4 +24,5 @@ void roster_judge(struct combining *c);
 void job_find(struct slice *slice);
 bool job_runs_on(const struct slice *slice, const struct worker *worker);
 void job_judge_idle(struct combining *c);
+void job_judge_orphans(struct combining *c);
 void job_judge_logs(struct combining *c);

@@ -53,7 +53,7 @@ struct worker {
 		*job; /* who runs what on the chips; NULL if they are free, "" if that is hidden */
 	char job_state;
 	long job_pid;
-	bool job_needs_root;
+	bool job_needs_root, job_orphaned;
 };
 
 /* Workers with the same finding and the same fix. */

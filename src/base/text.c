@@ -124,7 +124,7 @@ const char *text_unpack(const char *text)
 {
 	struct buf out = { 0 };
 
-	if (!strchr(text, '\xee'))
+	if (!strchr(text, 0xe0 | PACKED_BASE >> 12))
 		return str_copy(text);
 	while (*text) {
 		unsigned code;

@@ -127,12 +127,19 @@ static const char *rehearse_installs(const struct session *session, const struct
 	return NULL;
 }
 
+static const char *durability(const struct step *step)
+{
+	const char *lasting = action_of(step->action)->lasting;
+
+	return lasting ? format("A reboot undoes this. To make it last, %s.", lasting)
+	               : "A reboot does not undo this.";
+}
+
 static bool take_step(struct session *session, const struct finding *finding,
                       const struct step *step)
 {
 	const struct invocation *call = session->call;
-	const char *command = step_command(step), *lasting = action_of(step->action)->lasting,
-		   *fault;
+	const char *command = step_command(step), *fault;
 	enum consent consent = repair_consent(step->action);
 	bool needed = finding_fails(session->result, finding);
 
@@ -154,9 +161,7 @@ static bool take_step(struct session *session, const struct finding *finding,
 	if (fault)
 		record(session, command, "failed", format("%s.", fault));
 	else
-		record(session, command, "done",
-		       lasting ? format("A reboot undoes this. To make it last, %s.", lasting)
-		               : "A reboot does not undo this.");
+		record(session, command, "done", durability(step));
 	return !fault;
 }
 
@@ -180,6 +185,19 @@ static void print_step(const struct session *session, const char *lead, const st
 	print(session, out.data);
 }
 
+static const char *terms_of(const struct step *step)
+{
+	static const char *const flags[] = {
+		[CONSENT_SAFE] = " or --yes",
+		[CONSENT_ASK] = "",
+		[CONSENT_PACKAGES] = " or --install",
+		[CONSENT_PROCESS] = " or --kill PID",
+	};
+
+	return format("Needs a yes at the prompt%s. %s", flags[repair_consent(step->action)],
+	              durability(step));
+}
+
 static bool print_plan(const struct session *session)
 {
 	bool any = false;
@@ -190,8 +208,11 @@ static bool print_plan(const struct session *session)
 		if (steps.len)
 			print_line(session, "Plan: ",
 			           format("%s [%s]", finding->rule->title, finding->rule->id));
-		foreach (step, steps)
+		foreach (step, steps) {
 			print_step(session, "", step);
+			if (session->call->dry_run)
+				print_line(session, "      ", terms_of(step));
+		}
 		any |= steps.len > 0;
 	}
 	return any;

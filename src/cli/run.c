@@ -28,6 +28,21 @@ static const char *interpreter_of(const char *command)
 	return "";
 }
 
+/* `env NAME=VALUE COMMAND` is judged with those variables, by doing env's work here. */
+static void take_env_prefix(struct strings *argv)
+{
+	size_t at = 1;
+
+	while (at < argv->len && contains(argv->items[at], "=") && argv->items[at][0] != '-')
+		at++;
+	if (!streq(path_base(argv->items[0]), "env") || at == argv->len ||
+	    argv->items[at][0] == '-')
+		return;
+	for (size_t i = 1; i < at; i++)
+		setenv(str_until(argv->items[i], "="), strchr(argv->items[i], '=') + 1, 1);
+	*argv = (struct strings){ argv->items + at, argv->len - at };
+}
+
 static struct result *check(const struct invocation *call, const struct log_facts *log)
 {
 	struct facts *facts = look_at_host(call, SECTIONS_HOST);
@@ -76,6 +91,7 @@ int command_run(struct invocation *call)
 {
 	struct log_facts *log = &facts_new()->log;
 
+	take_env_prefix(&call->operands);
 	call->criteria.launching = true;
 	call->criteria.python =
 		or_else(call->criteria.python, interpreter_of(call->operands.items[0]));

@@ -53,7 +53,7 @@ static const char *kind_of(unsigned traits)
 		return traits & IS_USER ? "user" : "host";
 	if (traits & (IS_PROJECT | IS_TPU_NAME))
 		return traits & IS_PROJECT ? "project" : "tpu";
-	return NULL;
+	return traits & IS_ZONE ? "zone" : NULL;
 }
 
 /* The word behind each of these, in any text, is a name of that kind. */

@@ -180,7 +180,7 @@ static const struct record_type tpu_env = TABLE("slice",
 	FIELD(accelerator_type, TOKEN), FIELD(topology, TOKEN),
 	FIELD(chips_per_host_bounds, TOKEN), FIELD(host_bounds, TOKEN),
 	FIELD(worker, PLAIN), FIELD(slice, PLAIN), FIELD(slices, PLAIN),
-	FIELD(name, IS_TPU_NAME), FIELD(zone, PLAIN), FIELD(project, IS_PROJECT),
+	FIELD(name, IS_TPU_NAME), FIELD(zone, IS_ZONE), FIELD(project, IS_PROJECT),
 	FIELD(project_number, IS_PROJECT));
 #undef THIS
 
@@ -199,7 +199,7 @@ static const struct record_type log_hit = TABLE("log line",
 #define THIS struct log_facts
 static const struct record_type log_record = TABLE("log",
 	FIELD(sources, VOLATILE), FIELD(lines, VOLATILE), FIELD(modified, VOLATILE),
-	FIELD(about_tpu, VOLATILE),
+	FIELD(about_tpu, VOLATILE), FIELD(names_packages, VOLATILE),
 	RECORDS(hits, log_hit, VOLATILE));
 #undef THIS
 

@@ -102,7 +102,7 @@ static const char *last_word_end(const struct attempt *attempt, const char *text
 static const char *match_word(struct attempt *attempt, const char *rest, const char *text,
                               bool digits)
 {
-	if (!*rest)
+	if (!*pass_over(attempt, rest))
 		return attempt->match->end = last_word_end(attempt, text, digits);
 	for (const char *at = text; at - text < WORD_MAX;) {
 		if (char_in(*at, BREAKS))

@@ -55,6 +55,8 @@ static const char *const context_patterns[] = {
 	"tpudoctor-verify",
 };
 
+static const char package_pattern[] = "-packages/";
+
 struct anchor {
 	uint64_t key;
 	const char *pattern;
@@ -109,6 +111,7 @@ struct scanner *scanner_new(struct log_facts *log, const char *source)
 	if (!anchors[1].pattern) {
 		foreach_array (pattern, context_patterns)
 			add_anchor(*pattern, NULL);
+		add_anchor(package_pattern, NULL);
 		for (size_t i = signature_count; i--;)
 			add_anchor(signatures[i].pattern, &signatures[i]);
 	}
@@ -237,8 +240,10 @@ static void try_anchors(struct scanner *scanner, const char *last, uint64_t key)
 			continue;
 		if (anchor->signature)
 			record_hit(scanner, anchor->signature, start, &match);
-		scanner->log->about_tpu |=
-			!anchor->signature || !(anchor->signature->traits & WEAK);
+		if (anchor->pattern == package_pattern)
+			scanner->log->names_packages = true;
+		else if (!anchor->signature || !(anchor->signature->traits & (WEAK | COMMON)))
+			scanner->log->about_tpu = true;
 		return;
 	}
 }

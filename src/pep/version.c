@@ -146,7 +146,7 @@ static int compare_public(const struct version *a, const struct version *b)
 	};
 
 	foreach_array (step, steps)
-		if (*step)
+		if (*step != 0)
 			return *step;
 	return 0;
 }

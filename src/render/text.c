@@ -125,7 +125,8 @@ static void add_finding(struct buf *out, const struct result *result, const stru
 	add_heading(out, result, finding, style);
 	foreach (line, finding->evidence)
 		add_wrapped(out, "  ", finding->in_log ? 4 : 2, *line);
-	add_candidates(out, finding, style);
+	if (!result->has_host || style->verbose)
+		add_candidates(out, finding, style);
 	if (finding == result->diagnosis && finding->fix.summary)
 		buf_add(out, "\n");
 	if (!finding->caused_by)
@@ -160,7 +161,7 @@ static void add_findings(struct buf *out, const struct result *result, const str
 			            finding->evidence.items[finding->evidence.len - 1]);
 	}
 	if (brief.len)
-		buf_printf(out, "\n%s  (--verbose gives their details)\n", brief.data);
+		buf_printf(out, "\n%s  (--verbose gives the details)\n", brief.data);
 }
 
 static void add_details(struct buf *out, const struct result *result)

@@ -118,13 +118,14 @@ static void judge_forced_cpu(struct inquiry *q)
 		       lists_tpu ? format("makes JAX take the TPU and yet compute on '%s', the "
 		                          "first entry",
 		                          first)
-		                 : "keeps JAX off the TPU, without a warning");
+		                 : "keeps JAX off the TPU");
 		advise_unset(q, "JAX_PLATFORMS");
 	}
 	if (name && word_in(str_lower(name), jax_backends) &&
 	    !word_in(str_lower(name), "tpu proxy")) {
 		blocks(q, FW_JAX,
-		       "JAX_PLATFORM_NAME=%s makes JAX compute there, though it still takes the "
+		       "JAX_PLATFORM_NAME=%s makes that the default device, though it still takes "
+		       "the "
 		       "TPU.",
 		       name);
 		advise_unset(q, "JAX_PLATFORM_NAME");
@@ -218,7 +219,7 @@ static void judge_library_path(struct inquiry *q)
 static const struct rule rules[] = {
 	{
 		.id = "platform-invalid",
-		.title = "a variable names a backend that does not exist",
+		.title = "the variables choose no valid backend",
 		.severity = SEV_ERROR,
 		.about = "JAX_PLATFORMS is lower case and not trimmed. PJRT_DEVICE is upper case "
 			 "and must "

@@ -75,7 +75,7 @@ static void judge_kernel_lacks_driver(struct inquiry *q)
 	if (good->bootable) {
 		fix_summary(q, "Boot %s again, and keep it.", good->release);
 		advise_keeping_kernel(q, good->release);
-		fix_step(q, ACT_REBOOT, NO_ARGS);
+		fix_step(q, ACT_REBOOT, NO_ARGS)->label = "Once that has worked:";
 		advise_on_host(q, 0);
 	} else {
 		fix_summary(q, "That kernel is no longer in /boot, so move to a new VM.");
@@ -91,7 +91,7 @@ static void advise_iommu(struct inquiry *q)
 		evidence(q, "The kernel was booted with %s.", driver->iommu_options);
 	fix_summary(q, "Boot with the IOMMU on, as the images made for this generation do.");
 	fix_step(q, ACT_ENABLE_IOMMU, NO_ARGS);
-	fix_step(q, ACT_REBOOT, NO_ARGS);
+	fix_step(q, ACT_REBOOT, NO_ARGS)->label = "Once that has worked:";
 	advise_on_host(q, 0);
 	if (contains(driver->iommu_options, "=off"))
 		fix_note(q, "Also remove the option that turns it off, under /etc/default/grub.d.");

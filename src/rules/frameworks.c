@@ -60,6 +60,15 @@ static void judge_tensorflow_conflict(struct inquiry *q)
 	advise_cpu_tensorflow(q);
 }
 
+static void advise_one_runtime(struct inquiry *q)
+{
+	if (!log_shows(q, "vllm-two-platforms"))
+		return;
+	fix_summary(q, "Keep one accelerator's packages in this environment. On a GPU host, remove "
+	               "libtpu.");
+	advise_uninstall(q, STRINGS("libtpu"));
+}
+
 static void advise_tpu_tensorflow(struct inquiry *q)
 {
 	advise_uninstall(q, tensorflow_names(q));
@@ -162,7 +171,7 @@ static const struct rule rules[] = {
 	},
 	{
 		.id = "framework-conflict",
-		.title = "two TPU runtimes were loaded into one process",
+		.title = "two runtimes collide in one process",
 		.severity = SEV_ERROR,
 		.about = "Two frameworks, or two copies of libtpu, registered themselves in one "
 			 "process.",
@@ -170,6 +179,7 @@ static const struct rule rules[] = {
 		.advice = "Let one framework per process use the TPU. Look for an import of "
 			  "tensorflow, "
 			  "torch_xla or tpu_info before the framework you want.",
+		.advise = advise_one_runtime,
 	},
 	{
 		.id = "tensorflow-no-tpu",

@@ -78,8 +78,7 @@ static void describe_circumstances(struct inquiry *q, const struct holder *holde
 		evidence(q, "It runs in container %s.", placement->container);
 	else if (*placement->unit && !word_in(placement->unit, "ssh.service sshd.service"))
 		evidence(q, "It belongs to the service %s.", placement->unit);
-	else if (process->ppid == 1 && !process->holds_lock && holder_maps(q, holder, "libtpu") &&
-	         !q->facts->holders.lock_held && !holder_maps(q, holder, "torch"))
+	else if (holder_looks_orphaned(q, holder))
 		evidence(q, "Its parent is PID 1 and the lock is free, so it may be a worker that "
 		            "outlived its job.");
 	if (contains(holder_command(q, holder), "ipykernel"))
@@ -355,7 +354,7 @@ static const struct rule rules[] = {
 		.follows = "tensorflow-conflict",
 		.judge = judge_caller,
 		.advice = "Start the program before its caller uses the TPU. In a notebook, "
-	                  "restart the kernel first.",
+			  "restart the kernel first.",
 	},
 };
 

@@ -42,6 +42,12 @@ bool holder_maps(const struct inquiry *q, const struct holder *holder, const cha
 	return command && strings_contain(command->libraries, library);
 }
 
+bool holder_looks_orphaned(const struct inquiry *q, const struct holder *holder)
+{
+	return holder->process->ppid == 1 && !q->facts->holders.lock_held &&
+	       holder_maps(q, holder, "libtpu") && !holder_maps(q, holder, "torch");
+}
+
 static enum holder_role own_role(const struct inquiry *q, const struct holder *holder)
 {
 	const struct process *process = holder->process;

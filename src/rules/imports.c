@@ -163,6 +163,9 @@ static void advise_logged_numpy(struct inquiry *q)
 {
 	advise_install(q, log_shows(q, "numpy-too-old") ? STRINGS("--upgrade", "numpy")
 	                                                : STRINGS("numpy<2"));
+	fix_note(
+		q,
+		"jax from 0.7.2 needs NumPy 2. Beside it, upgrade the module that failed instead.");
 }
 
 static void advise_library(struct inquiry *q)
@@ -175,6 +178,11 @@ static void advise_library(struct inquiry *q)
 		            "to LD_LIBRARY_PATH.");
 	} else if (log_shows(q, "libopenblas-absent")) {
 		fix_step(q, ACT_APT_INSTALL, STRINGS("libopenblas-dev"));
+	} else if (log_value(q, "feature")) {
+		fix_summary(q,
+		            "Use a machine whose CPU has %s, and no emulator, or build jaxlib for "
+		            "this one.",
+		            log_value(q, "feature"));
 	} else if (log_value(q, "glibc")) {
 		fix_note(q, "glibc %s cannot be installed on its own: use a newer image.",
 		         log_value(q, "glibc"));
@@ -228,7 +236,7 @@ static const struct rule rules[] = {
 	},
 	{
 		.id = "shared-library-missing",
-		.title = "a native library that the framework needs is missing",
+		.title = "this system lacks something that the framework was built for",
 		.severity = SEV_ERROR,
 		.about = "The wheel needs libpython, a newer glibc, a CPU feature or another "
 			 "library "

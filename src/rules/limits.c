@@ -32,13 +32,22 @@ static void advise_memlock(struct inquiry *q)
 			subject->placement.unit);
 		fix_step(q, ACT_RAISE_SERVICE_MEMLOCK, STRINGS(subject->placement.unit));
 	} else {
-		fix_summary(q, "Lift the limit, for this shell and for later logins.");
+		fix_summary(q, "Lift the limit for this shell%s.",
+		            q->has_host ? " and for later logins" : "");
 		fix_step(q, ACT_RAISE_SHELL_MEMLOCK, NO_ARGS);
 		if (shape_fits(SHAPE_WORD, subject->user))
 			fix_step(q, ACT_RAISE_LOGIN_MEMLOCK, STRINGS(subject->user));
 		fix_note(q, "A service needs LimitMEMLOCK=infinity instead, and docker --ulimit "
 		            "memlock=-1:-1.");
 	}
+}
+
+static void advise_logged_limit(struct inquiry *q)
+{
+	if (log_shows(q, "mmap-no-memory"))
+		fix_summary(q, "Start the program without `ulimit -v` or LimitAS. If it has "
+		               "neither, lift the limit on locked memory.");
+	advise_memlock(q);
 }
 
 static void judge_memlock(struct inquiry *q)
@@ -166,7 +175,7 @@ static void judge_hugepages(struct inquiry *q)
 static const struct rule rules[] = {
 	{
 		.id = "memlock-low",
-		.title = "the limit on locked memory is too low",
+		.title = "a limit on locked or mapped memory is too low",
 		.severity = SEV_ERROR,
 		.about = "The runtime pins memory for the chips. 8 MiB, the default of systemd and "
 			 "containerd, is known to fail, so a job can work over SSH and not as a "
@@ -176,7 +185,7 @@ static const struct rule rules[] = {
 		.traits = LOCAL_TPU,
 		.judge = judge_memlock,
 		.advice = "Lift the limit wherever the program is started.",
-		.advise = advise_memlock,
+		.advise = advise_logged_limit,
 	},
 	{
 		.id = "disk-full",

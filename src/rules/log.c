@@ -10,14 +10,6 @@ _Static_assert((int)IN_JAX == FW_JAX && (int)IN_TORCH == FW_TORCH &&
 
 enum { LINES_SHOWN = 3, NOISE_SHOWN = 12 };
 
-/* NULL for a signature of a later release, or a weak one without other signs of a TPU. */
-static const struct signature *signature_of(const struct log_facts *log, const struct log_hit *hit)
-{
-	const struct signature *signature = signature_find(hit->signature);
-
-	return signature && (log->about_tpu || !(signature->traits & WEAK)) ? signature : NULL;
-}
-
 static enum severity severity_of(const struct signature *signature)
 {
 	if (signature->traits & (FAILS | WARNS))
@@ -25,14 +17,50 @@ static enum severity severity_of(const struct signature *signature)
 	return rule_find(signature->rule)->severity;
 }
 
+static bool is_vague(const struct signature *signature)
+{
+	return word_in(signature->rule, "init-failed harmless-noise");
+}
+
+/* Whether a telling message stands in the same line, or in the lines that it may be wrapped over.
+ */
+static bool is_told_better(const struct log_facts *log, const struct log_hit *vague, long reach)
+{
+	foreach (hit, log->hits) {
+		const struct signature *signature = signature_find(hit->signature);
+
+		if (signature && !is_vague(signature) && severity_of(signature) == SEV_ERROR &&
+		    streq(hit->source, vague->source) && hit->line >= vague->line &&
+		    hit->line <= vague->line + reach && hit->count >= vague->count)
+			return true;
+	}
+	return false;
+}
+
+/* NULL if the hit does not count, or is of a later release. */
+static const struct signature *signature_of(const struct log_facts *log, const struct log_hit *hit)
+{
+	enum { WRAPPED_LINES = 2 };
+	const struct signature *signature = signature_find(hit->signature);
+
+	if (!signature ||
+	    (!log->about_tpu && signature->traits & (log->names_packages ? WEAK | COMMON : WEAK)))
+		return NULL;
+	if (streq(signature->rule, "harmless-noise"))
+		return is_told_better(log, hit, 0) || contains(hit->text, "Error: Unable to")
+		               ? NULL
+		               : signature;
+	return is_vague(signature) && is_told_better(log, hit, WRAPPED_LINES) ? NULL : signature;
+}
+
 unsigned frameworks_in_log(const struct facts *facts)
 {
 	unsigned frameworks = 0;
 
 	foreach (hit, facts->log.hits) {
-		const struct signature *signature = signature_of(&facts->log, hit);
+		const struct signature *signature = signature_find(hit->signature);
 
-		frameworks |= signature ? signature->traits & FW_ALL : 0;
+		frameworks |= signature && facts->log.about_tpu ? signature->traits & FW_ALL : 0;
 	}
 	return frameworks;
 }
@@ -197,6 +225,11 @@ static void compare_with_host(struct inquiry *q, struct result *result, struct f
 	} else if (finding->candidates.len) {
 		evidence(q, "The host shows none of the usual causes now: it may be gone, or lie "
 		            "in the program or its launcher.");
+		if (rule_area(rule) == AREA_SYMPTOMS)
+			finding->fix = (struct fix){
+				.summary = "Start the program under `tpudoctor run`, which looks "
+				           "again when it fails, or try `tpudoctor verify`."
+			};
 	} else if (rule->judge && !result_skip_reason(result, rule)) {
 		evidence(q, "The host does not show this now: it may be gone, or lie in the "
 		            "program or its launcher.");

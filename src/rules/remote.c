@@ -184,7 +184,10 @@ static void judge_remote_backend(struct inquiry *q)
 	      "JAX_PLATFORMS=proxy sends JAX to Pathways at %s, which is not checked from here.",
 	      or_else(variable(q, "JAX_BACKEND_TARGET"), "an address that the program sets"));
 	if (facts_seen(q->facts, SEC_PYTHON) && !importable(q->facts, "pathwaysutils"))
-		evidence(q, "pathwaysutils, which provides that backend, is not installed.");
+		found(q, SEV_WARNING,
+		      "pathwaysutils, which provides that backend, is not installed.");
+	if (q->finding->severity == SEV_WARNING)
+		fix_summary(q, "Install pathwaysutils, or unset JAX_PLATFORMS to use a local TPU.");
 }
 
 static const struct rule rules[] = {

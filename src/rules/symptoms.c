@@ -43,7 +43,7 @@ static const struct rule rules[] = {
 	},
 	{
 		.id = "init-failed",
-		.title = "the TPU failed to start, for a reason that tpudoctor does not know",
+		.title = "the TPU failed to start, for an unlisted reason",
 		.severity = SEV_ERROR,
 		.about = "Start-up failed with a message that is not in the catalogue. The reason "
 			 "is quoted.",

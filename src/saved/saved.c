@@ -150,6 +150,8 @@ const char *saved_from_bytes(const char *bytes, size_t len, struct saved *saved)
 	if (fault || !len)
 		return or_else(fault, "empty");
 	transcode(&transcoder, bytes, len, &text);
+	for (size_t i = 0; i < text.len; i++)
+		text.data[i] = (char)(text.data[i] ? text.data[i] : ' ');
 
 	const char *plain = without_quoting(
 		or_else(after_prefix(buf_text(&text), "\xef\xbb\xbf"), buf_text(&text)));

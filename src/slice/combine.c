@@ -54,7 +54,9 @@ static void add_group(struct combining *c, const struct group *group)
 	bool first = !has_fired(q), represented = members.items[0] == group->members.items[0];
 
 	found(q, theirs->severity, "On worker %ld: %s", numbers.items[0],
-	      represented && theirs->evidence.len ? str_join(theirs->evidence, " ") : "the same.");
+	      represented && theirs->evidence.len
+	              ? str_join(theirs->evidence, theirs->in_log ? " -- " : " ")
+	              : "the same.");
 	q->finding->caused_by =
 		first || streq(q->finding->caused_by, theirs->caused_by) ? theirs->caused_by : NULL;
 	q->finding->candidates = theirs->candidates;
@@ -168,8 +170,10 @@ struct result *slice_combine(struct slice *slice, const struct criteria *criteri
 	foreach (group, slice->groups)
 		add_group(&c, group);
 	roster_judge(&c);
-	if (slice->job)
+	if (slice->job) {
 		job_judge_idle(&c);
+		job_judge_orphans(&c);
+	}
 	finding_begin(&c, "worker-drift");
 	slice_judge_drift(slice, &c.q);
 	finding_end(&c);

@@ -68,6 +68,28 @@ void job_judge_idle(struct combining *c)
 	finding_end(c);
 }
 
+/* A detached job that skips the lock looks the same, so this is a warning and advises no kill. */
+void job_judge_orphans(struct combining *c)
+{
+	struct numbers orphans = { 0 };
+
+	foreach (worker, c->slice->workers)
+		if (job_runs_on(c->slice, worker) && worker->job_orphaned)
+			numbers_add(&orphans, worker->number);
+	if (!orphans.len || result_finding(c->result, "tpu-busy"))
+		return;
+	finding_begin(c, "tpu-busy");
+	c->q.finding->workers = orphans;
+	found(&c->q, SEV_WARNING,
+	      "On %s the holder's parent is PID 1 and the libtpu lock is free, so it may be left "
+	      "over from a job that has died.",
+	      slice_workers_text(orphans));
+	fix_summary(
+		&c->q,
+		"If you have no job running, `tpudoctor fix` on each of them offers to end it.");
+	finding_end(c);
+}
+
 /* Workers that only lost a peer point to the ones that did not. */
 void job_judge_logs(struct combining *c)
 {

@@ -92,6 +92,7 @@ static void read_job(const struct inquiry *q, struct worker *worker)
 		worker->job = or_else(worker->job, job_name(q, holder));
 		worker->job_state = *process->state;
 		worker->job_pid = process->pid;
+		worker->job_orphaned = holder_looks_orphaned(q, holder);
 		worker->job_needs_root = process->uid != q->facts->subject.uid;
 	}
 }

@@ -153,6 +153,7 @@ def run_refuses_and_diagnoses(h):
     h.venv("jax==0.10.2", "jaxlib==0.10.2", path="/opt/other", activate=False)
     has(h.text("run", "/opt/other/bin/python", "-c", "open('/tmp/ran', 'w')", code=125), "[libtpu-missing]")
     require(not os.path.exists("/tmp/ran"), "the command ran")
+    has(h.text("run", "env", "JAX_PLATFORMS=cpu", "python3", code=125), "[platform-forced-cpu]")
     pid = h.hold(sysfs=False)
     h.text("run", "--force", "true", code=0)
     h.text("run", "--wait", "0.2", "true", code=125)

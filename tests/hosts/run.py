@@ -43,7 +43,7 @@ def cross_check(machine, schema):
                     subprocess.run(["bash", "-n", "-c", command], check=True)
         if args[0] == "check":
             report = machine.run("tpudoctor", "report", "--from", "-", stdin=json.dumps(result).encode()).stdout
-            host.lacks(report.decode(), "alice", "acme-", "5eedf00d")
+            host.lacks(report.decode(), "alice", "acme-", "5eedf00d", "us-central2")
             replay = json.loads(machine.run("tpudoctor", "check", "--json", "--from", "-", stdin=report).stdout)
             host.require(findings(replay) == findings(result), f"the replay gives {findings(replay)}")
             host.require(replay["verdict"] == result["verdict"], f"the replay is {replay['verdict']}")

@@ -134,6 +134,8 @@ TEST(ordinary_bugs_get_no_diagnosis)
 		"import jax\nValueError: cannot reshape array of size 12 into shape (5,)\n",
 		"ImportError: libGL.so.1: cannot open shared object file\n",
 		"OSError: [Errno 16] Device or resource busy: '/mnt/x'\n",
+		"File \"/e/site-packages/pandas/x.py\"\nAttributeError: _ARRAY_API not found\n",
+		"RuntimeError: Unable to initialize backend 'cuda': no driver\n",
 		"F0101 db.cc:1] Check failed: rows > 0\n",
 		"RuntimeError: Unknown backend 'gloo2'\n",
 		"    raise RuntimeError(\"$PJRT_DEVICE is not set.\")\nKeyError: 'x'\n",
@@ -174,6 +176,42 @@ TEST(the_root_cause_wins_and_its_values_reach_the_fix)
 	assert_true(contains(render_text(result, &(struct style){ 0 }), "kill 90210\n"));
 }
 
+/* A capture must hold the whole word that stands in the message, never a part of it. */
+TEST(captures_are_whole_words)
+{
+	for (const struct signature *signature = signatures;
+	     signature < signatures + signature_count; signature++) {
+		const char *message = message_of(signature);
+		const struct log_facts *log = &explain(message)->facts->log;
+
+		foreach (hit, log->hits)
+			foreach (value, hit->values) {
+				bool whole = streq(hit->signature, "cuda-factory");
+
+				for (const char *at = message;
+				     !whole && (at = strstr(at, value->value)); at++)
+					whole = !char_in(at[strlen(value->value)], ALNUM "_") ||
+					        has_suffix(value->value, "/");
+				if (!whole)
+					fail_msg("%s captures '%s'", hit->signature, value->value);
+			}
+	}
+	assert_true(contains(render_text(explain("ERROR: Unknown command line flag 'xla_tpu_foo'"),
+	                                 &(struct style){ 0 }),
+	                     "Remove xla_tpu_foo from"));
+}
+
+TEST(a_recognised_line_is_neither_unlisted_nor_harmless)
+{
+	assert_int_equal(explain("RuntimeError: Unable to initialize backend 'tpu': UNKNOWN: " BUSY)
+	                         ->findings.len,
+	                 1);
+	assert_int_equal(explain("RuntimeError: Unable to initialize backend 'tpu': INTERNAL: "
+	                         "Failed to open libtpu.so")
+	                         ->findings.len,
+	                 1);
+}
+
 static const char *joined(const char *script, const char *log)
 {
 	return render_text(diagnose_log(script, log, strlen(log), 64), &(struct style){ 0 });
@@ -189,7 +227,9 @@ TEST(the_host_chooses_among_the_candidates)
 	                     "impossible here"));
 }
 
-RUN_TESTS(cmocka_unit_test(each_signature_matches_its_message),
+RUN_TESTS(cmocka_unit_test(captures_are_whole_words),
+          cmocka_unit_test(a_recognised_line_is_neither_unlisted_nor_harmless),
+          cmocka_unit_test(each_signature_matches_its_message),
           cmocka_unit_test(a_changed_word_is_a_near_miss),
           cmocka_unit_test(mangling_changes_no_diagnosis),
           cmocka_unit_test(ordinary_bugs_get_no_diagnosis),
