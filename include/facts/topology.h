@@ -23,6 +23,8 @@ int parse_number_list(const char *text, struct numbers *numbers);
 long bounds_product(const char *bounds);
 /* Of the space-separated variables, the first that is set and not empty; else NULL. */
 const struct variable *first_variable(const struct facts *facts, const char *names);
+/* The entries of a comma-separated variable; UNSEEN if it is empty, a placeholder or was cut. */
+long count_entries(const char *value);
 /* Whether a value is what libtpu leaves behind after a failed look-up. */
 bool is_placeholder(const char *value);
 

@@ -38,6 +38,8 @@ static bool looks_like_key(const char *word, bool in_path)
 {
 	enum { PREFIXED_TAIL = 12, BARE = 32 };
 
+	if (strlen(word) < PREFIXED_TAIL)
+		return false;
 	foreach_array (prefix, key_prefixes) {
 		const char *tail = after_prefix(word, *prefix);
 
@@ -87,8 +89,10 @@ static const char *mask_word(struct buf *out, const char *text, bool in_path)
 {
 	const char *word = str_slice(text, strspn(text, NAME_CHARS));
 	const char *rest = text + strlen(word);
-	size_t separator = !in_path && is_sensitive(word) ? separator_length(word, rest) : 0;
+	size_t separator = in_path ? 0 : separator_length(word, rest);
 
+	if (separator && !is_sensitive(word))
+		separator = 0;
 	if (streq(word, "Bearer") && *rest == ' ')
 		separator = 1;
 	buf_add(out, looks_like_key(word, in_path) ? SECRET_MASK : word);
@@ -113,12 +117,15 @@ static size_t login_length(const char *text, bool behind_scheme)
 
 const char *secrets_mask(const char *text)
 {
+	const char *last_at_sign = strrchr(text, '@');
 	struct buf out = { 0 };
 
 	for (const char *at = text; *at;) {
 		bool behind_scheme = at - text >= 3 && has_prefix(at - 3, "://");
 		bool starts_word = char_in(*at, NAME_CHARS);
-		size_t login = starts_word || behind_scheme ? login_length(at, behind_scheme) : 0;
+		bool may_be_login =
+			last_at_sign && at < last_at_sign && (starts_word || behind_scheme);
+		size_t login = may_be_login ? login_length(at, behind_scheme) : 0;
 
 		if (login) {
 			buf_add(&out, SECRET_MASK);

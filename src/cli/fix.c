@@ -194,8 +194,10 @@ static const char *terms_of(const struct step *step)
 		[CONSENT_PROCESS] = " or --kill PID",
 	};
 
-	return format("Needs a yes at the prompt%s. %s", flags[repair_consent(step->action)],
-	              durability(step));
+	enum consent consent = repair_consent(step->action);
+
+	return format("Needs a yes at the prompt%s. %s", flags[consent],
+	              consent == CONSENT_PROCESS ? "Its unsaved work is lost." : durability(step));
 }
 
 static bool print_plan(const struct session *session)
@@ -230,7 +232,7 @@ static void repair_finding(struct session *session, const struct finding *findin
 			foreach (pid, step->args)
 				end_holder(session, *pid);
 		} else if (going) {
-			print_step(session, "\n", step);
+			print_step(session, "\nStep:\n", step);
 			going = take_step(session, finding, step);
 		}
 		strings_add(&session->considered, step_command(step));

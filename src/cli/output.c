@@ -57,7 +57,9 @@ void tell(const char *message, ...)
 
 bool can_prompt(const struct facts *facts)
 {
-	bool notebook = getenv("JPY_PARENT_PID") || (facts && facts->caller.notebook);
+	bool notebook = getenv("JPY_PARENT_PID") ||
+	                (facts && (facts->caller.notebook || facts->platform.colab ||
+	                           facts->platform.kaggle));
 
 	return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && !notebook;
 }

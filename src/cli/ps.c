@@ -130,8 +130,7 @@ static struct strings remarks(const struct inquiry *q, const struct holding *hol
 	else if (!q->tpu.chips)
 		strings_add(&lines, "This machine has no Cloud TPU.");
 	else if (!facts->as_root && (facts->unreadable > 0 || facts->hidepid))
-		strings_add(&lines, "Without root, other users' processes were not inspected: "
-		                    "'idle' is no proof of 'free'.");
+		strings_add(&lines, "Without root, other users' processes were not inspected.");
 	else if (holding->hidden_nodes.len)
 		strings_add(&lines, "The holder is outside this PID namespace: run `sudo tpudoctor "
 		                    "ps` on the host.");

@@ -54,6 +54,17 @@ bool is_placeholder(const char *value)
 	return has_prefix(value, "WARNING: could not determine TPU");
 }
 
+long count_entries(const char *value)
+{
+	long count = 0;
+
+	if (is_placeholder(value) || has_suffix(value, "..."))
+		return UNSEEN;
+	for (; value && *(value += strspn(value, ",")); value += strcspn(value, ","))
+		count++;
+	return count ? count : UNSEEN;
+}
+
 static const char *value_of(struct strings lines, const char *key)
 {
 	foreach (line, lines) {
@@ -118,11 +129,10 @@ static long chips_per_host(long total, long by_bounds)
 
 static long count_workers(const struct facts *facts, const struct tpu_env *env, long total_chips)
 {
-	const char *hostnames = facts_variable(facts, "TPU_WORKER_HOSTNAMES");
 	long workers = bounds_product(env->host_bounds);
 
-	if (workers == UNSEEN && !is_empty(hostnames) && !is_placeholder(hostnames))
-		workers = (long)str_words(hostnames, ",").len;
+	workers =
+		first_known(workers, count_entries(facts_variable(facts, "TPU_WORKER_HOSTNAMES")));
 	workers = first_known(workers, bounds_product(facts_variable(facts, "TPU_HOST_BOUNDS")));
 	return first_known(workers, total_chips > 8 ? total_chips / 4 : UNSEEN);
 }

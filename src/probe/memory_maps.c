@@ -20,6 +20,7 @@ static const struct {
 } libraries[] = {
 	{ "libtpu", "/libtpu.so" },
 	{ "jax", "/jaxlib/" },
+	{ "jax", "/~axlib/" }, /* pip renames a folder so before it deletes it */
 	{ "torch", "/_XLAC" },
 	{ "torch", "/torch_tpu/" },
 	{ "tensorflow", "/libtensorflow_" },

@@ -228,7 +228,7 @@ static void compare_with_host(struct inquiry *q, struct result *result, struct f
 		if (rule_area(rule) == AREA_SYMPTOMS)
 			finding->fix = (struct fix){
 				.summary = "Start the program under `tpudoctor run`, which looks "
-				           "again when it fails, or try `tpudoctor verify`."
+					   "again when it fails, or try `tpudoctor verify`."
 			};
 	} else if (rule->judge && !result_skip_reason(result, rule)) {
 		evidence(q, "The host does not show this now: it may be gone, or lie in the "

@@ -10,7 +10,7 @@
 static void judge_hostnames(struct inquiry *q)
 {
 	const char *value = variable(q, "TPU_WORKER_HOSTNAMES");
-	struct strings hosts = str_words(value, ","), bare = { 0 };
+	struct strings hosts = str_words(contains(value, ":") ? value : "", ","), bare = { 0 };
 	const char *with_port = NULL;
 
 	if (is_placeholder(value)) {
@@ -52,9 +52,7 @@ static void judge_identity(struct inquiry *q)
 	const char *hostnames = variable(q, "TPU_WORKER_HOSTNAMES");
 	long slices = parse_number(variable(q, "MEGASCALE_NUM_SLICES"), 10);
 
-	judge_index(q, "TPU_WORKER_ID",
-	            is_placeholder(hostnames) ? 0 : (long)str_words(hostnames, ",").len,
-	            "listed host");
+	judge_index(q, "TPU_WORKER_ID", count_entries(hostnames), "listed host");
 	judge_index(q, "CLOUD_TPU_TASK_ID", 0, "");
 	judge_index(q, "MEGASCALE_SLICE_ID", slices, "slice");
 	if (slices > 1 && is_empty(variable(q, "MEGASCALE_COORDINATOR_ADDRESS")) &&
@@ -92,9 +90,9 @@ static void judge_addresses(struct inquiry *q)
 	const char *addresses = variable(q, "TPU_PROCESS_ADDRESSES");
 	const struct variable *bounds = first_variable(q->facts, PROCESS_BOUNDS_VARIABLES);
 	long processes = bounds ? bounds_product(bounds->value) : UNSEEN;
-	long count = (long)str_words(addresses, ",").len;
+	long count = count_entries(addresses);
 
-	if (!count || processes == UNSEEN || count == processes)
+	if (count == UNSEEN || processes == UNSEEN || count == processes)
 		return;
 	found(q, SEV_ERROR, "%s=%s means %s, and TPU_PROCESS_ADDRESSES lists %ld.", bounds->name,
 	      bounds->value, words_count(processes, "process"), count);

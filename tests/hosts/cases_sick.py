@@ -199,6 +199,39 @@ def a_process_is_judged_by_its_own_environment(h):
     h.text("check", "--pid", "999999", code=2)
 
 
+def a_process_is_judged_by_its_own_files(h):
+    h.tpu("v5e")
+    h.jax()
+    script = "mount -t tmpfs -o mode=755 tmpfs /dev/vfio && echo && exec sleep 100"
+    service = h.start("unshare", "--mount", "sh", "-c", script, user="root", stdout=subprocess.PIPE)
+    service.stdout.readline()
+    h.expect("device-node-missing", "--pid", str(service.pid), user="root")
+    h.expect(None, user="root")
+
+
+def holder_of_a_node_under_another_name(h):
+    h.tpu("v5e", holdable=True)
+    h.jax()
+    mknod("/dev/tpu-a", (1, 7))
+    pid = h.hold(nodes=["/dev/tpu-a"], lock=False, sysfs=False)
+    h.expect("tpu-busy", mentions=[pid, "/dev/vfio/1"])
+
+
+def a_reader_of_an_accel_node_is_no_holder(h):
+    h.tpu("v4", holdable=True)
+    h.jax()
+    h.start("sh", "-c", "exec 3</dev/accel0; echo; exec sleep 100", stdout=subprocess.PIPE).stdout.readline()
+    h.expect(None)
+
+
+def a_kernel_with_replaced_libraries(h):
+    h.tpu("v5e", holdable=True)
+    site = h.jax()
+    h.run("chown", "-R", "alice", site, user="root")
+    upgrade = f'cd {site} && cp -r jaxlib new && mv jaxlib "~axlib" && rm -r "~axlib" && mv new jaxlib && exec "$@"'
+    h.expect(None, finds=["restart-needed"], prefix=["sh", "-c", upgrade, "sh"], inside_job=["jaxlib/_jax.so"])
+
+
 def sudo_judges_the_caller(h):
     h.tpu("v5e", mode=0o600, holdable=True)
     h.jax()

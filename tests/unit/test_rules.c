@@ -88,6 +88,7 @@ static const struct {
 	{ "topology-env-invalid", SEV_ERROR, "TPU_WORKER_HOSTNAMES=a:8471,b:8471", "=a,b", "TPU_WORKER_HOSTNAMES=a:8471:10.0.0.1" },
 	{ "topology-env-invalid", SEV_ERROR, "TPU_PROCESS_BOUNDS=2,2,1;TPU_PROCESS_ADDRESSES=a:1,b:2", "unset", "chips 7x;TPU_PROCESS_BOUNDS=2,2,1,2" },
 	{ "topology-env-invalid", SEV_WARNING, "TPU_VISIBLE_CHIPS=0,0", "unset", "TPU_VISIBLE_CHIPS=3;TPU_CHIPS_PER_HOST_BOUNDS=2,4,1" },
+	{ "topology-env-invalid", SEV_WARNING, "TPU_WORKER_ID=2;TPU_WORKER_HOSTNAMES=a,b", NULL, "TPU_WORKER_ID=2;TPU_WORKER_HOSTNAMES=a,b..." },
 	{ "process-addresses-preset", SEV_INFO, "TPU_PROCESS_ADDRESSES=local", "unset", "TPU_PROCESS_ADDRESSES=localhost:8476" },
 	{ "flag-invalid", SEV_ERROR, "XLA_FLAGS=--xla_dump_to=/x --xla_tpu_a=1;LIBTPU_INIT_ARGS=--b", "LIBTPU_INIT_ARGS='--b --xla_tpu_a=1'", "XLA_FLAGS=--xla_dump_to='/a b';LIBTPU_INIT_ARGS=  --a=1  --b 2" },
 	{ "flag-invalid", SEV_ERROR, "XLA_FLAGS=xla_dump_to=/x", "XLA_FLAGS=--xla_dump_to=/x", "XLA_FLAGS=flags.txt;environment.flags_file_exists=true" },
