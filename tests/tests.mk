@@ -46,6 +46,7 @@ bench: $(PROGRAM)
 	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM) --cases tests/bench/speed.py --jobs 1
 
 fuzz:
+	@.ci/install fuzz
 	@$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		$(BUILD)/fuzz/fuzzer
 	@for target in $$(FUZZ_TARGET= $(BUILD)/fuzz/fuzzer); do \

@@ -15,8 +15,7 @@ struct child {
  * streams. Returns 0 in both processes (`pid` is 0 in the child), or a negative errno.
  */
 int child_fork(struct child *child);
-/* In a child: replaces it with the program, or exits as a shell would. NULL keeps the environment.
- */
+/* In a child: runs the program, or exits as a shell would. NULL keeps the environment. */
 _Noreturn void child_exec(struct strings argv, char **environment);
 /* Gives it until `deadline` to exit, then kills its group. Returns its wait status, or -1. */
 int child_end(struct child *child, double deadline);

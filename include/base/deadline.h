@@ -9,8 +9,6 @@ void catch_interrupts(void);
 int interrupted(void);
 
 double clock_now(void);
-/* For poll(): the milliseconds left, never negative. */
-int ms_until(double deadline);
 void sleep_until(double deadline);
 /* Waits for poll() `events`. Returns 0 or a negative errno such as -ETIMEDOUT. */
 int wait_for_fd(int fd, short events, double deadline);

@@ -40,6 +40,10 @@ struct strings fs_names(const char *path);
 
 /* Returns a descriptor for reading, or a negative errno. */
 int fs_open(const char *path);
+/* The same for a file that the user names, which may be a pipe; "-" is standard input. */
+int fs_open_input(const char *path);
+/* What to call that file in a message. */
+const char *fs_input_name(const char *path);
 /* For CLEANUP(). */
 void fs_close(const int *fd);
 /* Reads the first `limit` bytes, or all if there are fewer. */

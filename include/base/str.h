@@ -27,6 +27,7 @@ bool char_in(char c, const char *set);
 bool word_in(const char *word, const char *words);
 /* The rest of `text` behind `prefix`, or NULL. */
 const char *after_prefix(const char *text, const char *prefix);
+const char *skip_byte_order_mark(const char *text);
 /* `text`, or `fallback` if that is empty. */
 const char *or_else(const char *text, const char *fallback);
 

@@ -3,8 +3,6 @@
 
 #include "base/str.h"
 
-/* The length of the valid UTF-8 character at `text`, or 0. */
-size_t utf8_decode(const char *text, unsigned *code);
 /* Writes up to four bytes and returns their number. */
 size_t utf8_encode(unsigned code, char *out);
 /* The number of characters, which stands in for the width on screen. */

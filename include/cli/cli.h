@@ -61,8 +61,15 @@ struct cli_option {
 extern const struct cli_command cli_commands[];
 extern const struct cli_option cli_options[];
 
-/* Returns 0, or EXIT_USAGE after saying why. */
+#define foreach_command(command)                                                                   \
+	for (const struct cli_command *command = cli_commands; command->name; command++)
+#define foreach_option(option, command)                                                            \
+	for (const struct cli_option *option = cli_options; option->name; option++)                \
+		if (option->commands & (command)->bit)
+
+/* Each returns 0, or EXIT_USAGE after saying why. */
 int parse_arguments(struct strings arguments, struct invocation *call);
+int check_rule_id(const char *id);
 const struct cli_command *find_command(const char *name);
 bool option_given(const struct invocation *call, const char *name);
 
@@ -77,9 +84,10 @@ bool can_prompt(const struct facts *facts);
 bool ask_yes(const char *question);
 
 struct style style_for(const struct invocation *call, int fd);
-/* Writes to --output or standard output, in one write. Returns `code`, or EXIT_USAGE if it fails.
- */
+/* One write to --output or standard output. Returns `code`, or EXIT_USAGE if it fails. */
 int emit(const struct invocation *call, const char *text, int code);
+/* The same for whichever of the two the format asks for. */
+int emit_either(const struct invocation *call, const char *text, const cJSON *json, int code);
 /* Replaces a file atomically. Returns 0 or EXIT_USAGE. */
 int write_file(const char *path, const char *text);
 /* Prints a result in the chosen format, and returns its exit code. */
@@ -93,14 +101,12 @@ int read_logs(struct facts *facts, struct strings paths);
 void override_criteria(const struct invocation *call, struct criteria *criteria);
 /* Masks secrets, redacts if that is asked for, and judges. */
 struct result *judge(const struct invocation *call, struct facts *facts, struct criteria criteria);
-/* Returns once the wanted chips are free, or at the deadline, with the last result. NULL as above.
- */
+/* The result once the wanted chips are free, or at the deadline. NULL after a usage error. */
 struct result *wait_for_chips(const struct invocation *call, double deadline);
 
 typedef int command_fn(struct invocation *call);
 command_fn command_check, command_explain, command_ps, command_wait, command_run, command_verify,
 	command_fix, command_report, command_diff, command_slice, command_rules, command_help;
 const char *help_text(const struct cli_command *command);
-const char *manual_page(void);
 const char *bash_completion(void);
 const char *zsh_completion(void);

@@ -1,6 +1,7 @@
 /* From bytes as they were saved or pasted to plain text, one piece at a time. */
 #pragma once
 
+#include "base/fs.h"
 #include "base/str.h"
 
 enum encoding { ENCODING_BYTES, ENCODING_UTF16_LE, ENCODING_UTF16_BE };
@@ -36,3 +37,8 @@ enum { MARKUP_MAX = 256 };
  * NUL.
  */
 size_t strip_markup(const char *text, size_t len, bool last, struct buf *out);
+
+/* A whole small file as text, without a byte order mark. Each returns NULL, or what is wrong. */
+const char *decode_whole(const char *bytes, size_t len, const char **text);
+const char *decode_file(const char *path, const char **text);
+#define WHOLE_FILE_MAX (16 * MIB)

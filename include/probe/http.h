@@ -9,7 +9,6 @@ struct http_reply {
 	const char *body;
 };
 
-/* Returns 0 or a negative errno: -ENXIO if the name does not resolve, -EPROTO for a garbled reply.
- */
+/* Returns 0 or a negative errno: -ENXIO for an unknown name, -EPROTO for a garbled reply. */
 int http_get(const char *host, const char *path, double deadline, struct http_reply *reply);
 int http_parse_reply(const char *text, struct http_reply *reply);

@@ -15,8 +15,7 @@ const char *user_home(long uid);
 struct numbers user_groups(const char *user);
 
 bool subject_differs(const struct subject_facts *subject);
-/* Takes on the subject's root directory, user and groups for good. Returns 0 or a negative errno.
- */
+/* Takes on the subject's root, user and groups for good. Returns 0 or a negative errno. */
 int become_subject(const struct subject_facts *subject);
 /* Whether the subject, whose place this process has taken, may use `path`. `mode` is access()'s. */
 bool subject_may(const struct subject_facts *subject, const char *path, int mode);

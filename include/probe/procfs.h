@@ -41,8 +41,8 @@ struct numbers proc_lineage(long pid);
 /* A directory with the process's files: a live thread's if the main thread has exited. */
 const char *proc_live_dir(long pid);
 
-/* Can block. Reads NUL-separated strings, as in cmdline and environ. */
-int proc_read_strings(const char *path, size_t limit, struct strings *strings);
+/* Can block. Empty if the command line cannot be read. */
+struct strings proc_arguments(long pid);
 /* Can block. A process's variables as it started. */
 int proc_environment(long pid, struct strings *entries);
 /* Can block. Adds each distinct file that the process maps and that `wanted` accepts. */

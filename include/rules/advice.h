@@ -8,8 +8,6 @@ void advise_install(struct inquiry *q, struct strings requirements);
 void advise_uninstall(struct inquiry *q, struct strings names);
 /* Installs one framework with its TPU runtime: `version` of it, or the newest if that is "". */
 void advise_framework(struct inquiry *q, unsigned framework, const char *version);
-/* "" if the package is missing or its version unknown. */
-const char *version_of(const struct inquiry *q, const char *package);
 
 void advise_unset(struct inquiry *q, const char *name);
 void advise_export(struct inquiry *q, const char *name, const char *value);

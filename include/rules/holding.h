@@ -1,5 +1,4 @@
-/* Who holds which chip, pieced together from the facts. The rules, `ps`, `wait` and `fix` share it.
- */
+/* Who holds which chip, pieced together from the facts for the rules, `ps`, `wait` and `fix`. */
 #pragma once
 
 #include "rules/rule.h"
@@ -26,6 +25,8 @@ struct holding {
 };
 
 struct holding holding_find(const struct inquiry *q);
+/* Whether root would see processes that were hidden from this check. */
+bool root_would_see_more(const struct inquiry *q);
 /* Whether a holder is in the way of the subject. */
 bool holder_conflicts(const struct holding *holding, const struct holder *holder);
 /* Whether it maps a library: libtpu, jax, torch or tensorflow. */

@@ -4,8 +4,6 @@
 #include "base/fs.h"
 #include "facts/facts.h"
 
-#define SAVED_MAX (16 * MIB)
-
 struct saved {
 	struct facts *facts;
 	struct criteria criteria;
@@ -15,7 +13,7 @@ struct saved {
 
 /* Each returns NULL, or what is wrong. */
 const char *saved_from_json(const cJSON *json, struct saved *saved);
-/* Finds the result in a JSON file, or in a report within any longer, quoted or re-encoded text. */
-const char *saved_from_bytes(const char *bytes, size_t len, struct saved *saved);
+/* Finds the result in a JSON file, or in a report within any longer or quoted text. */
+const char *saved_from_text(const char *text, struct saved *saved);
 /* "-" is standard input. */
 const char *saved_from_file(const char *path, struct saved *saved);

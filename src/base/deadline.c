@@ -35,7 +35,8 @@ double clock_now(void)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-int ms_until(double deadline)
+/* For poll(), so never negative. */
+static int ms_until(double deadline)
 {
 	double ms = (deadline - clock_now()) * 1000;
 

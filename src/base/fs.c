@@ -137,6 +137,18 @@ int fs_open(const char *path)
 	return fd < 0 ? fs_failed(path, errno) : fd;
 }
 
+int fs_open_input(const char *path)
+{
+	int fd = streq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+const char *fs_input_name(const char *path)
+{
+	return streq(path, "-") ? "standard input" : path;
+}
+
 void fs_close(const int *fd)
 {
 	if (*fd >= 0)
@@ -168,13 +180,7 @@ const char *fs_text(const char *path, size_t limit)
 {
 	struct buf content;
 
-	if (fs_read(path, limit, &content) < 0)
-		return "";
-
-	const char *text = buf_text(&content);
-	const char *after_mark = after_prefix(text, "\xef\xbb\xbf");
-
-	return after_mark ? after_mark : text;
+	return fs_read(path, limit, &content) < 0 ? "" : skip_byte_order_mark(buf_text(&content));
 }
 
 const char *fs_line(const char *path)

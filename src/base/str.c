@@ -28,6 +28,13 @@ bool has_prefix(const char *text, const char *prefix)
 	return after_prefix(text, prefix) != NULL;
 }
 
+const char *skip_byte_order_mark(const char *text)
+{
+	const char *rest = after_prefix(text, "\xef\xbb\xbf");
+
+	return rest ? rest : text;
+}
+
 bool has_suffix(const char *text, const char *suffix)
 {
 	return text && strlen(text) >= strlen(suffix) &&

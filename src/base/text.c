@@ -4,7 +4,8 @@
 
 enum { PACKED_BASE = 0xef00 };
 
-size_t utf8_decode(const char *text, unsigned *code)
+/* The length of the valid UTF-8 character at `text`, or 0. */
+static size_t utf8_decode(const char *text, unsigned *code)
 {
 	static const unsigned least[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	const unsigned char *bytes = (const unsigned char *)text;

@@ -51,15 +51,21 @@ static int check_choice(const char *option, const char *value, struct strings ch
 	            words_suggestion(value, choices));
 }
 
+int check_rule_id(const char *id)
+{
+	if (rule_find(id))
+		return 0;
+	return fail("there is no rule '%s'.%s", id,
+	            or_else(words_suggestion(id, rule_ids()), " 'tpudoctor rules' lists them."));
+}
+
 static int set_rules(struct strings *list, const char *value)
 {
 	struct strings ids = str_fields(value, ',');
 
 	foreach (id, ids) {
-		if (!rule_find(*id))
-			return fail("there is no rule '%s'.%s", *id,
-			            or_else(words_suggestion(*id, rule_ids()),
-			                    " 'tpudoctor rules' lists them."));
+		if (check_rule_id(*id))
+			return EXIT_USAGE;
 		strings_add_once(list, *id);
 	}
 	return 0;

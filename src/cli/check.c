@@ -32,8 +32,7 @@ static int replay(struct invocation *call)
 	const char *fault = saved_from_file(call->from, &saved);
 
 	if (fault)
-		return fail("%s is %s.", streq(call->from, "-") ? "standard input" : call->from,
-		            fault);
+		return fail("%s is %s.", fs_input_name(call->from), fault);
 	if (call->logs.len)
 		record_reset(section_type(SEC_LOG), &saved.facts->log);
 	saved.criteria.redacted &= !call->logs.len;

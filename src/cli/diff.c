@@ -144,18 +144,14 @@ static int emit_changes(const struct invocation *call, struct changes changes,
 		add_wrapped(&out, "\n", 2,
 		            format("Not compared, since only one side saw them: %s.",
 		                   str_join(uncompared, ", ")));
-	return emit(call,
-	            streq(call->format, "json")
-	                    ? json_print(json, style_for(call, STDOUT_FILENO).indented)
-	                    : out.data,
-	            changes.len ? EXIT_PROBLEM : EXIT_OK);
+	return emit_either(call, buf_text(&out), json, changes.len ? EXIT_PROBLEM : EXIT_OK);
 }
 
 static int load(const char *path, struct saved *saved)
 {
 	const char *fault = saved_from_file(path, saved);
 
-	return fault ? fail("%s is %s.", path, fault) : 0;
+	return fault ? fail("%s is %s.", fs_input_name(path), fault) : 0;
 }
 
 /* The host is judged as the saved result was. */

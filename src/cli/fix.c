@@ -14,7 +14,7 @@ enum { ROUNDS_MAX = 8 };
 
 static const double time_to_come_free = 30;
 
-struct session {
+struct fixing {
 	const struct invocation *call;
 	struct facts *facts;
 	struct result *result;
@@ -23,38 +23,38 @@ struct session {
 	bool interactive, changed, ended_process;
 };
 
-static void print(const struct session *session, const char *text)
+static void print(const struct fixing *fixing, const char *text)
 {
-	write_all(streq(session->call->format, "json") ? STDERR_FILENO : STDOUT_FILENO, text,
+	write_all(streq(fixing->call->format, "json") ? STDERR_FILENO : STDOUT_FILENO, text,
 	          strlen(text));
 }
 
-static void print_line(const struct session *session, const char *lead, const char *text)
+static void print_line(const struct fixing *fixing, const char *lead, const char *text)
 {
 	struct buf out = { 0 };
 
 	add_wrapped(&out, lead, 4, text_printable(text));
-	print(session, out.data);
+	print(fixing, out.data);
 }
 
-static void record(struct session *session, const char *command, const char *outcome,
+static void record(struct fixing *fixing, const char *command, const char *outcome,
                    const char *detail)
 {
-	cJSON *json = json_add_object(session->repairs, NULL);
+	cJSON *json = json_add_object(fixing->repairs, NULL);
 
 	json_add_string(json, "command", command);
 	json_add_string(json, "outcome", outcome);
 	json_add_string(json, "detail", detail);
-	print_line(session, format("  %s: ", outcome), detail);
-	session->changed |= streq(outcome, "done");
+	print_line(fixing, format("  %s: ", outcome), detail);
+	fixing->changed |= streq(outcome, "done");
 }
 
-static bool look(struct session *session)
+static bool look(struct fixing *fixing)
 {
-	session->facts = look_at_host(session->call, SECTIONS_HOST);
-	if (session->facts)
-		session->result = judge(session->call, session->facts, session->call->criteria);
-	return session->facts != NULL;
+	fixing->facts = look_at_host(fixing->call, SECTIONS_HOST);
+	if (fixing->facts)
+		fixing->result = judge(fixing->call, fixing->facts, fixing->call->criteria);
+	return fixing->facts != NULL;
 }
 
 static bool is_actionable(const struct finding *finding)
@@ -68,14 +68,14 @@ static bool is_repair(const struct step *step)
 }
 
 /* NULL if the step may go ahead. */
-static const char *withheld(const struct session *session, bool allowed, const char *flag,
+static const char *withheld(const struct fixing *fixing, bool allowed, const char *flag,
                             const char *question)
 {
-	if (session->call->dry_run)
+	if (fixing->call->dry_run)
 		return "this is a dry run";
 	if (allowed)
 		return NULL;
-	if (session->interactive && !(session->call->yes && !flag))
+	if (fixing->interactive && !(fixing->call->yes && !flag))
 		return ask_yes(question) ? NULL : "you declined";
 	if (!flag)
 		return "this weakens a protection, so only a yes at the prompt allows it";
@@ -90,40 +90,39 @@ static const struct holder *find_holder(const struct holding *holding, long pid)
 	return NULL;
 }
 
-static void end_holder(struct session *session, const char *pid)
+static void end_holder(struct fixing *fixing, const char *pid)
 {
-	struct inquiry q = inquiry_new(session->facts, session->result->criteria);
+	struct inquiry q = inquiry_new(fixing->facts, fixing->result->criteria);
 	struct holding holding = holding_find(&q);
 	const struct holder *holder = find_holder(&holding, parse_number(pid, 10));
 	const char *command = format("end PID %s", pid), *fault;
 
-	if (strings_contain(session->considered, command) || !holder || interrupted())
+	if (strings_contain(fixing->considered, command) || !holder || interrupted())
 		return;
-	strings_add(&session->considered, command);
-	fault = withheld(session, strings_contain(session->call->kill, pid),
-	                 format("--kill %s", pid),
+	strings_add(&fixing->considered, command);
+	fault = withheld(fixing, strings_contain(fixing->call->kill, pid), format("--kill %s", pid),
 	                 format("End PID %s of %s (%s)? Its unsaved work is lost.", pid,
 	                        holder->process->user, holder_command(&q, holder)));
 	if (fault) {
-		record(session, command, "not done",
+		record(fixing, command, "not done",
 		       format("PID %s is left running: %s.", pid, fault));
 		return;
 	}
 	fault = repair_end_process(holder->process);
-	session->ended_process |= !fault;
-	record(session, command, fault ? "failed" : "done",
+	fixing->ended_process |= !fault;
+	record(fixing, command, fault ? "failed" : "done",
 	       fault ? format("PID %s: %s.", pid, fault) : format("PID %s has ended.", pid));
 }
 
 /* Before anything is removed, the installation that follows must be known to work. */
-static const char *rehearse_installs(const struct session *session, const struct finding *finding,
+static const char *rehearse_installs(const struct fixing *fixing, const struct finding *finding,
                                      const struct step *step)
 {
 	if (step->action != ACT_PIP_UNINSTALL && step->action != ACT_UV_UNINSTALL)
 		return NULL;
 	foreach (later, finding->fix.steps)
 		if (later->action == ACT_PIP_INSTALL || later->action == ACT_UV_INSTALL)
-			return repair_rehearse(later, session->facts);
+			return repair_rehearse(later, fixing->facts);
 	return NULL;
 }
 
@@ -135,54 +134,53 @@ static const char *durability(const struct step *step)
 	               : "A reboot does not undo this.";
 }
 
-static bool take_step(struct session *session, const struct finding *finding,
-                      const struct step *step)
+static bool take_step(struct fixing *fixing, const struct finding *finding, const struct step *step)
 {
-	const struct invocation *call = session->call;
+	const struct invocation *call = fixing->call;
 	const char *command = step_command(step), *fault;
 	enum consent consent = repair_consent(step->action);
-	bool needed = finding_fails(session->result, finding);
+	bool needed = finding_fails(fixing->result, finding);
 
 	if (step->sudo && geteuid() != 0)
 		fault = "it needs root; run `sudo tpudoctor fix`";
 	else if (consent == CONSENT_PACKAGES)
-		fault = withheld(session, call->install && needed,
+		fault = withheld(fixing, call->install && needed,
 		                 needed ? "--install" : "--install with --fail-on warning",
 		                 "Change these packages?");
 	else
-		fault = withheld(session, call->yes && consent == CONSENT_SAFE,
+		fault = withheld(fixing, call->yes && consent == CONSENT_SAFE,
 		                 consent == CONSENT_SAFE ? "--yes" : NULL, "Do this?");
 	if (fault) {
-		record(session, command, "not done", format("%s.", fault));
+		record(fixing, command, "not done", format("%s.", fault));
 		return false;
 	}
-	fault = rehearse_installs(session, finding, step);
-	fault = fault ? fault : repair_perform(step, session->facts);
+	fault = rehearse_installs(fixing, finding, step);
+	fault = fault ? fault : repair_perform(step, fixing->facts);
 	if (fault)
-		record(session, command, "failed", format("%s.", fault));
+		record(fixing, command, "failed", format("%s.", fault));
 	else
-		record(session, command, "done", durability(step));
+		record(fixing, command, "done", durability(step));
 	return !fault;
 }
 
-static struct steps new_repairs(const struct session *session, const struct finding *finding)
+static struct steps new_repairs(const struct fixing *fixing, const struct finding *finding)
 {
 	struct steps steps = { 0 };
 
 	foreach (step, finding->fix.steps)
 		if (is_actionable(finding) && is_repair(step) &&
-		    !strings_contain(session->considered, step_command(step)))
+		    !strings_contain(fixing->considered, step_command(step)))
 			*list_add(&steps) = *step;
 	return steps;
 }
 
-static void print_step(const struct session *session, const char *lead, const struct step *step)
+static void print_step(const struct fixing *fixing, const char *lead, const struct step *step)
 {
 	struct buf out = { 0 };
 
 	buf_add(&out, lead);
 	add_step(&out, step, 4);
-	print(session, out.data);
+	print(fixing, out.data);
 }
 
 static const char *terms_of(const struct step *step)
@@ -200,20 +198,20 @@ static const char *terms_of(const struct step *step)
 	              consent == CONSENT_PROCESS ? "Its unsaved work is lost." : durability(step));
 }
 
-static bool print_plan(const struct session *session)
+static bool print_plan(const struct fixing *fixing)
 {
 	bool any = false;
 
-	foreach (finding, session->result->findings) {
-		struct steps steps = new_repairs(session, finding);
+	foreach (finding, fixing->result->findings) {
+		struct steps steps = new_repairs(fixing, finding);
 
 		if (steps.len)
-			print_line(session, "Plan: ",
+			print_line(fixing, "Plan: ",
 			           format("%s [%s]", finding->rule->title, finding->rule->id));
 		foreach (step, steps) {
-			print_step(session, "", step);
-			if (session->call->dry_run)
-				print_line(session, "      ", terms_of(step));
+			print_step(fixing, "", step);
+			if (fixing->call->dry_run)
+				print_line(fixing, "      ", terms_of(step));
 		}
 		any |= steps.len > 0;
 	}
@@ -221,30 +219,30 @@ static bool print_plan(const struct session *session)
 }
 
 /* Later steps build on earlier ones, so the first that is not taken ends a finding's turn. */
-static void repair_finding(struct session *session, const struct finding *finding)
+static void repair_finding(struct fixing *fixing, const struct finding *finding)
 {
-	struct steps steps = new_repairs(session, finding);
-	bool going = !session->call->dry_run;
+	struct steps steps = new_repairs(fixing, finding);
+	bool going = !fixing->call->dry_run;
 
 	foreach (step, steps) {
 		going &= !interrupted();
 		if (going && repair_consent(step->action) == CONSENT_PROCESS) {
 			foreach (pid, step->args)
-				end_holder(session, *pid);
+				end_holder(fixing, *pid);
 		} else if (going) {
-			print_step(session, "\nStep:\n", step);
-			going = take_step(session, finding, step);
+			print_step(fixing, "\nStep:\n", step);
+			going = take_step(fixing, finding, step);
 		}
-		strings_add(&session->considered, step_command(step));
+		strings_add(&fixing->considered, step_command(step));
 	}
 }
 
-static int check_kills(const struct session *session)
+static int check_kills(const struct fixing *fixing)
 {
-	struct inquiry q = inquiry_new(session->facts, session->result->criteria);
+	struct inquiry q = inquiry_new(fixing->facts, fixing->result->criteria);
 	struct holding holding = holding_find(&q);
 
-	foreach (pid, session->call->kill) {
+	foreach (pid, fixing->call->kill) {
 		const struct holder *holder = find_holder(&holding, parse_number(*pid, 10));
 		struct proc_stat stat;
 
@@ -259,7 +257,7 @@ static int check_kills(const struct session *session)
 			            "signalled.",
 			            *pid);
 		if (holder &&
-		    (holder->role == HOLDER_CALLER || session->facts->holders.foreign_pids))
+		    (holder->role == HOLDER_CALLER || fixing->facts->holders.foreign_pids))
 			return fail("PID %s %s, so it is not ended.", *pid,
 			            holder->role == HOLDER_CALLER
 			                    ? "belongs to this command's caller"
@@ -269,25 +267,25 @@ static int check_kills(const struct session *session)
 }
 
 /* Chips stay busy for a while after their holder has gone. */
-static bool look_again(struct session *session)
+static bool look_again(struct fixing *fixing)
 {
-	double deadline = clock_now() + (session->ended_process ? time_to_come_free : 0);
+	double deadline = clock_now() + (fixing->ended_process ? time_to_come_free : 0);
 
-	session->changed = session->ended_process = false;
-	while (look(session) && result_finding(session->result, "holder-hidden") &&
+	fixing->changed = fixing->ended_process = false;
+	while (look(fixing) && result_finding(fixing->result, "holder-hidden") &&
 	       clock_now() < deadline && !interrupted()) {
 		show_status("Waiting for the chips to come free");
 		sleep_until(clock_now() + 0.5);
 	}
 	show_status("");
-	return session->facts != NULL;
+	return fixing->facts != NULL;
 }
 
-static int print_variables(const struct session *session)
+static int print_variables(const struct fixing *fixing)
 {
 	struct buf out = { 0 };
 
-	foreach (finding, session->result->findings) {
+	foreach (finding, fixing->result->findings) {
 		foreach (step, finding->fix.steps) {
 			step->in_cell = false;
 			if (is_actionable(finding) && !step->optional &&
@@ -295,13 +293,13 @@ static int print_variables(const struct session *session)
 				buf_printf(&out, "%s\n", step_command(step));
 		}
 	}
-	return emit(session->call, buf_text(&out), EXIT_OK);
+	return emit(fixing->call, buf_text(&out), EXIT_OK);
 }
 
-static int finish(struct session *session)
+static int finish(struct fixing *fixing)
 {
-	const struct invocation *call = session->call;
-	struct result *result = session->result;
+	const struct invocation *call = fixing->call;
+	struct result *result = fixing->result;
 	bool variables = false;
 
 	foreach (finding, result->findings)
@@ -316,42 +314,41 @@ static int finish(struct session *session)
 		strings_add(&result->notes, "Interrupted: the remaining steps were not taken.");
 	else if (call->dry_run)
 		strings_add(&result->notes, "This was a dry run: nothing was changed.");
-	else if (!session->considered.len)
+	else if (!fixing->considered.len)
 		strings_add(&result->notes,
 		            result->diagnosis ? "Nothing was changed: this fix is yours to make."
 		                              : "There was nothing to repair.");
 	if (!streq(call->format, "json")) {
-		print(session, session->considered.len ? "\n" : "");
+		print(fixing, fixing->considered.len ? "\n" : "");
 		return emit_result(call, result);
 	}
 
 	cJSON *json = result_to_json(result);
 
-	json_add(json, "repairs", session->repairs);
-	return emit(call, json_print(json, style_for(call, STDOUT_FILENO).indented),
-	            verdict_exit_code(result->verdict));
+	json_add(json, "repairs", fixing->repairs);
+	return emit_either(call, "", json, verdict_exit_code(result->verdict));
 }
 
 int command_fix(struct invocation *call)
 {
-	struct session session = { .call = call, .repairs = cJSON_CreateArray() };
+	struct fixing fixing = { .call = call, .repairs = cJSON_CreateArray() };
 
-	if (!look(&session) || check_kills(&session))
+	if (!look(&fixing) || check_kills(&fixing))
 		return EXIT_USAGE;
 	if (call->shell)
-		return print_variables(&session);
-	session.interactive = can_prompt(session.facts);
+		return print_variables(&fixing);
+	fixing.interactive = can_prompt(fixing.facts);
 	catch_interrupts();
 	for (int round = 0;
-	     round < ROUNDS_MAX && (print_plan(&session) || (!round && call->kill.len)); round++) {
+	     round < ROUNDS_MAX && (print_plan(&fixing) || (!round && call->kill.len)); round++) {
 		foreach (pid, call->kill)
-			end_holder(&session, *pid);
-		foreach (finding, session.result->findings)
-			repair_finding(&session, finding);
-		if (!session.changed)
+			end_holder(&fixing, *pid);
+		foreach (finding, fixing.result->findings)
+			repair_finding(&fixing, finding);
+		if (!fixing.changed)
 			break;
-		if (!look_again(&session))
+		if (!look_again(&fixing))
 			return EXIT_USAGE;
 	}
-	return finish(&session);
+	return finish(&fixing);
 }

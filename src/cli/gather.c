@@ -1,8 +1,5 @@
 /* From options to facts, and from facts to a result: the steps that the commands share. */
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/deadline.h"
 #include "base/fs.h"
@@ -58,13 +55,11 @@ struct facts *look_at_host(const struct invocation *call, unsigned sections)
 
 static int read_log(struct facts *facts, const char *path)
 {
-	bool from_input = streq(path, "-");
-	CLEANUP(fs_close)
-	int fd = from_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	const char *name = from_input ? "standard input" : path;
+	CLEANUP(fs_close) int fd = fs_open_input(path);
+	const char *name = fs_input_name(path);
 
 	if (fd < 0)
-		return fail("cannot read %s: %s.", name, strerror(errno));
+		return fail("cannot read %s: %s.", name, strerror(-fd));
 
 	const char *refusal = scan_stream(&facts->log, name, fd);
 

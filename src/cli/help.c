@@ -1,14 +1,8 @@
-/* Help, the manual page and the shells' completions, from the command and option tables. */
+/* Help and the manual page, from the command and option tables. */
 #include "cli/cli.h"
 #include "rules/catalogue.h"
 
 #define PURPOSE "find out why JAX, PyTorch/XLA or TensorFlow cannot use a Cloud TPU"
-
-#define foreach_command(command)                                                                   \
-	for (const struct cli_command *command = cli_commands; command->name; command++)
-#define foreach_option(option, command)                                                            \
-	for (const struct cli_option *option = cli_options; option->name; option++)                \
-		if (option->commands & (command)->bit)
 
 static const char *const exit_codes[][2] = {
 	{ "0", "no error found" },
@@ -93,7 +87,7 @@ static struct strings commands_taking(const struct cli_option *option)
 	return names;
 }
 
-const char *manual_page(void)
+static const char *manual_page(void)
 {
 	struct buf out = { 0 };
 
@@ -121,70 +115,6 @@ const char *manual_page(void)
 		buf_printf(&out, ".TP\n\\fB%s\\fR (%s)\n%s\n", roff(rule->id),
 		           severity_name(rule->severity), roff(rule->about));
 	return buf_text(&out);
-}
-
-/* The words that can follow an option; NULL for a file or free text. */
-static const char *option_choices(const struct cli_option *option,
-                                  const struct cli_command *command)
-{
-	if (option->type == OPT_RULES)
-		return "$rules";
-	if (streq(option->name, "format"))
-		return command->formats;
-	return contains(option->value, "|") ? str_replace(option->value, "|", " ") : NULL;
-}
-
-/* A function body that both shells can run: it sets $choices from $command, $previous and $current.
- */
-static const char *choice_logic(void)
-{
-	struct strings names = { 0 };
-	struct buf out = { 0 };
-
-	buf_printf(&out, "\tlocal rules='%s'\n\tcase \"${command:-check}:$previous\" in\n",
-	           str_join(rule_ids(), " "));
-	foreach_command (command) {
-		strings_add(&names, command->name);
-		foreach_option (option, command)
-			if (option->value)
-				buf_printf(&out, "\t%s:--%s) choices=\"%s\" ;;\n", command->name,
-				           option->name,
-				           or_else(option_choices(option, command), ""));
-	}
-	buf_printf(&out,
-	           "\t*)\n\t\tcase \"$command:$current\" in\n\t\t: | :[!-]* | help: | help:[!-]*) "
-	           "choices='%s' ;;\n"
-	           "\t\trules: | rules:[!-]*) choices=$rules ;;\n",
-	           str_join(names, " "));
-	foreach_command (command) {
-		buf_printf(&out, "\t\t%s%s:-*) choices='", command == cli_commands ? ":-* | " : "",
-		           command->name);
-		foreach_option (option, command)
-			buf_printf(&out, "--%s ", option->name);
-		buf_add(&out, "' ;;\n");
-	}
-	buf_add(&out, "\t\tesac\n\t\t;;\n\tesac\n");
-	return format("\t\tcase $word in %s) command=${command:-$word} ;; esac\n\tdone\n%s",
-	              str_join(names, " | "), out.data);
-}
-
-const char *bash_completion(void)
-{
-	return format("# shellcheck shell=bash\n_tpudoctor() {\n\tlocal word command='' choices='' "
-	              "current=$2 previous=$3\n"
-	              "\tfor word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n%s"
-	              "\tmapfile -t COMPREPLY < <(compgen -W \"$choices\" -- \"$current\")\n}\n"
-	              "complete -o default -F _tpudoctor tpudoctor\n",
-	              choice_logic());
-}
-
-const char *zsh_completion(void)
-{
-	return format("#compdef tpudoctor\n\tlocal word command='' choices='' "
-	              "current=${words[CURRENT]} previous=${words[CURRENT-1]}\n"
-	              "\tfor word in \"${(@)words[2,CURRENT-1]}\"; do\n%s"
-	              "\tif [[ -n $choices ]]; then compadd -- ${=choices}; else _files; fi\n",
-	              choice_logic());
 }
 
 int command_help(struct invocation *call)

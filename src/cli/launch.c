@@ -1,32 +1,15 @@
 #include "cli/launch.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/child.h"
-#include "base/deadline.h"
 #include "base/fs.h"
 #include "base/text.h"
+#include "cli/tasks.h"
 
-#define OUTPUT_MAX (256 * MIB)
 #define REMOTE_DIR ".local/bin"
 
 enum { JOBS_DEFAULT = 32, JOBS_MAX = 256 };
-
-struct task {
-	const char *name, *input;
-	struct strings argv, via;
-	struct child child;
-	struct buf output;
-	double deadline;
-	int status;
-	const char *failure;
-};
-struct tasks LIST_OF(struct task);
 
 static double time_limit(const struct invocation *call)
 {
@@ -39,63 +22,9 @@ static size_t job_limit(const struct invocation *call)
 	return !call->jobs ? JOBS_DEFAULT : call->jobs < JOBS_MAX ? (size_t)call->jobs : JOBS_MAX;
 }
 
-static void start_task(struct task *task, double limit)
-{
-	int result = child_fork(&task->child);
-
-	task->deadline = clock_now() + limit;
-	if (result < 0) {
-		task->child.pid = 0;
-		task->failure = format("its launcher could not be started: %s", strerror(-result));
-	} else if (task->child.pid == 0) {
-		int input = task->input ? open(task->input, O_RDONLY) : STDIN_FILENO;
-
-		if (input < 0 || dup2(input, STDIN_FILENO) < 0 ||
-		    dup2(task->child.output, STDOUT_FILENO) < 0 ||
-		    dup2(task->child.output, STDERR_FILENO) < 0)
-			_exit(126);
-		child_exec(task->argv, NULL);
-	}
-}
-
-/* Returns whether the task is over. */
-static bool advance_task(struct task *task, double limit)
-{
-	long len = read_some(task->child.output, &task->output, 0);
-	bool late = clock_now() >= task->deadline;
-
-	if (!late && task->output.len < OUTPUT_MAX && (len > 0 || len == -ETIMEDOUT))
-		return false;
-	task->status = child_end(&task->child, len == 0 ? clock_now() + 1 : 0);
-	task->failure = late && len != 0
-	                        ? format("it did not answer within %g s", limit)
-	                        : format("%s %s", task->argv.items[0], child_fate(task->status));
-	return true;
-}
-
 static void run_tasks(const struct invocation *call, struct tasks tasks)
 {
-	struct pollfd *watched = pool_alloc(JOBS_MAX * sizeof(*watched));
-	size_t next = 0, done = 0;
-
-	while (done < tasks.len) {
-		size_t count = 0;
-
-		for (; next < tasks.len && next - done < job_limit(call); next++) {
-			start_task(&tasks.items[next], time_limit(call));
-			done += !tasks.items[next].child.pid;
-		}
-		foreach (task, tasks)
-			if (task->child.pid)
-				watched[count++] = (struct pollfd){ task->child.output, POLLIN, 0 };
-		show_status(call->tpu ? "Waiting for gcloud"
-		                      : format("Asked %zu of %zu workers", done, tasks.len));
-		poll(watched, count, 100);
-		foreach (task, tasks)
-			if (task->child.pid)
-				done += advance_task(task, time_limit(call));
-	}
-	show_status("");
+	tasks_run(tasks, job_limit(call), time_limit(call));
 }
 
 static struct strings check_arguments(const struct invocation *call)
@@ -172,20 +101,19 @@ static struct strings kubectl(const struct invocation *call, struct strings rest
 	            rest);
 }
 
+/* Commas, blanks and lines separate the names, and "#" starts a comment. */
+static struct strings host_names(const char *list)
+{
+	struct strings lines = str_words(list, "\r\n"), hosts = { 0 };
+
+	foreach (line, lines)
+		strings_extend(&hosts, str_words(str_until(*line, "#"), "," BLANKS));
+	return hosts;
+}
+
 static int plan_hosts(const struct invocation *call, struct tasks *tasks)
 {
-	const char *list = call->hosts;
-	struct buf content = { 0 };
-	int result = *list == '@' ? fs_read(list + 1, 16 * MIB, &content) : 0;
-
-	if (result < 0)
-		return fail("cannot read %s: %s.", list + 1, strerror(-result));
-
-	struct strings hosts =
-		str_words(*list == '@' ? or_else(after_prefix(content.data, "\xef\xbb\xbf"),
-	                                         buf_text(&content))
-	                               : list,
-	                  "," BLANKS);
+	struct strings hosts = host_names(call->hosts);
 
 	foreach (host, hosts) {
 		if (!made_of(*host, ALNUM "-_.@:") || **host == '-')

@@ -26,15 +26,6 @@ void show_status(const char *text)
 	status_shown = *text != '\0';
 }
 
-PRINTF(2, 0) static void say(const char *lead, const char *message, va_list args)
-{
-	struct buf out = { 0 };
-
-	show_status("");
-	add_wrapped(&out, lead, 2, text_printable(secrets_mask(vformat(message, args))));
-	fputs(buf_text(&out), stderr);
-}
-
 int fail(const char *message, ...)
 {
 	va_list args;
@@ -48,11 +39,14 @@ int fail(const char *message, ...)
 
 void tell(const char *message, ...)
 {
+	struct buf out = { 0 };
 	va_list args;
 
 	va_start(args, message);
-	say("", message, args);
+	add_wrapped(&out, "", 2, text_printable(secrets_mask(vformat(message, args))));
 	va_end(args);
+	show_status("");
+	fputs(buf_text(&out), stderr);
 }
 
 bool can_prompt(const struct facts *facts)
@@ -139,6 +133,13 @@ int emit(const struct invocation *call, const char *text, int code)
 	int result = write_all(aside ? STDERR_FILENO : STDOUT_FILENO, text, strlen(text));
 
 	return result < 0 ? fail("cannot write to standard output: %s.", strerror(-result)) : code;
+}
+
+int emit_either(const struct invocation *call, const char *text, const cJSON *json, int code)
+{
+	if (streq(call->format, "json"))
+		text = json_print(json, style_for(call, STDOUT_FILENO).indented);
+	return emit(call, text, code);
 }
 
 int emit_result(const struct invocation *call, const struct result *result)

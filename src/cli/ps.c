@@ -14,7 +14,6 @@ struct chip_row {
 
 static struct chip_row chip_row(const struct inquiry *q, const struct holding *holding, long chip)
 {
-	const struct holders_facts *facts = &q->facts->holders;
 	struct chip_row row = { .chip = chip };
 
 	foreach (function, q->tpu.functions) {
@@ -28,8 +27,7 @@ static struct chip_row chip_row(const struct inquiry *q, const struct holding *h
 		if (strings_overlap(holder->nodes, row.nodes))
 			*list_add(&row.holders) = *holder;
 	/* An accel driver knows its owner. A VFIO group can be held without any sign of it. */
-	bool unsure = row.nodes.len && is_vfio_node(row.nodes.items[0]) && !facts->as_root &&
-	              (facts->unreadable > 0 || facts->hidepid);
+	bool unsure = row.nodes.len && is_vfio_node(row.nodes.items[0]) && root_would_see_more(q);
 
 	if (row.holders.len || strings_overlap(holding->hidden_nodes, row.nodes))
 		row.state = "busy";
@@ -101,7 +99,6 @@ static void add_json_row(cJSON *chips, const struct inquiry *q, const struct chi
 
 static struct strings remarks(const struct inquiry *q, const struct holding *holding)
 {
-	const struct holders_facts *facts = &q->facts->holders;
 	const char *unseen =
 		facts_unseen_reason(q->facts, q->tpu.chips ? SECTIONS_HOLDERS : SECTION(PCI));
 	struct strings lines = { 0 };
@@ -129,7 +126,7 @@ static struct strings remarks(const struct inquiry *q, const struct holding *hol
 		strings_add(&lines, format("Not seen: %s.", unseen));
 	else if (!q->tpu.chips)
 		strings_add(&lines, "This machine has no Cloud TPU.");
-	else if (!facts->as_root && (facts->unreadable > 0 || facts->hidepid))
+	else if (root_would_see_more(q))
 		strings_add(&lines, "Without root, other users' processes were not inspected.");
 	else if (holding->hidden_nodes.len)
 		strings_add(&lines, "The holder is outside this PID namespace: run `sudo tpudoctor "
@@ -166,9 +163,5 @@ int command_ps(struct invocation *call)
 		            text_printable(*note));
 	if (facts_unseen_reason(facts, q.tpu.chips ? SECTION(HOLDERS) : SECTION(PCI)))
 		code = EXIT_UNKNOWN;
-	return emit(call,
-	            streq(call->format, "json")
-	                    ? json_print(json, style_for(call, STDOUT_FILENO).indented)
-	                    : buf_text(&out),
-	            code);
+	return emit_either(call, buf_text(&out), json, code);
 }

@@ -100,10 +100,8 @@ int command_rules(struct invocation *call)
 	enum area area = AREA_COUNT;
 	struct buf out = { 0 };
 
-	if (id && !rule_find(id))
-		return fail("there is no rule '%s'.%s", id,
-		            or_else(words_suggestion(id, rule_ids()),
-		                    " 'tpudoctor rules' lists them."));
+	if (id && check_rule_id(id))
+		return EXIT_USAGE;
 	json_add_number(json, "schema", SCHEMA_VERSION);
 
 	cJSON *list = json_add_array(json, "rules");
@@ -121,6 +119,5 @@ int command_rules(struct invocation *call)
 			add_listed(&out, rule, rule_area(rule) != area);
 		area = rule_area(rule);
 	}
-	return emit(call, out.len ? out.data : json_print(json, style_for(call, 1).indented),
-	            EXIT_OK);
+	return emit_either(call, buf_text(&out), json, EXIT_OK);
 }

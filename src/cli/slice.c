@@ -1,11 +1,10 @@
 /* tpudoctor slice: read or collect the workers' results, and print one diagnosis. */
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/fs.h"
 #include "cli/launch.h"
+#include "logs/decode.h"
 
 static struct result *judge_worker(const void *context, struct facts *facts,
                                    struct criteria criteria)
@@ -26,13 +25,11 @@ static struct slice slice_for(const struct invocation *call)
 
 static int read_file(struct slice *slice, const char *path, bool shared)
 {
-	bool from_input = streq(path, "-");
-	CLEANUP(fs_close)
-	int fd = from_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	const char *name = from_input ? "standard input" : path;
+	CLEANUP(fs_close) int fd = fs_open_input(path);
+	const char *name = fs_input_name(path);
 
 	if (fd < 0)
-		return fail("cannot read %s: %s.", name, strerror(errno));
+		return fail("cannot read %s: %s.", name, strerror(-fd));
 
 	const char *refusal = slice_take_stream(slice, name, fd, shared);
 
@@ -62,7 +59,7 @@ static int read_operands(struct slice *slice, struct strings operands)
 	if (!slice->workers.len)
 		return fail("found no result of `tpudoctor check --json`, and no logs of several "
 		            "workers, in %s.",
-		            streq(operands.items[0], "-") ? "standard input" : operands.items[0]);
+		            fs_input_name(operands.items[0]));
 	return 0;
 }
 
@@ -108,6 +105,15 @@ static struct result *collect(struct invocation *call)
 	return result;
 }
 
+/* Read once, since collecting can take several rounds and the file may be a pipe. */
+static int read_host_list(struct invocation *call)
+{
+	const char *path = after_prefix(call->hosts, "@");
+	const char *fault = path ? decode_file(path, &call->hosts) : NULL;
+
+	return fault ? fail("--hosts: %s is %s.", fs_input_name(path), fault) : 0;
+}
+
 int command_slice(struct invocation *call)
 {
 	int ways = !!call->tpu + !!call->hosts + !!call->selector + (call->operands.len > 0);
@@ -116,6 +122,8 @@ int command_slice(struct invocation *call)
 	if (ways > 1 || (!ways && isatty(STDIN_FILENO)))
 		return fail("'slice' takes one of: results or logs to read, --tpu, --hosts or "
 		            "--selector.");
+	if (read_host_list(call))
+		return EXIT_USAGE;
 	if (call->tpu || call->hosts || call->selector) {
 		if (call->dry_run)
 			return launch_dry_run(call);

@@ -10,6 +10,7 @@
 
 #include "base/child.h"
 #include "base/deadline.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "logs/scan.h"
 #include "probe/identity.h"
@@ -203,6 +204,17 @@ static int try_framework(const struct invocation *call, struct facts *facts, uns
 	return 0;
 }
 
+static const char *reason_not_as_root(const struct facts *facts)
+{
+	const char *weak =
+		facts->subject.uid == 0 ? changeable_by_others(facts->python.interpreter) : NULL;
+
+	foreach (dir, facts->python.search_path)
+		if (facts->subject.uid == 0 && !weak)
+			weak = changeable_by_others(*dir);
+	return weak ? format("it would run as root, and another user can change %s", weak) : NULL;
+}
+
 static const char *reason_to_decline(const struct result *result, unsigned framework)
 {
 	foreach (finding, result->findings)
@@ -213,7 +225,7 @@ static const char *reason_to_decline(const struct result *result, unsigned frame
 		return "no local TPU can be seen";
 	if (!facts_seen(result->facts, SEC_HOLDERS))
 		return "it is not known whether the chips are free";
-	return framework ? NULL : "there is no framework to start";
+	return framework ? reason_not_as_root(result->facts) : "there is no framework to start";
 }
 
 /* The first framework that the check expects to start, else the first there is. */
@@ -275,7 +287,8 @@ int command_verify(struct invocation *call)
 
 		result->verdict = result->diagnosis ? VERDICT_PROBLEM : VERDICT_UNKNOWN;
 		result->conclusion = NULL;
-		strings_add(&result->notes, format("Nothing was started, because %s.", refusal));
+		strings_add(&result->notes,
+		            text_printable(format("Nothing was started, because %s.", refusal)));
 		return emit_result(call, result);
 	}
 

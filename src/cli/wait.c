@@ -88,7 +88,11 @@ int command_wait(struct invocation *call)
 	if (!result)
 		return EXIT_USAGE;
 	if (result->verdict == VERDICT_OK && streq(call->format, "text"))
-		return emit(call, "The TPU is free.\n", EXIT_OK);
+		return emit(call,
+		            result->chips
+		                    ? "The TPU is free.\n"
+		                    : "The TPU is remote, so there is nothing to wait for here.\n",
+		            EXIT_OK);
 	if (!is_final(result))
 		strings_add(&result->notes, format("Gave up waiting after %g s.", call->timeout));
 	result->overview.len = 0;

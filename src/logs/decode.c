@@ -1,8 +1,12 @@
 #include "logs/decode.h"
 
+#include <errno.h>
+#include <math.h>
 #include <string.h>
 
+#include "base/deadline.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #define ESC '\x1b'
 
@@ -84,6 +88,36 @@ void transcode(struct transcoder *transcoder, const char *bytes, size_t len, str
 		else
 			add_code(out, unit);
 	}
+}
+
+const char *decode_whole(const char *bytes, size_t len, const char **text)
+{
+	struct transcoder transcoder;
+	struct buf out = { 0 };
+	const char *fault = transcoder_start(&transcoder, bytes, len);
+
+	*text = "";
+	if (fault || !len)
+		return or_else(fault, "empty");
+	transcode(&transcoder, bytes, len, &out);
+	for (size_t i = 0; i < out.len; i++)
+		out.data[i] = (char)(out.data[i] ? out.data[i] : ' ');
+	*text = skip_byte_order_mark(buf_text(&out));
+	return NULL;
+}
+
+const char *decode_file(const char *path, const char **text)
+{
+	CLEANUP(fs_close) int fd = fs_open_input(path);
+	struct buf content = { 0 };
+	int result = fd < 0 ? fd : read_to_end(fd, &content, WHOLE_FILE_MAX, INFINITY);
+
+	*text = "";
+	if (result == -EFBIG)
+		return format("larger than %s, the limit", words_size(WHOLE_FILE_MAX));
+	if (result < 0)
+		return format("unreadable: %s", strerror(-result));
+	return decode_whole(buf_text(&content), content.len, text);
 }
 
 bool looks_like_notebook(const char *text, size_t len)

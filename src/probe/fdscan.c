@@ -71,8 +71,7 @@ static void note_device(const struct tpu *tpu, int dir, const char *name, const 
 	}
 	for (size_t i = 0; i < tpu->functions.len && i < FDSCAN_FUNCTIONS_MAX; i++) {
 		const struct binding *binding = tpu->functions.items[i].binding;
-		/* The link's mode shows how it was opened. An accel node is owned by writers only.
-		 */
+		/* The link's mode shows how it was opened. Only writers own an accel node. */
 		mode_t holding = is_vfio_node(binding->node) ? S_IRUSR | S_IWUSR : S_IWUSR;
 
 		if (!is_node_of(binding, target, &device))

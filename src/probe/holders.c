@@ -45,8 +45,7 @@ static struct process *holder(struct search *search, long pid)
 
 static void note_sighting(struct search *search, long pid, const struct fd_sighting *sighting)
 {
-	/* A process with another device's VFIO group, such as a hypervisor, has that device open.
-	 */
+	/* Beside another VFIO group, as in a hypervisor, the open device is that one. */
 	bool vfio_device = sighting->vfio_device && !sighting->other_vfio_group;
 	struct process *process = sighting->functions || vfio_device ? holder(search, pid) : NULL;
 

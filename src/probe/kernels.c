@@ -9,8 +9,8 @@
 #define DPKG_LOG_TAIL (4 * MIB)
 
 static const char kernel_packages[] =
-	"linux-gcp linux-image-gcp linux-headers-gcp linux-generic "
-	"linux-image-generic linux-image-cloud-amd64 linux-image-amd64";
+	"linux-gcp linux-image-gcp linux-headers-gcp linux-generic linux-image-generic "
+	"linux-image-cloud-amd64 linux-image-amd64";
 
 static bool is_tpu_module(const char *path)
 {

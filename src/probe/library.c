@@ -45,3 +45,28 @@ struct library library_look(const char *path)
 	}
 	return library;
 }
+
+static const struct {
+	const char *name, *path_part;
+} libraries[] = {
+	{ "libtpu", "/libtpu.so" },
+	{ "jax", "/jaxlib/" },
+	{ "jax", "/~axlib/" }, /* pip renames a folder so before it deletes it */
+	{ "torch", "/_XLAC" },
+	{ "torch", "/torch_tpu/" },
+	{ "tensorflow", "/libtensorflow_" },
+	{ "tensorflow", "/_pywrap_tensorflow" },
+};
+
+const char *library_owner(const char *path)
+{
+	foreach_array (library, libraries)
+		if (contains(path, library->path_part))
+			return library->name;
+	return NULL;
+}
+
+bool is_framework_library(const char *path)
+{
+	return library_owner(path) != NULL;
+}

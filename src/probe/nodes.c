@@ -1,5 +1,4 @@
-/* The device nodes, as the subject sees them. Opening one would take the chip, so none is opened.
- */
+/* The device nodes, as the subject sees them. None is opened, since that would take the chip. */
 #include <errno.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>

@@ -118,7 +118,8 @@ const char *proc_live_dir(long pid)
 	return format("/proc/%ld", pid);
 }
 
-int proc_read_strings(const char *path, size_t limit, struct strings *strings)
+/* NUL-separated, as in cmdline and environ. */
+static int read_strings(const char *path, size_t limit, struct strings *strings)
 {
 	struct buf content;
 	int result = fs_read(path, limit, &content);
@@ -130,9 +131,17 @@ int proc_read_strings(const char *path, size_t limit, struct strings *strings)
 	return result;
 }
 
+struct strings proc_arguments(long pid)
+{
+	struct strings arguments;
+
+	read_strings(path_join(proc_live_dir(pid), "cmdline"), CMDLINE_MAX, &arguments);
+	return arguments;
+}
+
 int proc_environment(long pid, struct strings *entries)
 {
-	return proc_read_strings(path_join(proc_live_dir(pid), "environ"), ENVIRON_MAX, entries);
+	return read_strings(path_join(proc_live_dir(pid), "environ"), ENVIRON_MAX, entries);
 }
 
 void proc_mapped_files(long pid, bool (*wanted)(const char *path), struct strings *files)

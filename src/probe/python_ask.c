@@ -12,9 +12,9 @@
 #define MARK "tpudoctor-layout"
 
 /* It imports only the built-in sys, so nothing from the working directory can run. */
-static const char question[] =
-	"import sys; sys.stdout.write('\\n'.join(['', '" MARK "', '%d.%d' % sys.version_info[:2], "
-	"sys.prefix, getattr(sys, 'base_prefix', sys.prefix), sys.executable] + sys.path + ['']))";
+static const char question[] = "import sys; sys.stdout.write('\\n'.join(['', '" MARK
+			       "', '%d.%d' % sys.version_info[:2], sys.prefix, getattr(sys, "
+			       "'base_prefix', sys.prefix), sys.executable] + sys.path + ['']))";
 
 enum { ROW_VERSION, ROW_PREFIX, ROW_BASE_PREFIX, ROW_EXECUTABLE, ROW_FIRST_PATH };
 

@@ -97,3 +97,22 @@ const char *workers_prefix(const struct finding *finding)
 	return format("worker%s %s: ", finding->workers.len == 1 ? "" : "s",
 	              words_ranges(finding->workers));
 }
+
+void add_fix(struct buf *out, const struct fix *fix, const char *lead)
+{
+	struct strings snippet = str_words(fix->snippet, "\n");
+
+	if (!fix->summary)
+		return;
+	add_wrapped(out, lead, 2, fix->summary);
+	foreach (line, snippet)
+		buf_printf(out, "    %s\n", *line);
+	foreach (step, fix->steps) {
+		if (step->label || (snippet.len && step == fix->steps.items))
+			add_wrapped(out, "  ", 2,
+			            or_else(step->label, "The limit can also be set by command:"));
+		add_step(out, step, 4);
+	}
+	foreach (note, fix->notes)
+		add_wrapped(out, "  ", 2, *note);
+}

@@ -93,6 +93,15 @@ static const char *place_words(const struct platform_facts *platform)
 	return str_join(words, ", ");
 }
 
+static const char *worker_words(const struct topology *topology)
+{
+	if (topology->workers < 2)
+		return "";
+	return format("%s of %ld",
+	              topology->worker == UNSEEN ? "one" : format("%ld", topology->worker),
+	              topology->workers);
+}
+
 static void add_machine(struct buf *out, const struct inquiry *q)
 {
 	const struct platform_facts *platform = &q->facts->platform;
@@ -106,10 +115,7 @@ static void add_machine(struct buf *out, const struct inquiry *q)
 	         : facts_seen(q->facts, SEC_PCI) ? "none"
 	                                         : "not seen");
 	add_item(out, "Accelerator type", q->topology.type);
-	add_item(out, "Worker",
-	         q->topology.workers > 1
-	                 ? format("%ld of %ld", q->topology.worker, q->topology.workers)
-	                 : "");
+	add_item(out, "Worker", worker_words(&q->topology));
 	add_item(out, "Driver", str_join(drivers, ", "));
 	add_item(out, "Nodes", words_names(tpu_nodes(&q->tpu)));
 	add_item(out, "System", format("%s, kernel %s", platform->os, platform->kernel));

@@ -197,10 +197,9 @@ static bool is_requirement(const char *text)
 		return true;
 	return made_of(text, ALNUM "._-+*[],<>=!~") && *text != '-' &&
 	       requirement_parse(text, &requirement) == 0 &&
-	       word_in(requirement.name,
-	               "jax jaxlib libtpu libtpu-nightly numpy torch torch-xla torch-tpu "
-	               "tensorflow tensorflow-cpu tensorflow-tpu tf-nightly "
-	               "tf-nightly-cpu tf-nightly-tpu vllm-tpu");
+	       word_in(requirement.name, "jax jaxlib libtpu libtpu-nightly numpy torch torch-xla "
+	                                 "torch-tpu tensorflow tensorflow-cpu tensorflow-tpu "
+	                                 "tf-nightly tf-nightly-cpu tf-nightly-tpu vllm-tpu");
 }
 
 bool shape_fits(enum shape shape, const char *text)

@@ -2,13 +2,6 @@
 
 #include "pep/version.h"
 
-const char *version_of(const struct inquiry *q, const char *package)
-{
-	const struct package *found_package = facts_package(q->facts, package);
-
-	return found_package && version_valid(found_package->version) ? found_package->version : "";
-}
-
 static const char *interpreter(const struct inquiry *q)
 {
 	const char *path = q->facts->python.interpreter;
@@ -26,8 +19,7 @@ static bool uses_uv(const struct python_facts *python)
 	       (installed_by_uv || !python->has_pip);
 }
 
-/* pip refuses to touch a Python that the distribution manages, unless it has been made to before.
- */
+/* pip refuses to touch a Python that the distribution manages. */
 static bool needs_new_venv(const struct inquiry *q)
 {
 	const struct python_facts *python = &q->facts->python;
@@ -142,8 +134,8 @@ void advise_framework(struct inquiry *q, unsigned framework, const char *version
 	advise_install(q, framework_requirements(framework, version));
 	if (others && !needs_new_venv(q))
 		fix_note(q,
-		         "%s here would then load that libtpu too, and may not work with it. "
-		         "Each framework is safest in an environment of its own.",
+		         "%s here would then load that libtpu too, and may not work with it. Each "
+		         "framework is safest in an environment of its own.",
 		         framework_titles(others));
 }
 

@@ -3,7 +3,7 @@
 #include "rules/advice.h"
 #include "rules/catalogue.h"
 #include "rules/holding.h"
-#include "rules/place.h"
+#include "rules/stack.h"
 
 static const char jax_backends[] = "tpu cpu cuda rocm oneapi gpu proxy interpreter";
 static const char pjrt_devices[] = "TPU CPU CUDA GPU NEURON XPU";
@@ -42,8 +42,8 @@ static void judge_jax_names(struct inquiry *q)
 
 	if (unknown_platform(q)) {
 		blocks(q, FW_JAX,
-		       "JAX_PLATFORMS is '%s', and JAX has no backend '%s'. Names are lower "
-		       "case, with no blanks around the commas.",
+		       "JAX_PLATFORMS is '%s', and JAX has no backend '%s'. Names are lower case, "
+		       "with no blanks around the commas.",
 		       variable(q, "JAX_PLATFORMS"), unknown_platform(q));
 		advise_export(q, "JAX_PLATFORMS", "tpu,cpu");
 	}
@@ -125,8 +125,7 @@ static void judge_forced_cpu(struct inquiry *q)
 	    !word_in(str_lower(name), "tpu proxy")) {
 		blocks(q, FW_JAX,
 		       "JAX_PLATFORM_NAME=%s makes that the default device, though it still takes "
-		       "the "
-		       "TPU.",
+		       "the TPU.",
 		       name);
 		advise_unset(q, "JAX_PLATFORM_NAME");
 	}
@@ -161,8 +160,8 @@ static void judge_load_disabled(struct inquiry *q)
 		       framework_titles(stopped));
 	else if (q->installed && q->topology.workers == 1 && !runtime_service_holder(q))
 		found(q, SEV_WARNING,
-		      "TPU_LOAD_LIBRARY=0 keeps TensorFlow off this single host's chips, "
-		      "unless it connects to a worker.");
+		      "TPU_LOAD_LIBRARY=0 keeps TensorFlow off this single host's chips, unless it "
+		      "connects to a worker.");
 	if (!has_fired(q))
 		return;
 	fix_summary(q, "Unset it.");
@@ -222,8 +221,7 @@ static const struct rule rules[] = {
 		.title = "the variables choose no valid backend",
 		.severity = SEV_ERROR,
 		.about = "JAX_PLATFORMS is lower case and not trimmed. PJRT_DEVICE is upper case "
-			 "and must "
-			 "not be empty. JAX_PLATFORM_NAME takes one name.",
+			 "and must not be empty. JAX_PLATFORM_NAME takes one name.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_invalid,
@@ -235,8 +233,7 @@ static const struct rule rules[] = {
 		.title = "a variable keeps the framework off the TPU",
 		.severity = SEV_ERROR,
 		.about = "JAX_PLATFORMS, JAX_PLATFORM_NAME or PJRT_DEVICE selects another backend, "
-			 "so the "
-			 "program runs there without a word.",
+			 "so the program runs there without a word.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_forced_cpu,
@@ -248,8 +245,7 @@ static const struct rule rules[] = {
 		.title = "loading libtpu is switched off",
 		.severity = SEV_ERROR,
 		.about = "TPU_LOAD_LIBRARY=0 is right for a TensorFlow pod client, and stops JAX "
-			 "and "
-			 "PyTorch/XLA.",
+			 "and PyTorch/XLA.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_load_disabled,
@@ -262,8 +258,7 @@ static const struct rule rules[] = {
 		.title = "TPU_LIBRARY_PATH names no library",
 		.severity = SEV_ERROR,
 		.about = "torch_xla, TensorFlow and older JAX then fail to load libtpu. JAX from "
-			 "0.4.30 "
-			 "ignores a missing file, so there it is a warning.",
+			 "0.4.30 ignores a missing file, so there it is a warning.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_library_path,

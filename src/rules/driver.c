@@ -131,8 +131,7 @@ static void judge_iommu(struct inquiry *q)
 		/* This was observed on Intel's IOMMU only. */
 		found(q, has_prefix(q->facts->driver.iommu, "dmar") ? SEV_ERROR : SEV_WARNING,
 		      "Interrupts are not remapped and allow_unsafe_interrupts is off, so VFIO "
-		      "set-up "
-		      "fails with \"Operation not permitted\".");
+		      "set-up fails with \"Operation not permitted\".");
 		advise_unsafe_interrupts(q);
 	}
 }
@@ -225,8 +224,8 @@ static void judge_upgrade_pending(struct inquiry *q)
 	    q->facts->kernels.default_pinned || undriven_addresses(q).len)
 		return;
 	found(q, SEV_WARNING,
-	      "Kernel %s is installed without the TPU modules. The next boot will "
-	      "likely pick it, and /dev/accel* will be gone.",
+	      "Kernel %s is installed without the TPU modules. The next boot will likely pick it, "
+	      "and /dev/accel* will be gone.",
 	      newest->release);
 	cite_installation(q, newest);
 	fix_summary(q, "Keep booting the running kernel.");
@@ -240,8 +239,7 @@ static const struct rule rules[] = {
 		.title = "the running kernel has no TPU driver",
 		.severity = SEV_ERROR,
 		.about = "The driver of v2, v3 and v4 is built for one kernel. After an upgrade "
-			 "and a "
-			 "restart another kernel runs, and /dev/accel* is gone.",
+			 "and a restart another kernel runs, and /dev/accel* is gone.",
 		.needs = SECTION(PLATFORM) | SECTION(DRIVER) | SECTION(KERNELS),
 		.traits = LOCAL_TPU | NODE_SCOPE,
 		.judge = judge_kernel_lacks_driver,
@@ -251,8 +249,7 @@ static const struct rule rules[] = {
 		.title = "the IOMMU is not set up for VFIO",
 		.severity = SEV_ERROR,
 		.about = "From v5e on the chips are driven through VFIO, which needs an IOMMU "
-			 "group for "
-			 "each, and either interrupt remapping or leave to do without.",
+			 "group for each, and either interrupt remapping or leave to do without.",
 		.needs = SECTION(PLATFORM) | SECTION(DRIVER),
 		.traits = LOCAL_TPU | NODE_SCOPE | PASSING,
 		.judge = judge_iommu,
@@ -264,8 +261,7 @@ static const struct rule rules[] = {
 		.title = "the chips have no TPU driver",
 		.severity = SEV_ERROR,
 		.about = "The chips are on the bus with no driver, or with the wrong one. The "
-			 "usual cause "
-			 "is a VM created with another generation's image.",
+			 "usual cause is a VM created with another generation's image.",
 		.needs = SECTION(PLATFORM) | SECTION(DRIVER),
 		.traits = LOCAL_TPU | NODE_SCOPE,
 		.follows = "kernel-lacks-driver iommu-off",

@@ -87,8 +87,7 @@ static void judge_host(struct inquiry *q, struct result *result)
 	q->finding = NULL;
 }
 
-/* A framework's fault is an error if that framework is wanted, or if none is left that would start.
- */
+/* A framework's fault is an error if that framework is wanted, or if no other would start. */
 static void weigh_framework_faults(const struct inquiry *q, struct result *result)
 {
 	foreach (finding, result->findings)

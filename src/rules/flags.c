@@ -4,6 +4,7 @@
 #include "pep/version.h"
 #include "rules/advice.h"
 #include "rules/catalogue.h"
+#include "rules/stack.h"
 
 /* Splits at blanks outside quotes, as XLA does. */
 static struct strings xla_tokens(const char *text)
@@ -51,8 +52,7 @@ static struct strings judge_xla_flags(struct inquiry *q)
 		else if (has_prefix(*token, "--xla_tpu_"))
 			found(q, stopped ? SEV_WARNING : SEV_ERROR,
 			      "XLA_FLAGS has %s. That is a flag of libtpu and belongs in "
-			      "LIBTPU_INIT_ARGS; "
-			      "XLA aborts on a flag that it does not know.",
+			      "LIBTPU_INIT_ARGS; XLA aborts on a flag that it does not know.",
 			      str_until(*token, "="));
 		stopped |= **token != '-';
 
@@ -115,14 +115,12 @@ static void advise_logged_flag(struct inquiry *q)
 	if (has_prefix(flag, "--xla_tpu_"))
 		fix_note(q,
 		         "Move %s from XLA_FLAGS to LIBTPU_INIT_ARGS. It does not belong in "
-		         "TF_XLA_FLAGS, "
-		         "whatever the message hints.",
+		         "TF_XLA_FLAGS, whatever the message hints.",
 		         flag);
 	else if (flag && log_shows(q, "libtpu-unknown-flag"))
 		fix_note(q,
 		         "Remove %s from LIBTPU_INIT_ARGS. If you never set it, the framework did, "
-		         "and "
-		         "the libtpu that was loaded is the wrong one.",
+		         "and the libtpu that was loaded is the wrong one.",
 		         flag);
 	else if (flag)
 		fix_note(q, "Remove %s from XLA_FLAGS: this release does not have it.", flag);
@@ -174,8 +172,8 @@ static void judge_preload(struct inquiry *q)
 	if (!missing.len)
 		return;
 	found(q, SEV_WARNING,
-	      "LD_PRELOAD names %s, which does not exist. Every program will print an "
-	      "ld.so error, and then run.",
+	      "LD_PRELOAD names %s, which does not exist. Every program will print an ld.so error, "
+	      "and then run.",
 	      words_list(missing, "and"));
 	foreach (name, named)
 		if (!strings_contain(missing, *name))
@@ -190,8 +188,7 @@ static const struct rule rules[] = {
 		.title = "a flag is malformed, unknown or in the wrong variable",
 		.severity = SEV_ERROR,
 		.about = "--xla_tpu_* flags belong in LIBTPU_INIT_ARGS and the others in "
-			 "XLA_FLAGS. An "
-			 "unknown flag in either ends the process.",
+			 "XLA_FLAGS. An unknown flag in either ends the process.",
 		.needs = SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | VARIABLES,
 		.follows = "tensorflow-conflict",
@@ -204,8 +201,7 @@ static const struct rule rules[] = {
 		.title = "the settings are for XRT, a retired runtime",
 		.severity = SEV_WARNING,
 		.about = "torch_xla dropped XRT for PJRT in 2.1. XRT settings are since ignored, "
-			 "and "
-			 "older releases fail without the right ones.",
+			 "and older releases fail without the right ones.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_xrt,
@@ -218,8 +214,7 @@ static const struct rule rules[] = {
 		.title = "LD_PRELOAD is getting in the way",
 		.severity = SEV_WARNING,
 		.about = "It names a missing file, which is only noisy, or a tcmalloc that clashes "
-			 "with "
-			 "the framework's allocator, which crashes.",
+			 "with the framework's allocator, which crashes.",
 		.needs = SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_preload,

@@ -2,7 +2,7 @@
 #include "rules/advice.h"
 #include "rules/catalogue.h"
 #include "rules/holding.h"
-#include "rules/place.h"
+#include "rules/stack.h"
 
 static struct strings tensorflow_names(const struct inquiry *q)
 {
@@ -45,8 +45,8 @@ static void judge_tensorflow_conflict(struct inquiry *q)
 	const struct holder *holder = tensorflow_holder(q);
 
 	found(q, SEV_WARNING,
-	      "%s is a TPU build. It takes the TPU from %s as soon as anything imports "
-	      "it, as tensorboard, transformers and Keras can.",
+	      "%s is a TPU build. It takes the TPU from %s as soon as anything imports it, as "
+	      "tensorboard, transformers and Keras can.",
 	      package_label(tensorflow), framework_titles(rivals));
 	if (holder)
 		found(q, intended & rivals ? SEV_ERROR : SEV_WARNING,
@@ -160,9 +160,9 @@ static const struct rule rules[] = {
 		.title = "TensorFlow competes for the TPU",
 		.severity = SEV_WARNING,
 		.about = "A TPU build of TensorFlow takes the chips at import, even an indirect "
-			 "one. It is "
-			 "an error once it holds them against the wanted framework (--framework or "
-			 "KERAS_BACKEND). tensorflow-cpu and PyPI's tensorflow never do this.",
+			 "one. It is an error once it holds them against the wanted framework "
+			 "(--framework or KERAS_BACKEND). tensorflow-cpu and PyPI's tensorflow "
+			 "never do this.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU,
 		.judge = judge_tensorflow_conflict,
@@ -177,8 +177,7 @@ static const struct rule rules[] = {
 			 "process.",
 		.follows = "tensorflow-conflict",
 		.advice = "Let one framework per process use the TPU. Look for an import of "
-			  "tensorflow, "
-			  "torch_xla or tpu_info before the framework you want.",
+			  "tensorflow, torch_xla or tpu_info before the framework you want.",
 		.advise = advise_one_runtime,
 	},
 	{
@@ -208,8 +207,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "Old recipes import jax.config as a module, which JAX no longer has.",
 		.advice = "Write `import jax` and then jax.config.update(...). On a TPU VM, drop "
-			  "any lines "
-			  "that set jax_xla_backend or jax_backend_target.",
+			  "any lines that set jax_xla_backend or jax_backend_target.",
 	},
 	{
 		.id = "no-framework",

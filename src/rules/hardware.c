@@ -95,11 +95,10 @@ static void judge_chips_missing(struct inquiry *q)
 	if (!has_fired(q))
 		return;
 	if (q->tpu.chips && q->tpu.chips == q->topology.chips_here && expected > q->tpu.chips) {
-		fix_summary(
-			q,
-			"A host of %s has no more. Use a larger type, or correct --expect-chips, "
-			"which counts this host's chips.",
-			q->topology.type);
+		fix_summary(q,
+		            "A host of %s has no more. Use a larger type, or correct "
+		            "--expect-chips, which counts this host's chips.",
+		            q->topology.type);
 		return;
 	}
 	fix_summary(q, "Software cannot bring a chip back. Restart the VM, and replace it if that "
@@ -184,9 +183,8 @@ static const struct rule rules[] = {
 		.id = "no-tpu",
 		.title = "this machine has no Cloud TPU",
 		.severity = SEV_ERROR,
-		.about =
-			"No PCI device here is a TPU. Google's network cards, Coral boards and the "
-			"kernel's own /dev/accel directory are not TPUs.",
+		.about = "No PCI device here is a TPU. Google's network cards, Coral boards and "
+			 "the kernel's own /dev/accel directory are not TPUs.",
 		.needs = SECTION(PLATFORM) | SECTION(PCI) | SECTION(DRIVER),
 		.traits = NODE_SCOPE,
 		.follows = "gpu-cpu-jaxlib",
@@ -199,9 +197,8 @@ static const struct rule rules[] = {
 		.id = "chips-missing",
 		.title = "chips are missing",
 		.severity = SEV_ERROR,
-		.about =
-			"The PCI bus shows fewer chips than the accelerator type or --expect-chips "
-			"promises this host.",
+		.about = "The PCI bus shows fewer chips than the accelerator type or "
+			 "--expect-chips promises this host.",
 		.needs = SECTION(PCI) | SECTION(DRIVER),
 		.traits = NODE_SCOPE,
 		.follows = "no-tpu gpu-cpu-jaxlib",
@@ -213,14 +210,12 @@ static const struct rule rules[] = {
 		.title = "a chip has reported a fault",
 		.severity = SEV_ERROR,
 		.about = "The driver, the kernel log of this boot or the runtime reports a dead "
-			 "chip or "
-			 "link. A fault that the chip has recovered from is only noted.",
+			 "chip or link. A fault that the chip has recovered from is only noted.",
 		.needs = SECTION(DRIVER),
 		.traits = LOCAL_TPU | NODE_SCOPE,
 		.judge = judge_chip_fault,
 		.advice = "Restart the VM that the message names. If the fault returns, replace "
-			  "the VM "
-			  "and report it to Google Cloud support.",
+			  "the VM and report it to Google Cloud support.",
 	},
 	{
 		.id = "unknown-chip",

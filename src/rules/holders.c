@@ -8,9 +8,8 @@ enum { DESCRIBED_MAX = 4, COMMAND_SHOWN = 72 };
 
 /* Services under which people start jobs by hand. Stopping one would end far more than the job. */
 static const char shared_units[] =
-	"ssh sshd cron crond atd getty serial-getty docker containerd kubelet "
-	"slurmd tmux screen rc-local code-server jupyter jupyterhub jupyterlab "
-	"google-guest-agent tailscaled ray";
+	"ssh sshd cron crond atd getty serial-getty docker containerd kubelet slurmd tmux screen "
+	"rc-local code-server jupyter jupyterhub jupyterlab google-guest-agent tailscaled ray";
 
 static const char *what_it_holds(const struct holder *holder)
 {
@@ -229,7 +228,7 @@ static void advise_logged_holder(struct inquiry *q)
 static void explain_hiding(struct inquiry *q)
 {
 	const struct holders_facts *holders = &q->facts->holders;
-	bool denied = !holders->as_root && (holders->unreadable > 0 || holders->hidepid);
+	bool denied = root_would_see_more(q);
 
 	if (denied)
 		evidence(q, "%s",
@@ -306,8 +305,7 @@ static const struct rule rules[] = {
 		.title = "the image's own TPU worker has the chips",
 		.severity = SEV_ERROR,
 		.about = "On TensorFlow pod images the tpu-runtime service rightly owns the chips, "
-			 "and "
-			 "clients set TPU_LOAD_LIBRARY=0. For such a client this is only "
+			 "and clients set TPU_LOAD_LIBRARY=0. For such a client this is only "
 			 "information.",
 		.needs = SECTION(HOLDERS),
 		.traits = LOCAL_TPU,
@@ -319,8 +317,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "A chip serves one process. A second gets \"Device or resource busy\", or "
 			 "\"Operation not permitted\" on /dev/accel*. Only chips that this "
-			 "environment "
-			 "would use count. With --allow-busy this is only information.",
+			 "environment would use count. With --allow-busy this is only information.",
 		.needs = SECTION(HOLDERS),
 		.traits = LOCAL_TPU | PASSING,
 		.follows = "gpu-cpu-jaxlib no-tpu",
@@ -333,8 +330,7 @@ static const struct rule rules[] = {
 		.title = "the TPU is held by a process that cannot be seen from here",
 		.severity = SEV_ERROR,
 		.about = "The kernel shows a chip or the lock as taken, by another user's process "
-			 "or one "
-			 "in another container. With --allow-busy this is only information.",
+			 "or one in another container. With --allow-busy this is only information.",
 		.needs = SECTION(HOLDERS),
 		.traits = LOCAL_TPU | PASSING,
 		.follows = "gpu-cpu-jaxlib no-tpu tpu-busy",
@@ -347,8 +343,8 @@ static const struct rule rules[] = {
 		.title = "the calling process has the TPU",
 		.severity = SEV_INFO,
 		.about = "The holder is an ancestor of this command, such as a notebook's kernel. "
-			 "That is "
-			 "an error only for run, wait and verify, which are about a new process.",
+			 "That is an error only for run, wait and verify, which are about a new "
+			 "process.",
 		.needs = SECTION(HOLDERS),
 		.traits = LOCAL_TPU,
 		.follows = "tensorflow-conflict",

@@ -4,8 +4,8 @@
 
 /* The image's own agents. A process name is cut to 15 characters. */
 static const char runtime_names[] =
-	"grpc_tpu_worker healthagent instance_agent monitoringagent "
-	"vbar_control_ag vbarcontrolagen google-runtime- google-collectd";
+	"grpc_tpu_worker healthagent instance_agent monitoringagent vbar_control_ag "
+	"vbarcontrolagen google-runtime- google-collectd";
 
 /* The steps by which libtpu decides whether to take its lock at all. */
 static bool lock_skipped(const struct inquiry *q)
@@ -115,8 +115,7 @@ static struct strings unexplained_nodes(const struct inquiry *q, const struct ho
 	return nodes;
 }
 
-/* Busy chips without a known holder go to those who have some chip open, else to an opaque locker.
- */
+/* Unexplained busy chips go to those with some chip open, else to an opaque locker. */
 static void attribute_busy_nodes(const struct inquiry *q, struct holding *holding)
 {
 	struct strings unexplained = unexplained_nodes(q, holding);
@@ -161,6 +160,13 @@ struct holding holding_find(const struct inquiry *q)
 	holding.holders.len = kept;
 	holding.wanted_chip_hidden = strings_overlap(holding.hidden_nodes, wanted);
 	return holding;
+}
+
+bool root_would_see_more(const struct inquiry *q)
+{
+	const struct holders_facts *holders = &q->facts->holders;
+
+	return !holders->as_root && (holders->unreadable > 0 || holders->hidepid);
 }
 
 bool holder_conflicts(const struct holding *holding, const struct holder *holder)

@@ -4,7 +4,7 @@
 #include "pep/version.h"
 #include "rules/advice.h"
 #include "rules/catalogue.h"
-#include "rules/place.h"
+#include "rules/stack.h"
 
 /* The range that jax enforces at import. Extras pin more tightly than that. */
 static const char *jaxlib_range(const struct inquiry *q, const struct package *jax)
@@ -174,8 +174,7 @@ static void advise_library(struct inquiry *q)
 		fix_step(q, ACT_APT_INSTALL,
 		         STRINGS(format("libpython%s", str_until(log_value(q, "python"), "m"))));
 		fix_note(q, "With conda, uv or pyenv the library is in that Python's lib "
-		            "directory: add it "
-		            "to LD_LIBRARY_PATH.");
+		            "directory: add it to LD_LIBRARY_PATH.");
 	} else if (log_shows(q, "libopenblas-absent")) {
 		fix_step(q, ACT_APT_INSTALL, STRINGS("libopenblas-dev"));
 	} else if (log_value(q, "feature")) {
@@ -195,8 +194,7 @@ static const struct rule rules[] = {
 		.title = "jaxlib does not fit jax",
 		.severity = SEV_ERROR,
 		.about = "jax refuses to import unless jaxlib is at least its minimum and no newer "
-			 "than "
-			 "jax itself. The two need not be equal.",
+			 "than jax itself. The two need not be equal.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU | PASSING,
 		.judge = judge_jaxlib,
@@ -207,16 +205,14 @@ static const struct rule rules[] = {
 		.id = "torch-xla-mismatch",
 		.title = "torch and its TPU backend are from different releases",
 		.severity = SEV_ERROR,
-		.about =
-			"torch_xla is compiled against one torch release and C++ ABI, and does not "
-			"declare which. An unpinned install of both gives a pair that cannot "
-			"import.",
+		.about = "torch_xla is compiled against one torch release and C++ ABI, and does "
+			 "not declare which. An unpinned install of both gives a pair that cannot "
+			 "import.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU,
 		.judge = judge_torch_xla,
 		.advice = "Install torch and torch_xla from one release. If they already are, "
-			  "their C++ "
-			  "ABIs differ: reinstall both from the same source.",
+			  "their C++ ABIs differ: reinstall both from the same source.",
 		.advise = advise_logged_torch,
 	},
 	{
@@ -224,8 +220,7 @@ static const struct rule rules[] = {
 		.title = "NumPy does not fit the framework",
 		.severity = SEV_ERROR,
 		.about = "jaxlib before 0.4.26 cannot load under NumPy 2, and jax from 0.7.2 needs "
-			 "it. "
-			 "A miss within one major version is a warning.",
+			 "it. A miss within one major version is a warning.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU,
 		.follows = "jaxlib-mismatch",
@@ -239,8 +234,7 @@ static const struct rule rules[] = {
 		.title = "this system lacks something that the framework was built for",
 		.severity = SEV_ERROR,
 		.about = "The wheel needs libpython, a newer glibc, a CPU feature or another "
-			 "library "
-			 "that this system lacks.",
+			 "library that this system lacks.",
 		.advice = "Provide what the message names, or use an image that has it.",
 		.advise = advise_library,
 	},

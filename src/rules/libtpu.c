@@ -1,10 +1,8 @@
-/* Which libtpu each framework would load, and whether it is whole and the right one. */
+/* Whether the libtpu that each framework would load is there, whole and the right one. */
 #include "pep/version.h"
 #include "rules/advice.h"
 #include "rules/catalogue.h"
-#include "rules/place.h"
-
-static const char libtpu_names[][16] = { "libtpu", "libtpu-nightly" };
+#include "rules/stack.h"
 
 /* Pairs that are known not to start. */
 static const struct {
@@ -12,97 +10,6 @@ static const struct {
 } fatal_pairs[] = {
 	{ "torch-xla", "==2.8.*", ">=0.0.23,<0.1", "aborts at start-up" },
 };
-
-const char *package_label(const struct package *package)
-{
-	const char *name = has_prefix(package->name, "torch-")
-	                           ? str_replace(package->name, "-", "_")
-	                           : package->name;
-
-	return *package->version ? format("%s %s", name, package->version) : name;
-}
-
-const struct package *framework_package(const struct inquiry *q, unsigned framework)
-{
-	const struct package *xla = importable(q->facts, "torch-xla");
-
-	if (framework == FW_TORCH)
-		return xla ? xla : importable(q->facts, "torch-tpu");
-	return framework == FW_JAX ? importable(q->facts, "jax") : tensorflow_package(q->facts);
-}
-
-/* The empty transition release of libtpu-nightly owns no library. */
-static const struct package *real_libtpu(const struct inquiry *q, const char *name)
-{
-	const struct package *package = facts_package(q->facts, name);
-
-	return package && !contains(package->version, "cleanup") ? package : NULL;
-}
-
-const struct package *libtpu_package(const struct inquiry *q)
-{
-	const struct package *best = NULL;
-
-	foreach_array (name, libtpu_names) {
-		const struct package *package = real_libtpu(q, *name);
-
-		if (package && (!best || (package->libtpu_size == q->facts->python.libtpu.size &&
-		                          best->libtpu_size != package->libtpu_size)))
-			best = package;
-	}
-	return best;
-}
-
-static bool exists(const struct library *library)
-{
-	return *library->path && !streq(library->state, "absent");
-}
-
-static bool uses_named_path(const struct inquiry *q, unsigned framework)
-{
-	const struct library *named = &q->facts->environment.named_libtpu;
-
-	if (framework == FW_JAX && !release_meets(version_of(q, "jax"), "<0.4.30"))
-		return exists(named) && named->size != UNSEEN &&
-		       contains(variable(q, "TPU_LIBRARY_PATH"), "/");
-	/* torch_xla stops at the variable even if it is empty. */
-	return framework == FW_TORCH ? variable(q, "TPU_LIBRARY_PATH") != NULL
-	                             : *named->path != '\0';
-}
-
-static bool uses_package(const struct inquiry *q, unsigned framework)
-{
-	const struct package *package = framework_package(q, framework);
-
-	return !package || framework == FW_TORCH ||
-	       !release_meets(package->version, framework == FW_JAX ? "<0.2.15" : "<2.16");
-}
-
-static bool uses_loader(const struct inquiry *q, unsigned framework)
-{
-	return framework != FW_TORCH || release_meets(version_of(q, "torch-xla"), "<2.1") ||
-	       (release_meets(version_of(q, "torch-xla"), "<2.4") &&
-	        !is_empty(variable(q, "PJRT_DEVICE")));
-}
-
-const struct library *libtpu_for(const struct inquiry *q, unsigned framework)
-{
-	const struct environment_facts *environment = &q->facts->environment;
-	const struct python_facts *python = &q->facts->python;
-
-	if (framework == FW_TENSORFLOW && *environment->pluggable_libtpu.path)
-		return &environment->pluggable_libtpu;
-	if (uses_named_path(q, framework))
-		return &environment->named_libtpu;
-	if (framework == FW_TORCH && exists(&python->bundled_libtpu))
-		return &python->bundled_libtpu;
-	if (uses_package(q, framework) && python->libtpu_module &&
-	    (libtpu_package(q) || exists(&python->libtpu)))
-		return &python->libtpu;
-	if (uses_loader(q, framework) && exists(&environment->loader_libtpu))
-		return &environment->loader_libtpu;
-	return uses_package(q, framework) && libtpu_package(q) ? &python->libtpu : NULL;
-}
 
 /* A TensorFlow client of the image's own worker loads no library. */
 static unsigned loading_frameworks(const struct inquiry *q)
@@ -214,16 +121,16 @@ static void judge_missing(struct inquiry *q)
 
 	unsigned framework = first_framework(q, q->finding->blocks);
 
-	if (exists(&q->facts->environment.loader_libtpu))
+	if (library_exists(&q->facts->environment.loader_libtpu))
 		evidence(q, "%s does not count for it.", q->facts->environment.loader_libtpu.path);
-	if (!uses_package(q, framework) && exists(&q->facts->python.libtpu)) {
+	if (!uses_libtpu_package(q, framework) && library_exists(&q->facts->python.libtpu)) {
 		fix_summary(q,
 		            "This release does not look in the libtpu package, so point it there.");
 		advise_export(q, "TPU_LIBRARY_PATH", q->facts->python.libtpu.path);
 		return;
 	}
 	fix_summary(q, "Install the framework's TPU extra, which brings the matching libtpu.");
-	if (uses_package(q, framework))
+	if (uses_libtpu_package(q, framework))
 		advise_own_libtpu(q, framework);
 	else
 		advise_framework(q, framework, "");
@@ -281,8 +188,7 @@ static void judge_mismatch(struct inquiry *q)
 	if (!q->finding->blocks && (hosted_notebook(q) || off_pin != q->installed) &&
 	    !(off_pin & q->wanted)) {
 		fix_summary(q, "Such pairs often work, and Colab and Kaggle ship them. If one "
-		               "fails to start, "
-		               "give that framework an environment of its own.");
+		               "fails to start, give that framework an environment of its own.");
 		return;
 	}
 	fix_summary(
@@ -301,8 +207,7 @@ static const struct rule rules[] = {
 		.title = "libtpu is installed but damaged",
 		.severity = SEV_ERROR,
 		.about = "The library is gone, cut short or no library. libtpu and libtpu-nightly "
-			 "own "
-			 "the same files, so removing one guts the other.",
+			 "own the same files, so removing one guts the other.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | PASSING,
 		.judge = judge_broken,
@@ -315,8 +220,7 @@ static const struct rule rules[] = {
 		.title = "libtpu is not installed",
 		.severity = SEV_ERROR,
 		.about = "By its own search order the framework finds no libtpu, and so uses the "
-			 "CPU. "
-			 "`pip install jax` without [tpu] leaves it out.",
+			 "CPU. `pip install jax` without [tpu] leaves it out.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU | PASSING,
 		.follows = "libtpu-broken libtpu-path-invalid",
@@ -329,15 +233,14 @@ static const struct rule rules[] = {
 		.title = "libtpu is not the version that the framework pins",
 		.severity = SEV_WARNING,
 		.about = "Vendors ship off-pin pairs that work, so this is an error only for a "
-			 "pair known "
-			 "to fail, or when a log shows the failure.",
+			 "pair known to fail, or when a log shows the failure.",
 		.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
 		.traits = LOCAL_TPU,
 		.follows = "tensorflow-conflict framework-conflict",
 		.judge = judge_mismatch,
 		.advice = "Install the framework together with the libtpu that it pins. If that is "
-			  "already "
-			  "there, another framework in the process loaded its own copy first.",
+			  "already there, another framework in the process loaded its own copy "
+			  "first.",
 		.advise = advise_logged_libtpu,
 	},
 };

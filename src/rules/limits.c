@@ -62,8 +62,7 @@ static void judge_memlock(struct inquiry *q)
 	    subject->memlock < MEMLOCK_SMALL) {
 		found(q, subject->memlock <= MEMLOCK_FATAL ? SEV_ERROR : SEV_WARNING,
 		      "%s may lock only %s of memory and lacks CAP_IPC_LOCK. The runtime %s more, "
-		      "and then "
-		      "fails with \"Couldn't mmap\".",
+		      "and then fails with \"Couldn't mmap\".",
 		      subject->user, words_size(subject->memlock),
 		      subject->memlock <= MEMLOCK_FATAL ? "pins" : "may pin");
 		advise_memlock(q);
@@ -179,8 +178,7 @@ static const struct rule rules[] = {
 		.severity = SEV_ERROR,
 		.about = "The runtime pins memory for the chips. 8 MiB, the default of systemd and "
 			 "containerd, is known to fail, so a job can work over SSH and not as a "
-			 "service. "
-			 "Other limits under 1 GiB give a warning.",
+			 "service. Other limits under 1 GiB give a warning.",
 		.needs = SECTION(SUBJECT),
 		.traits = LOCAL_TPU,
 		.judge = judge_memlock,

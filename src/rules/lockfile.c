@@ -5,8 +5,7 @@
 #include "rules/catalogue.h"
 #include "rules/holding.h"
 
-/* fs.protected_regular refuses O_CREAT on another user's file, to root too and whatever its mode.
- */
+/* fs.protected_regular refuses O_CREAT on another user's file of any mode, to root too. */
 static bool is_protected(const struct lockfile_facts *lockfile, long uid)
 {
 	long shared = S_IWOTH | (lockfile->protected_regular == 2 ? S_IWGRP : 0);
@@ -33,10 +32,9 @@ static const char *obstacle(const struct inquiry *q)
 		return format("it belongs to %s with mode %04lo, and %s may not write to it",
 		              lockfile->owner, (unsigned long)lockfile->mode, user);
 	if (is_protected(lockfile, q->facts->subject.uid))
-		return format(
-			"it belongs to %s, and fs.protected_regular=%ld keeps everyone else out, "
-			"whatever its mode",
-			lockfile->owner, lockfile->protected_regular);
+		return format("it belongs to %s, and fs.protected_regular=%ld keeps everyone else "
+		              "out, whatever its mode",
+		              lockfile->owner, lockfile->protected_regular);
 	return NULL;
 }
 
@@ -84,9 +82,9 @@ static const struct rule rules[] = {
 		.id = "lockfile-unopenable",
 		.title = "libtpu cannot open its lock file",
 		.severity = SEV_ERROR,
-		.about = "A run under sudo or another account left " LOCKFILE " behind. A leftover "
-			 "that this user can open is harmless, and a held one must never be "
-			 "removed.",
+		.about = "A run under sudo or another account left " LOCKFILE
+			 " behind. A leftover that this user can open is harmless, and a held one "
+			 "must never be removed.",
 		.needs = SECTION(LOCKFILE) | SECTION(HOLDERS),
 		.traits = LOCAL_TPU | PASSING,
 		.follows = "gpu-cpu-jaxlib no-tpu",

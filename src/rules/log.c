@@ -22,8 +22,7 @@ static bool is_vague(const struct signature *signature)
 	return word_in(signature->rule, "init-failed harmless-noise");
 }
 
-/* Whether a telling message stands in the same line, or in the lines that it may be wrapped over.
- */
+/* Whether a telling message stands in the same line, or in the next `reach` lines. */
 static bool is_told_better(const struct log_facts *log, const struct log_hit *vague, long reach)
 {
 	foreach (hit, log->hits) {

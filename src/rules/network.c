@@ -2,6 +2,7 @@
 #include "pep/version.h"
 #include "rules/advice.h"
 #include "rules/catalogue.h"
+#include "rules/stack.h"
 
 static bool variables_describe_host(const struct inquiry *q)
 {
@@ -20,10 +21,8 @@ static unsigned fetching_frameworks(const struct inquiry *q)
 static void advise_host_network(struct inquiry *q)
 {
 	if (q->facts->platform.kubernetes) {
-		fix_summary(
-			q,
-			"Request google.com/tpu, so that GKE describes the host in variables, or "
-			"set hostNetwork: true in the Pod spec.");
+		fix_summary(q, "Request google.com/tpu, so that GKE describes the host in "
+		               "variables, or set hostNetwork: true in the Pod spec.");
 	} else {
 		advise_container_restart(q, "Start the container on the host's network.");
 	}
@@ -35,8 +34,8 @@ static void judge_route(struct inquiry *q)
 
 	if (q->facts->outcomes[SEC_METADATA].status == PROBE_TIMEOUT)
 		found(q, SEV_WARNING,
-		      "The metadata server did not answer in time. If it stays silent, "
-		      "start-up hangs for a minute or more and then fails.");
+		      "The metadata server did not answer in time. If it stays silent, start-up "
+		      "hangs for a minute or more and then fails.");
 	else if (!*metadata->failure)
 		return;
 	else if (!variables_describe_host(q))
@@ -51,8 +50,8 @@ static void judge_route(struct inquiry *q)
 		       metadata->host, metadata->failure);
 	else
 		found(q, SEV_WARNING,
-		      "%s cannot be reached: %s. The variables describe the host, but the "
-		      "runtime may still ask.",
+		      "%s cannot be reached: %s. The variables describe the host, but the runtime "
+		      "may still ask.",
 		      metadata->host, metadata->failure);
 	if (variables_describe_host(q)) {
 		fix_summary(q, "Tell the runtime to go by the variables.");
@@ -60,9 +59,9 @@ static void judge_route(struct inquiry *q)
 	} else if (q->facts->platform.container) {
 		advise_host_network(q);
 	} else {
-		fix_summary(q,
-		            "Make sure that " METADATA_NAME " resolves, and that no firewall rule, "
-		            "route or GCE_METADATA_* variable diverts it.");
+		fix_summary(q, "Make sure that " METADATA_NAME
+		               " resolves, and that no firewall rule, route or GCE_METADATA_* "
+		               "variable diverts it.");
 	}
 }
 
@@ -86,10 +85,9 @@ static void judge_proxy(struct inquiry *q)
 	    !q->facts->platform.google || variable(q, "TPU_SKIP_MDS_QUERY"))
 		return;
 
-	const char *fact =
-		format("%s is set and no_proxy lacks " METADATA_NAME ", so the frameworks' "
-	               "metadata requests go to the proxy.",
-	               proxy->name);
+	const char *fact = format("%s is set and no_proxy lacks " METADATA_NAME
+	                          ", so the frameworks' metadata requests go to the proxy.",
+	                          proxy->name);
 
 	if (fetching_frameworks(q))
 		blocks(q, FW_TORCH, "%s", fact);
@@ -114,9 +112,8 @@ static const struct rule rules[] = {
 		.title = "the metadata server cannot be reached",
 		.severity = SEV_ERROR,
 		.about = "Unless TPU_SKIP_MDS_QUERY and other variables describe the host, the "
-			 "runtime "
-			 "learns the topology from " METADATA_NAME ". A container's network, a "
-			 "name service or a proxy can be in the way.",
+			 "runtime learns the topology from " METADATA_NAME
+			 ". A container's network, a name service or a proxy can be in the way.",
 		.traits = LOCAL_TPU | VARIABLES,
 		.follows = "no-tpu",
 		.judge = judge_metadata,
@@ -130,8 +127,7 @@ static const struct rule rules[] = {
 		.title = "the runtime cannot reach a service of the host",
 		.severity = SEV_ERROR,
 		.about = "libtpu talks to an agent on the host's port 8353 and needs an IPv6 "
-			 "loopback. A "
-			 "container's own network may have neither.",
+			 "loopback. A container's own network may have neither.",
 		.advice = "Start the container on the host's network; in a Pod spec, hostNetwork: "
 			  "true.",
 		.advise = advise_host_network,

@@ -5,39 +5,6 @@
 
 enum { VFIO_CONTAINER_MAJOR = 10, VFIO_CONTAINER_MINOR = 196, MODE_ALL = 0666, MODE_OWNER = 0600 };
 
-struct numbers visible_chips(const struct inquiry *q)
-{
-	const struct variable *visible = first_variable(q->facts, VISIBLE_CHIPS_VARIABLES);
-	struct numbers chips;
-
-	return visible && parse_number_list(visible->value, &chips) == 0 ? chips
-	                                                                 : (struct numbers){ 0 };
-}
-
-static struct strings nodes_present(const struct inquiry *q)
-{
-	struct strings present = { 0 };
-
-	foreach (node, q->facts->nodes.nodes)
-		if (node->exists && !streq(node->path, VFIO_CONTAINER))
-			strings_add(&present, node->path);
-	return present;
-}
-
-struct strings wanted_nodes(const struct inquiry *q)
-{
-	struct strings all = tpu_nodes(&q->tpu), wanted = { 0 }, present = nodes_present(q);
-	struct numbers chips = visible_chips(q);
-
-	foreach (function, q->tpu.functions)
-		if (*function->binding->node && numbers_contain(chips, function->chip))
-			strings_add_once(&wanted, function->binding->node);
-	/* A container that was given just that many chips may number them from 0. */
-	if (wanted.len && q->facts->platform.container && present.len == wanted.len)
-		return present;
-	return wanted.len ? wanted : all;
-}
-
 static struct strings needed_nodes(const struct inquiry *q)
 {
 	struct strings nodes = wanted_nodes(q);
@@ -225,10 +192,9 @@ static const struct rule rules[] = {
 		.id = "device-node-missing",
 		.title = "a device node is missing or wrong",
 		.severity = SEV_ERROR,
-		.about =
-			"The driver has the chip, but its node or /dev/vfio/vfio is absent from "
-			"/dev, or "
-			"is some other file. From v5e on there is no /dev/accel*, which is normal.",
+		.about = "The driver has the chip, but its node or /dev/vfio/vfio is absent from "
+			 "/dev, or is some other file. From v5e on there is no /dev/accel*, which "
+			 "is normal.",
 		.needs = SECTION(PLATFORM) | SECTION(NODES),
 		.traits = LOCAL_TPU | PASSING,
 		.follows = "container-no-devices kernel-lacks-driver driver-not-bound",
@@ -242,8 +208,8 @@ static const struct rule rules[] = {
 		.title = "this user may not open the device nodes",
 		.severity = SEV_ERROR,
 		.about = "Modes, groups or ACLs keep the user out (\"Permission denied\"). "
-			 "\"Operation not "
-			 "permitted\" on /dev/accel* is another matter: it means busy.",
+			 "\"Operation not permitted\" on /dev/accel* is another matter: it means "
+			 "busy.",
 		.needs = SECTION(NODES),
 		.traits = LOCAL_TPU | PASSING,
 		.judge = judge_permission,

@@ -4,6 +4,7 @@
 #include "rules/holding.h"
 #include "rules/place.h"
 #include "rules/result.h"
+#include "rules/stack.h"
 
 static const char *near_home(const struct inquiry *q, const char *path)
 {
@@ -168,8 +169,7 @@ static void add_notes(const struct inquiry *q, struct result *result)
 		strings_add(&result->notes,
 		            format("Judged for PID %ld of %s, by the variables it started with.",
 		                   subject->pid, subject->user));
-	if (!result->diagnosis && facts_seen(facts, SEC_HOLDERS) && !facts->holders.as_root &&
-	    (facts->holders.unreadable > 0 || facts->holders.hidepid))
+	if (!result->diagnosis && root_would_see_more(q))
 		strings_add(&result->notes,
 		            "Without root, other users' processes were not inspected.");
 	foreach (note, result->notes)

@@ -18,9 +18,8 @@ static const struct rule rules[] = {
 		.about =
 			"The XLA device was touched before spawn, or nprocs is neither 1 nor None.",
 		.advice = "Touch the XLA device only inside the function given to "
-			  "torch_xla.launch() or "
-			  "xmp.spawn(), and leave nprocs at None. In a notebook, restart the "
-			  "kernel first.",
+			  "torch_xla.launch() or xmp.spawn(), and leave nprocs at None. In a "
+			  "notebook, restart the kernel first.",
 	},
 	{
 		.id = "fork-after-init",
@@ -45,12 +44,11 @@ static const struct rule rules[] = {
 		.title = "the program halted a TPU core",
 		.severity = SEV_ERROR,
 		.about = "An on-device check failed, as a kernel's bug or a fork can cause. It is "
-			 "no "
-			 "proof of bad hardware.",
+			 "no proof of bad hardware.",
 		.follows = "chip-fault",
-		.advice = "Look at the kernel or computation that the message names, and at any "
-			  "fork after "
-			  "start-up. Suspect the chip only if other programs halt on it too.",
+		.advice =
+			"Look at the kernel or computation that the message names, and at any fork "
+			"after start-up. Suspect the chip only if other programs halt on it too.",
 	},
 };
 

@@ -2,7 +2,7 @@
 #include "pep/version.h"
 #include "rules/advice.h"
 #include "rules/catalogue.h"
-#include "rules/place.h"
+#include "rules/stack.h"
 
 static const struct {
 	const char *package, *version, *fault, *replacement;
@@ -53,8 +53,7 @@ static const struct rule rules[] = {
 		.title = "the framework is older than these chips",
 		.severity = SEV_WARNING,
 		.about = "The release does not list this generation's PCI ID. No minimum is "
-			 "published, "
-			 "so it may still work.",
+			 "published, so it may still work.",
 		.needs = SECTION(PYTHON),
 		.traits = LOCAL_TPU,
 		.judge = judge_too_old,

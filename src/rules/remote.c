@@ -3,6 +3,7 @@
 #include "rules/advice.h"
 #include "rules/catalogue.h"
 #include "rules/place.h"
+#include "rules/stack.h"
 
 /* The last JAX that worked on a TPU Node. */
 #define LAST_NODE_JAX "0.3.25"
@@ -20,7 +21,7 @@ static const struct package *cuda_plugin(const struct inquiry *q)
 	return any;
 }
 
-bool jax_has_cuda(const struct inquiry *q)
+static bool jax_has_cuda(const struct inquiry *q)
 {
 	const struct package *plugin = cuda_plugin(q);
 	const char *jaxlib = version_of(q, "jaxlib");
@@ -48,7 +49,7 @@ static void advise_cuda(struct inquiry *q)
 	            "backend.");
 }
 
-bool gpu_jax_on_cpu(const struct inquiry *q)
+static bool gpu_jax_on_cpu(const struct inquiry *q)
 {
 	return !q->tpu.chips && q->facts->platform.nvidia_node && !tpu_node_address(q) &&
 	       !is_pathways_client(q) && q->installed & relevant_frameworks(q) & FW_JAX &&
@@ -71,25 +72,6 @@ static void judge_gpu(struct inquiry *q)
 		         version_of(q, "jax"));
 	fix_summary(q, "Install JAX's CUDA build.");
 	advise_cuda(q);
-}
-
-const struct variable *tpu_node_address(const struct inquiry *q)
-{
-	const struct variable *name = first_variable(q->facts, "TPU_NAME");
-	const struct variable *address =
-		first_variable(q->facts, "COLAB_TPU_ADDR KUBE_GOOGLE_CLOUD_TPU_ENDPOINTS");
-	const struct variable *xrt = first_variable(q->facts, "XRT_TPU_CONFIG");
-
-	if (q->tpu.chips)
-		return NULL;
-	if (address)
-		return address;
-	if (name && has_prefix(name->value, "grpc://"))
-		return name;
-	if (name && q->facts->platform.kaggle && !streq(name->value, "local") &&
-	    is_empty(variable(q, "ISTPUVM")))
-		return name;
-	return xrt && has_prefix(xrt->value, "tpu_worker;") ? xrt : NULL;
 }
 
 static bool old_jax_on_node(const struct inquiry *q)
@@ -170,12 +152,6 @@ static void judge_node_setup(struct inquiry *q)
 	advise_node_setup(q);
 }
 
-bool is_pathways_client(const struct inquiry *q)
-{
-	return streq(str_until(or_else(variable(q, "JAX_PLATFORMS"), ""), ","), "proxy") &&
-	       relevant_frameworks(q) & FW_JAX;
-}
-
 static void judge_remote_backend(struct inquiry *q)
 {
 	if (!is_pathways_client(q))
@@ -212,16 +188,14 @@ static const struct rule rules[] = {
 		.traits = VARIABLES,
 		.judge = judge_node_retired,
 		.advice = "Remove setup_tpu(), COLAB_TPU_ADDR and tpu_driver from the program, and "
-			  "use "
-			  "a TPU VM runtime. There jax.devices() needs no set-up.",
+			  "use a TPU VM runtime. There jax.devices() needs no set-up.",
 	},
 	{
 		.id = "tpu-node-skew",
 		.title = "JAX and the TPU Node's driver disagree",
 		.severity = SEV_ERROR,
-		.about =
-			"The client and the remote driver are from different releases, as with jax "
-			"0.3.17 and its PyTpuBuffer TypeError.",
+		.about = "The client and the remote driver are from different releases, as with "
+			 "jax 0.3.17 and its PyTpuBuffer TypeError.",
 		.needs = SECTION(PLATFORM) | SECTION(PYTHON),
 		.traits = VARIABLES,
 		.judge = judge_node_skew,
@@ -233,9 +207,8 @@ static const struct rule rules[] = {
 		.id = "tpu-node-setup",
 		.title = "JAX has not been connected to the remote TPU",
 		.severity = SEV_ERROR,
-		.about =
-			"JAX before 0.4 sees a TPU Node only after set-up: setup_tpu() on Colab, a "
-			"driver request to port 8475 on Kaggle.",
+		.about = "JAX before 0.4 sees a TPU Node only after set-up: setup_tpu() on Colab, "
+			 "a driver request to port 8475 on Kaggle.",
 		.needs = SECTION(PLATFORM) | SECTION(PYTHON),
 		.traits = VARIABLES,
 		.judge = judge_node_setup,

@@ -57,8 +57,7 @@ static const struct rule rules[] = {
 		.traits = LOCAL_TPU | SYMPTOM,
 		.judge = judge_needs_all,
 		.advice = "Start the program on every worker at once. If you did, one of them "
-			  "failed: "
-			  "check them all, and combine the results with `tpudoctor slice`.",
+			  "failed: check them all, and combine the results with `tpudoctor slice`.",
 		.advise = advise_all_workers,
 	},
 	{
@@ -69,8 +68,8 @@ static const struct rule rules[] = {
 			 "the cluster.",
 		.follows = "metadata-unreachable",
 		.advice = "Call jax.distributed.initialize() once, before any other use of JAX. "
-			  "Outside a "
-			  "TPU VM or GKE, pass coordinator_address, num_processes and process_id.",
+			  "Outside a TPU VM or GKE, pass coordinator_address, num_processes and "
+			  "process_id.",
 	},
 	{
 		.id = "peer-unreachable",
@@ -96,8 +95,7 @@ static const struct rule rules[] = {
 		.title = "the job is not running on every worker",
 		.severity = SEV_ERROR,
 		.about = "One job holds the chips on most workers. On these it is gone, suspended "
-			 "or stuck "
-			 "in the kernel, and the rest wait for them.",
+			 "or stuck in the kernel, and the rest wait for them.",
 		.traits = ACROSS_WORKERS,
 	},
 	{
@@ -105,8 +103,7 @@ static const struct rule rules[] = {
 		.title = "a worker differs from the others",
 		.severity = SEV_ERROR,
 		.about = "Framework and libtpu versions, chips and the topology must agree across "
-			 "a slice. "
-			 "Differences in kernel, flags and clock are warnings.",
+			 "a slice. Differences in kernel, flags and clock are warnings.",
 		.traits = ACROSS_WORKERS,
 	},
 };

@@ -34,8 +34,7 @@ static const struct rule rules[] = {
 		.title = "the framework fell back to the CPU",
 		.severity = SEV_ERROR,
 		.about = "The TPU backend failed quietly. The message blames a missing libtpu even "
-			 "when the "
-			 "chips are only busy.",
+			 "when the chips are only busy.",
 		.traits = SYMPTOM,
 		.follows = "init-failed runtime-crash",
 		.advice = "The log alone cannot tell these causes apart.",
@@ -60,8 +59,7 @@ static const struct rule rules[] = {
 		.about = "A fatal signal or a failed check, with no better clue in the log.",
 		.traits = SYMPTOM,
 		.advice = "Try a fresh environment with one framework and the libtpu that it pins. "
-			  "If it "
-			  "still crashes, file a bug with `tpudoctor report --log FILE`.",
+			  "If it still crashes, file a bug with `tpudoctor report --log FILE`.",
 		.advise = advise_check,
 	},
 	{

@@ -6,6 +6,7 @@
 #include "rules/advice.h"
 #include "rules/catalogue.h"
 #include "rules/place.h"
+#include "rules/stack.h"
 
 static void judge_hostnames(struct inquiry *q)
 {
@@ -40,11 +41,13 @@ static void judge_index(struct inquiry *q, const char *name, long count, const c
 	const char *value = variable(q, name);
 	long index = parse_number(value, 10);
 
-	if (!is_empty(value) && index == UNSEEN)
+	if (!is_empty(value) && index == UNSEEN) {
 		found(q, SEV_WARNING, "%s is '%s', not a number from 0.", name, value);
-	else if (count > 0 && index >= count)
+		advise_unset(q, name);
+	} else if (count > 0 && index >= count) {
 		found(q, SEV_WARNING, "%s is %ld, and there %s only %s, counted from 0.", name,
 		      index, count == 1 ? "is" : "are", words_count(count, counted));
+	}
 }
 
 static void judge_identity(struct inquiry *q)
@@ -196,23 +199,22 @@ static const struct rule rules[] = {
 		.title = "the topology variables are wrong",
 		.severity = SEV_ERROR,
 		.about = "Visible chips, bounds, worker IDs or host names are malformed or "
-			 "contradict each "
-			 "other. It is an error where that is known to be fatal, else a warning.",
+			 "contradict each other. It is an error where that is known to be fatal, "
+			 "else a warning.",
 		.traits = LOCAL_TPU | VARIABLES,
 		.follows = "metadata-unreachable",
 		.judge = judge_topology,
-		.advice =
-			"Correct the TPU_* variable that the message names. With none of them set, "
-			"libtpu works the topology out itself.",
+		.advice = "Correct the TPU_* variable that the message names. With none of them "
+			  "set, libtpu works the topology out itself.",
 		.advise = advise_check,
 	},
 	{
 		.id = "process-addresses-preset",
 		.title = "TPU_PROCESS_ADDRESSES allows only one process",
 		.severity = SEV_INFO,
-		.about = "Kaggle sets TPU_PROCESS_ADDRESSES=local, and torch_xla does not "
-			 "overwrite it "
-			 "when it starts several processes. In a log this is an error.",
+		.about =
+			"Kaggle sets TPU_PROCESS_ADDRESSES=local, and torch_xla does not overwrite "
+			"it when it starts several processes. In a log this is an error.",
 		.traits = LOCAL_TPU | VARIABLES,
 		.judge = judge_addresses_preset,
 		.advice = "Unset TPU_PROCESS_ADDRESSES before launching; in Python, "

@@ -1,12 +1,8 @@
 #include "saved/saved.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <math.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/deadline.h"
 #include "logs/decode.h"
 #include "rules/result.h"
 
@@ -141,42 +137,20 @@ static const char *find_result(const char *text, struct saved *saved)
 	               "neither a result of `tpudoctor check --json` nor a report with its facts");
 }
 
-const char *saved_from_bytes(const char *bytes, size_t len, struct saved *saved)
+const char *saved_from_text(const char *text, struct saved *saved)
 {
-	struct transcoder transcoder;
-	struct buf text = { 0 };
-	const char *fault = transcoder_start(&transcoder, bytes, len);
+	const char *plain = without_quoting(text), *fault = find_result(plain, saved);
 
-	if (fault || !len)
-		return or_else(fault, "empty");
-	transcode(&transcoder, bytes, len, &text);
-	for (size_t i = 0; i < text.len; i++)
-		text.data[i] = (char)(text.data[i] ? text.data[i] : ' ');
-
-	const char *plain = without_quoting(
-		or_else(after_prefix(buf_text(&text), "\xef\xbb\xbf"), buf_text(&text)));
-
-	fault = find_result(plain, saved);
+	if (!has_prefix(fault, "cut off"))
+		return fault;
 	/* A terminal or a mailer may have broken the one long line. */
-	if (has_prefix(fault, "cut off") &&
-	    !find_result(
-		    str_replace(strstr(plain, "{\"schema\"") ? strstr(plain, "{\"schema\"") : plain,
-	                        "\n", ""),
-		    saved))
-		return NULL;
-	return fault;
+	const char *joined = str_replace(or_else(strstr(plain, "{\"schema\""), plain), "\n", "");
+	return find_result(joined, saved) ? fault : NULL;
 }
 
 const char *saved_from_file(const char *path, struct saved *saved)
 {
-	CLEANUP(fs_close)
-	int fd = streq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	struct buf content = { 0 };
-	int result = fd < 0 ? -errno : read_to_end(fd, &content, SAVED_MAX, INFINITY);
+	const char *text, *fault = decode_file(path, &text);
 
-	if (result == -EFBIG)
-		return format("larger than %s, which no result is", words_size(SAVED_MAX));
-	if (result < 0)
-		return format("unreadable: %s", strerror(-result));
-	return saved_from_bytes(buf_text(&content), content.len, saved);
+	return fault ? fault : saved_from_text(text, saved);
 }

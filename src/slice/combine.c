@@ -141,10 +141,9 @@ static void summarise(struct combining *c)
 	if (incomplete.len || (logs && !result->findings.len))
 		result->verdict = VERDICT_UNKNOWN;
 	if (slice->job)
-		result->conclusion =
-			"If the job hangs, the cause is not visible from here. Next, give the "
-			"workers' logs to "
-			"`tpudoctor slice`, and compare their stacks, as with py-spy dump.";
+		result->conclusion = "If the job hangs, the cause is not visible from here. Next, "
+				     "give the workers' logs to `tpudoctor slice`, and compare "
+				     "their stacks, as with py-spy dump.";
 	else
 		result->conclusion = logs ? "No known TPU failure is in these logs."
 		                          : "No error found on any worker.";

@@ -173,7 +173,7 @@ static void take_line(struct slice *slice, struct source *source, const char *li
 static char *take_lines(struct slice *slice, struct source *source, char *text, bool shared)
 {
 	for (char *end; (end = strchr(text, '\n')); text = end + 1) {
-		const char *line = or_else(after_prefix(text, "\xef\xbb\xbf"), text);
+		const char *line = skip_byte_order_mark(text);
 
 		*end = '\0';
 		for (char *last = end; last > text && last[-1] == '\r'; last--)

@@ -47,8 +47,7 @@ void roster_number(struct combining *c)
 		worker->number = worker->local == UNSEEN
 		                         ? UNSEEN
 		                         : larger(worker->slice, 0) * per_slice + worker->local;
-		/* A name's number is only a hint, and must not reach outside a slice of known size.
-		 */
+		/* A name's number is a hint, and cannot enlarge a slice of known size. */
 		if (worker->number >= WORKERS_MAX ||
 		    (worker->damage && counted && worker->number >= c->total))
 			worker->number = UNSEEN;

@@ -4,7 +4,7 @@
 #include "base/secrets.h"
 #include "render/render.h"
 #include "rules/holding.h"
-#include "rules/place.h"
+#include "rules/stack.h"
 #include "saved/saved.h"
 #include "slice/slice.h"
 

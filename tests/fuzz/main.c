@@ -1,5 +1,4 @@
-/* libFuzzer's entry points. FUZZ_TARGET chooses the parser; if it is empty, the names are listed.
- */
+/* libFuzzer's entry points. FUZZ_TARGET chooses the parser; empty, it lists the names. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

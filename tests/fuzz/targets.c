@@ -7,6 +7,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "facts/redact.h"
+#include "logs/decode.h"
 #include "pep/requirement.h"
 #include "pep/version.h"
 #include "probe/http.h"
@@ -106,7 +107,7 @@ static void fuzz_saved(const char *text, size_t len)
 {
 	struct saved saved;
 
-	if (saved_from_bytes(text, len, &saved))
+	if (decode_whole(text, len, &text) || saved_from_text(text, &saved))
 		return;
 	facts_mask_secrets(saved.facts, &saved.criteria);
 	facts_redact(saved.facts, &saved.criteria);

@@ -1,5 +1,4 @@
-/* One entry for each of our own parsers. libFuzzer and the seeded property tests both drive them.
- */
+/* One entry for each of our own parsers, for libFuzzer and the seeded property tests. */
 #pragma once
 
 #include <stddef.h>

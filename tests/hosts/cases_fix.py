@@ -193,3 +193,21 @@ def verify_judges_what_the_framework_does(h):
     has(h.text("verify", "--timeout", "1", code=1), "every worker runs verify", "[slice-needs-all-workers]")
     h.hold()
     has(h.text("verify", code=1), "Nothing was started")
+
+
+def verify_as_root_starts_nothing_of_another_user(h):
+    h.tpu("v5e")
+    site = h.jax()
+    write(f"{site}/jax/__init__.py", "open('/tmp/ran', 'w')")
+    has(h.text("verify", "--python", "/home/alice/venv", code=3, user="root"), "another user can change")
+    require(not os.path.exists("/tmp/ran"), "root ran alice's code")
+    h.allow_sudo()
+    h.result("verify", prefix=["sudo"])
+    require(os.stat("/tmp/ran").st_uid == 1500, "under sudo it did not run as alice")
+
+
+def a_malformed_worker_id_has_a_fix(h):
+    h.tpu("v5e")
+    h.jax()
+    h.env.update(TPU_WORKER_ID="w0")
+    h.expect(None, finds=["topology-env-invalid"], advises=["unset TPU_WORKER_ID"])

@@ -276,3 +276,8 @@ def waiting(h):
     os.kill(pid, 15)
     require(waiter.wait(60) == 0, "wait failed")
     has(h.text("wait", code=1, inside_job=["libtpu/libtpu.so"]), "held-by-caller")
+
+
+def waiting_for_a_remote_tpu(h):
+    h.env["JAX_PLATFORMS"] = "proxy"
+    has(h.text("wait", "--timeout", "1", code=0), "remote")

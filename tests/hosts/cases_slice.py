@@ -181,3 +181,21 @@ def gcloud_and_kubectl_stand_ins(h):
     result = h.result("slice", "--selector", "app=train", "--timeout", "2")
     require(_workers(result) == {"tpu-busy": [1], "worker-missing": [3]}, _workers(result))
     has(_commands(result), "kubectl exec train-1 -- sh -c 'kill")
+
+
+def a_host_list_may_be_saved_in_any_way(h):
+    clean = h.text("slice", "--dry-run", "--hosts", "w0,w1,w2", code=0)
+    text = "# the slice\r\nw0\r\nw1, w2  # rack 2\r\n"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        said = h.text("slice", "--dry-run", "--hosts", "@-", code=0, stdin=text.encode(encoding))
+        require(said == clean, f"{encoding}: {said}")
+    has(h.text("slice", "--dry-run", "--hosts", "@/tmp", code=2), "Is a directory")
+
+
+def a_report_names_no_worker_that_is_not_known(h):
+    h.tpu("v5e")
+    h.jax()
+    h.metadata.clear()
+    os.unlink("/home/tpu-runtime/tpu-env")
+    h.env["TPU_WORKER_HOSTNAMES"] = "a,b"
+    has(h.text("report", code=0), "**Worker:** `one of 2`")

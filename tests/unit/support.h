@@ -35,7 +35,6 @@ struct host {
  */
 struct host host_with(const char *script);
 struct result *diagnose_host(const char *script);
-/* Judges a log alone, or beside a host if `script` is not NULL. It is fed `piece` bytes at a time.
- */
+/* Judges a log, fed `piece` bytes at a time, beside a host if `script` is not NULL. */
 struct result *diagnose_log(const char *script, const char *bytes, size_t len, size_t piece);
 const char *diagnosis_of(const struct result *result);

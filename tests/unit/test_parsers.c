@@ -5,6 +5,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "facts/redact.h"
+#include "logs/decode.h"
 #include "pep/requirement.h"
 #include "pep/version.h"
 #include "probe/http.h"
@@ -206,8 +207,9 @@ TEST(redaction_is_consistent)
 static const char *reopened(const char *text)
 {
 	struct saved saved;
-	const char *fault = saved_from_bytes(text, strlen(text), &saved);
+	const char *fault = decode_whole(text, strlen(text), &text);
 
+	fault = fault ? fault : saved_from_text(text, &saved);
 	return fault ? fault : diagnosis_of(diagnose(saved.facts, &saved.criteria));
 }
 
