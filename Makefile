@@ -6,6 +6,8 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wvla -Wundef
+# Before 11, gcc takes a designated initializer that holds a compound literal for an incomplete one.
+WARNINGS += $(if $(filter 8 9 10,$(shell $(CC) -dumpversion)),-Wno-missing-field-initializers)
 # glibc warns about fortification without optimisation, and sanitizers do the same job better.
 FORTIFY := $(if $(filter -O0 -fsanitize=%,$(CFLAGS)),,$(if $(filter -O%,$(CFLAGS)),-D_FORTIFY_SOURCE=2))
 ALL_CPPFLAGS := -Iinclude -D_GNU_SOURCE -DVERSION='"$(VERSION)"' \

@@ -89,7 +89,8 @@ static const char *mask_word(struct buf *out, const char *text, bool in_path)
 {
 	const char *word = str_slice(text, strspn(text, NAME_CHARS));
 	const char *rest = text + strlen(word);
-	size_t separator = in_path ? 0 : separator_length(word, rest);
+	/* What follows "/etc/passwd:" is a message, not a value. */
+	size_t separator = in_path && *rest != '=' ? 0 : separator_length(word, rest);
 
 	if (separator && !is_sensitive(word))
 		separator = 0;

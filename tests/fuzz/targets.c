@@ -60,7 +60,8 @@ static void fuzz_text(const char *text, size_t len)
 	REQUIRE(streq(text_unpack(text_pack(text)), text));
 	REQUIRE(streq(text_printable(text_printable(text)), text_printable(text)));
 	REQUIRE(strlen(text_shorten(text, 10)) <= 10);
-	REQUIRE(!contains(secrets_mask(format("--token=Zq9Zq9 %s", text)), "--token=Zq9Zq9"));
+	REQUIRE(has_prefix(secrets_mask(format("--token=Zq9Zq9 %s", text)),
+	                   "--token=" SECRET_MASK " "));
 }
 
 static void fuzz_host_files(const char *text, size_t len)

@@ -171,10 +171,12 @@ TEST(secrets_are_masked_and_the_rest_is_not)
 		"hf_aaaaS3CRETbbbbcccc",
 		"login 0123456789abcdefS3CRET0123456789abcdef",
 		"--wandb.apiKey='S3CRET b'",
+		"https://h/hook/token=S3CRET",
 	};
 	const char *const plain[] = { "--max_tokens 100 --tokenizer gpt2",
 		                      "KeyError: 'COLAB_TPU_ADDR'",
 		                      "grpc://10.0.0.2:8470",
+		                      "/etc/passwd: No such file",
 		                      "http://h:80/a@b",
 		                      "/nix/store/0123456789abcdfghijklmnpqrsvwxyz-python3/bin",
 		                      "hf_transformers_cache" };
