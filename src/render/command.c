@@ -46,11 +46,17 @@ bool step_is_python(const struct step *step)
 	return !action_of(step->action)->shell || (step->in_cell && !step->via.len);
 }
 
+/* %pip cannot take root's rights. */
+static bool cell_lacks_sudo(const struct step *step, const struct action *action)
+{
+	return step->sudo && contains(action->shell, "{sudo}") && !contains(action->cell, "{sudo}");
+}
+
 const char *step_command(const struct step *step)
 {
 	const struct action *action = action_of(step->action);
 
-	if (action->cell && step_is_python(step))
+	if (action->cell && step_is_python(step) && !cell_lacks_sudo(step, action))
 		return fill(step, action->cell);
 
 	const char *command = fill(step, action->shell);

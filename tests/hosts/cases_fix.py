@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cases_output import _on_terminal
 from host import LOCKFILE, has, lacks, require, write
+from packages import JAX
 
 FAKE_PIP = """\
 import os, shutil, sys
@@ -211,3 +212,37 @@ def a_malformed_worker_id_has_a_fix(h):
     h.jax()
     h.env.update(TPU_WORKER_ID="w0")
     h.expect(None, finds=["topology-env-invalid"], advises=["unset TPU_WORKER_ID"])
+
+
+def a_notebook_is_told_to_use_sudo_where_pip_needs_it(h):
+    h.tpu("v5e", holdable=True)
+    h.venv(*JAX[:2])
+    h.expect("libtpu-missing", advises=["!sudo /home/alice/venv/bin/python3 -m pip install"], inside_job=["jaxlib/_jax.so"])
+    h.run("chown", "-R", "alice", "/home/alice", user="root")
+    h.expect("libtpu-missing", advises=["%pip install"], never_advises=["sudo"], inside_job=["jaxlib/_jax.so"])
+
+
+def _grub_setting_after(h, rule, action, name):
+    """Paste one step of a fix, and read GRUB's settings as update-grub does."""
+    write("/usr/local/bin/update-grub", "#!/bin/sh\n", 0o755)
+    write("/etc/default/grub.d/50-cloudimg.cfg", "GRUB_DEFAULT=0\nGRUB_CMDLINE_LINUX_DEFAULT=console=ttyS0\n")
+    h.allow_sudo()
+    fix = h.expect(rule)["findings"][0]["fix"]
+    command, = (command for command, step in zip(fix["commands"], fix["steps"]) if step["action"] == action)
+    require(h.run("bash", "-c", command).returncode == 0, f"it failed: {command}")
+    return h.run("sh", "-c", f'for f in /etc/default/grub.d/*.cfg; do . $f; done; printf %s "${name}"').stdout.decode()
+
+
+def pinning_a_kernel_works_as_pasted(h):
+    h.tpu("v2", bound=False)
+    h.kernel("5.13.0-1027-gcp", tpu_modules="v2")
+    entries = ("advanced", "5.15.0-1030-gcp-advanced", "5.13.0-1027-gcp-advanced", "5.13.0-1027-gcp-recovery")
+    write("/boot/grub/grub.cfg", "".join(f"menuentry 'x' $menuentry_id_option 'gnulinux-{e}-0b5e-77' {{\n" for e in entries), 0o600)
+    chosen = _grub_setting_after(h, "kernel-lacks-driver", "pin-kernel", "GRUB_DEFAULT")
+    require(chosen == "gnulinux-advanced-0b5e-77>gnulinux-5.13.0-1027-gcp-advanced-0b5e-77", chosen)
+
+
+def turning_the_iommu_on_works_as_pasted(h):
+    h.tpu("v5p", bound=False, iommu=False)
+    options = _grub_setting_after(h, "iommu-off", "enable-iommu", "GRUB_CMDLINE_LINUX_DEFAULT")
+    require(options == "console=ttyS0 intel_iommu=on,sm_on", options)
