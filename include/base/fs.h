@@ -1,6 +1,6 @@
 /*
- * Every read of the host's files goes through here. Only regular files are ever
- * opened, so a link cannot lead to a TPU node or a FIFO. Functions that return
+ * Every read of the host's files goes through here. Probes open only regular
+ * files, so a link cannot lead to a TPU node or a FIFO. Functions that return
  * int give 0 or a negative errno.
  *
  * A file that is absent or forbidden is an ordinary fact. Any other failure is

@@ -83,7 +83,6 @@ void show_status(const char *text);
 bool can_prompt(const struct facts *facts);
 bool ask_yes(const char *question);
 
-struct style style_for(const struct invocation *call, int fd);
 /* One write to --output or standard output. Returns `code`, or EXIT_USAGE if it fails. */
 int emit(const struct invocation *call, const char *text, int code);
 /* The same for whichever of the two the format asks for. */

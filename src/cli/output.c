@@ -67,7 +67,7 @@ bool ask_yes(const char *question)
 	       word_in(str_lower(str_trim(answer)), "y yes");
 }
 
-struct style style_for(const struct invocation *call, int fd)
+static struct style style_for(const struct invocation *call, int fd)
 {
 	bool screen = !call->output && is_capable_terminal(fd);
 
