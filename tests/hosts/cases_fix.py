@@ -237,7 +237,8 @@ def pinning_a_kernel_works_as_pasted(h):
     h.tpu("v2", bound=False)
     h.kernel("5.13.0-1027-gcp", tpu_modules="v2")
     entries = ("advanced", "5.15.0-1030-gcp-advanced", "5.13.0-1027-gcp-advanced", "5.13.0-1027-gcp-recovery")
-    write("/boot/grub/grub.cfg", "".join(f"menuentry 'x' $menuentry_id_option 'gnulinux-{e}-0b5e-77' {{\n" for e in entries), 0o600)
+    menu = "".join(f"menuentry 'x' $menuentry_id_option 'gnulinux-{entry}-0b5e-77' {{\n" for entry in entries)
+    write("/boot/grub/grub.cfg", menu, 0o600)
     chosen = _grub_setting_after(h, "kernel-lacks-driver", "pin-kernel", "GRUB_DEFAULT")
     require(chosen == "gnulinux-advanced-0b5e-77>gnulinux-5.13.0-1027-gcp-advanced-0b5e-77", chosen)
 
