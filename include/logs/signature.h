@@ -40,5 +40,3 @@ extern const size_t signature_count;
 
 const struct signature *signature_find(const char *id);
 bool rule_has_signature(const char *rule_id);
-/* What tells a candidate from the others, or NULL. */
-const char *candidate_sign(const char *rule_id);

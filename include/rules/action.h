@@ -136,5 +136,6 @@ extern const char libtpu_nightly_links[];
 const struct action *action_of(enum action_id id);
 bool shape_fits(enum shape shape, const char *text);
 bool action_accepts(enum action_id id, struct strings args);
+bool changes_variable(const struct step *step);
 enum risk fix_risk(const struct fix *fix);
 const char *risk_name(enum risk risk);

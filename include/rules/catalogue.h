@@ -20,3 +20,6 @@ const struct rule *rule_find(const char *id);
 struct strings rule_ids(void);
 const char *area_name(enum area area);
 const char *severity_name(enum severity severity);
+
+/* What tells a candidate from the others, or NULL. */
+const char *candidate_sign(const char *rule_id);

@@ -288,8 +288,7 @@ static int print_variables(const struct fixing *fixing)
 	foreach (finding, fixing->result->findings) {
 		foreach (step, finding->fix.steps) {
 			step->in_cell = false;
-			if (is_actionable(finding) && !step->optional &&
-			    (step->action == ACT_UNSET || step->action == ACT_EXPORT))
+			if (is_actionable(finding) && !step->optional && changes_variable(step))
 				buf_printf(&out, "%s\n", step_command(step));
 		}
 	}
@@ -304,9 +303,8 @@ static int finish(struct fixing *fixing)
 
 	foreach (finding, result->findings)
 		foreach (step, finding->fix.steps)
-			variables |= is_actionable(finding) &&
-			             (step->action == ACT_UNSET || step->action == ACT_EXPORT) &&
-			             !step->in_cell;
+			variables |=
+				is_actionable(finding) && changes_variable(step) && !step->in_cell;
 	if (variables)
 		strings_add(&result->notes, "Only your shell can change its variables: eval "
 		                            "\"$(tpudoctor fix --shell)\"");

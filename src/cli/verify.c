@@ -206,13 +206,15 @@ static int try_framework(const struct invocation *call, struct facts *facts, uns
 
 static const char *reason_not_as_root(const struct facts *facts)
 {
-	const char *weak =
-		facts->subject.uid == 0 ? changeable_by_others(facts->python.interpreter) : NULL;
-
+	if (facts->subject.uid != 0)
+		return NULL;
+	const char *weak = changeable_by_others(facts->python.interpreter);
 	foreach (dir, facts->python.search_path)
-		if (facts->subject.uid == 0 && !weak)
-			weak = changeable_by_others(*dir);
-	return weak ? format("it would run as root, and another user can change %s", weak) : NULL;
+		weak = weak ? weak : changeable_by_others(*dir);
+	return weak ? format("it would run as root, and another user can change %s; run verify as "
+	                     "an ordinary user",
+	                     weak)
+	            : NULL;
 }
 
 static const char *reason_to_decline(const struct result *result, unsigned framework)

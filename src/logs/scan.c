@@ -10,10 +10,8 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/secrets.h"
-#include "base/text.h"
 #include "logs/decode.h"
-#include "logs/pattern.h"
+#include "logs/quote.h"
 #include "logs/signature.h"
 
 enum {
@@ -21,8 +19,6 @@ enum {
 	SNIFF_LEN = 4096,
 	LOOK_AHEAD = 8192, /* more than any match spans */
 	LOOK_BEHIND = 4096,
-	SHOWN_BEFORE = 100,
-	SHOWN_MAX = 400,
 	SLOT_BITS = 15,
 	ANCHORS_MAX = 1024,
 };
@@ -145,47 +141,6 @@ static const char *line_start(const struct scanner *scanner, const char *at)
 	return start;
 }
 
-/* Tracebacks quote source code, and with it messages that were never raised. */
-static bool is_quoted_source(const char *line, const char *at)
-{
-	const char *code = line + strspn(line, " \t->|\"\xe2\x94\x82\x9d\xb1");
-	size_t number = strspn(code, DIGITS), quotes = 0;
-	bool numbered = number && number < 6 && code[number] == ' ';
-
-	code += numbered ? number + strspn(code + number, " \xe2\x94\x82") : 0;
-	if (has_prefix(code, "raise ") || has_prefix(code, "warnings.warn(") ||
-	    has_prefix(code, "msg = "))
-		return code <= at;
-	for (const char *c = code; numbered && c < at; c++)
-		quotes += char_in(*c, "'\"");
-	return quotes % 2 &&
-	       (char_in(*code, "'\"") || char_in(code[1], "'\"") || has_prefix(code, "logg"));
-}
-
-static const char *one_line(const char *start, const char *end, const char *joint)
-{
-	struct strings pieces = str_words(str_slice(start, (size_t)(end - start)), "\r\n");
-
-	foreach (piece, pieces)
-		*piece = str_trim(*piece + strspn(*piece, "> "));
-	return str_join(pieces, joint);
-}
-
-/* Masks before it cuts, so that no secret loses the name that marks it. */
-static const char *shown_text(const char *line, const char *start, const char *end)
-{
-	size_t tail = strcspn(end, "\r\n");
-	const char *before = secrets_mask(str_slice(line, (size_t)(start - line)));
-	const char *rest = one_line(start, end + (tail < LOOK_BEHIND ? tail : LOOK_BEHIND), " ");
-	size_t len = strlen(before);
-
-	if (len > SHOWN_BEFORE)
-		before = format("...%s", strchrnul(before + len - SHOWN_BEFORE, ' '));
-	else
-		before += strspn(before, "> \t\xef\xbb\xbf");
-	return text_shorten(secrets_mask(format("%s%s", before, rest)), SHOWN_MAX);
-}
-
 static void record_hit(struct scanner *scanner, const struct signature *signature,
                        const char *start, const struct match *match)
 {
@@ -203,22 +158,8 @@ static void record_hit(struct scanner *scanner, const struct signature *signatur
 		}
 	}
 
-	struct log_hit hit = { signature->id,
-		               scanner->source,
-		               scanner->line,
-		               1,
-		               shown_text(line, start, match->end),
-		               { 0 } };
-
-	for (size_t i = 0; i < match->count; i++) {
-		const struct capture *capture = &match->captures[i];
-		const char *name = str_until(capture->name, "}#*");
-		const char *value = one_line(capture->start, capture->end,
-		                             capture->name[strlen(name)] == '*' ? " " : "");
-
-		*list_add(&hit.values) =
-			(struct variable){ name, text_shorten(secrets_mask(value), SHOWN_MAX) };
-	}
+	struct log_hit hit = { signature->id, scanner->source, scanner->line, .count = 1 };
+	quote_match(&hit, line, start, match);
 	*list_add(&scanner->log->hits) = hit;
 }
 

@@ -1,7 +1,6 @@
 /* The report for a terminal: one cause and one fix on one screen. */
 #include <string.h>
 
-#include "logs/signature.h"
 #include "render/render.h"
 #include "rules/catalogue.h"
 

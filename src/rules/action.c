@@ -258,6 +258,11 @@ bool action_accepts(enum action_id id, struct strings args)
 	return true;
 }
 
+bool changes_variable(const struct step *step)
+{
+	return step->action == ACT_UNSET || step->action == ACT_EXPORT;
+}
+
 enum risk fix_risk(const struct fix *fix)
 {
 	enum risk risk = RISK_NONE;

@@ -73,7 +73,7 @@ static void add_group(struct combining *c, const struct group *group)
 	foreach (step, theirs->fix.steps) {
 		if (travels(step) && members.len)
 			slice_add_remote_step(c->slice, q, *step, members);
-		else if (step->action == ACT_UNSET || step->action == ACT_EXPORT)
+		else if (changes_variable(step))
 			fix_note(q, "Where the job is started, %s %s.",
 			         step->action == ACT_UNSET ? "unset" : "set",
 			         str_join(step->args, " to "));

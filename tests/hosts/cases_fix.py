@@ -200,7 +200,7 @@ def verify_as_root_starts_nothing_of_another_user(h):
     h.tpu("v5e")
     site = h.jax()
     write(f"{site}/jax/__init__.py", "open('/tmp/ran', 'w')")
-    has(h.text("verify", "--python", "/home/alice/venv", code=3, user="root"), "another user can change")
+    has(h.text("verify", "--python", "/home/alice/venv", code=3, user="root"), "ordinary user")
     require(not os.path.exists("/tmp/ran"), "root ran alice's code")
     h.allow_sudo()
     h.result("verify", prefix=["sudo"])

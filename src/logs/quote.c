@@ -1,0 +1,63 @@
+#include "logs/quote.h"
+
+#include <string.h>
+
+#include "base/secrets.h"
+#include "base/text.h"
+
+enum { SHOWN_BEFORE = 100, SHOWN_MAX = 400, TAIL_MAX = 4096 };
+
+bool is_quoted_source(const char *line, const char *at)
+{
+	const char *code = line + strspn(line, " \t->|\"\xe2\x94\x82\x9d\xb1");
+	size_t number = strspn(code, DIGITS), quotes = 0;
+	bool numbered = number && number < 6 && code[number] == ' ';
+
+	code += numbered ? number + strspn(code + number, " \xe2\x94\x82") : 0;
+	if (has_prefix(code, "raise ") || has_prefix(code, "warnings.warn(") ||
+	    has_prefix(code, "msg = "))
+		return code <= at;
+	for (const char *c = code; numbered && c < at; c++)
+		quotes += char_in(*c, "'\"");
+	return quotes % 2 &&
+	       (char_in(*code, "'\"") || char_in(code[1], "'\"") || has_prefix(code, "logg"));
+}
+
+static const char *one_line(const char *start, const char *end, const char *joint)
+{
+	struct strings pieces = str_words(str_slice(start, (size_t)(end - start)), "\r\n");
+
+	foreach (piece, pieces)
+		*piece = str_trim(*piece + strspn(*piece, "> "));
+	return str_join(pieces, joint);
+}
+
+/* Masks before it cuts, so that no secret loses the name that marks it. */
+static const char *shown_text(const char *line, const char *start, const char *end)
+{
+	size_t tail = strcspn(end, "\r\n");
+	const char *before = secrets_mask(str_slice(line, (size_t)(start - line)));
+	const char *rest = one_line(start, end + (tail < TAIL_MAX ? tail : TAIL_MAX), " ");
+	size_t len = strlen(before);
+
+	if (len > SHOWN_BEFORE)
+		before = format("...%s", strchrnul(before + len - SHOWN_BEFORE, ' '));
+	else
+		before += strspn(before, "> \t\xef\xbb\xbf");
+	return text_shorten(secrets_mask(format("%s%s", before, rest)), SHOWN_MAX);
+}
+
+void quote_match(struct log_hit *hit, const char *line, const char *start,
+                 const struct match *match)
+{
+	hit->text = shown_text(line, start, match->end);
+	for (size_t i = 0; i < match->count; i++) {
+		const struct capture *capture = &match->captures[i];
+		const char *name = str_until(capture->name, "}#*");
+		const char *value = one_line(capture->start, capture->end,
+		                             capture->name[strlen(name)] == '*' ? " " : "");
+
+		*list_add(&hit->values) =
+			(struct variable){ name, text_shorten(secrets_mask(value), SHOWN_MAX) };
+	}
+}
