@@ -172,7 +172,8 @@ struct processes LIST_OF(struct process);
 
 struct holders_facts {
 	struct processes processes;
-	struct strings busy_nodes; /* by the kernel's own word */
+	struct strings busy_nodes;    /* by the kernel's own word */
+	struct numbers claimed_chips; /* by `tpudoctor run` */
 	bool lock_held;
 	long unreadable; /* processes whose descriptors were denied */
 	bool hidepid, as_root;

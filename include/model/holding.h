@@ -35,5 +35,5 @@ struct holding {
 struct holding holding_find(const struct model *m);
 /* NULL if that process holds nothing. */
 const struct holder *holder_by_pid(const struct holding *holding, long pid);
-/* The chips that nobody is seen to hold. */
+/* The chips that nobody is seen to hold, and no run has claimed. */
 struct numbers free_chips(const struct model *m);

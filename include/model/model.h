@@ -38,6 +38,8 @@ const struct model *model_build(const struct facts *facts, const struct criteria
 
 /* How many of the host's chips are the subject's. */
 long container_share(const struct model *m);
+/* The chips of the wanted nodes. */
+struct numbers wanted_chips(const struct model *m);
 
 /* NULL if it is unset or unseen. */
 static inline const char *variable(const struct model *m, const char *name)

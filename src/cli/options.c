@@ -29,7 +29,7 @@ const struct cli_option cli_options[] = {
 	{ "from", 0, OPT_TEXT, AT(from), "FILE", "judge a saved result or a pasted report, not this host", NULL },
 	{ "no-host", 0, OPT_FLAG, AT(no_host), NULL, "the log is from another machine: leave this one out", NULL },
 	{ "wait", 0, OPT_SECONDS, AT(wait), "S", "wait this long for busy chips, in turn with other runs", NULL },
-	{ "chips", 0, OPT_COUNT, AT(chips), "N", "run on this many free chips: 1, 2 or all", NULL },
+	{ "chips", 0, OPT_COUNT, AT(chips), "N", "run on this many free chips: 1, 2, 4 or 8", NULL },
 	{ "force", 0, OPT_FLAG, AT(force), NULL, "run the command even if the check fails", NULL },
 	{ "report", 0, OPT_TEXT, AT(report), "FILE", "write a bug report there if the command fails", NULL },
 	{ "dry-run", 'n', OPT_FLAG, AT(dry_run), NULL, "show what would be done, and do nothing", NULL },

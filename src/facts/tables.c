@@ -125,7 +125,7 @@ static const struct record_type process = TABLE("process",
 static const struct record_type holders = TABLE("holders",
 	RECORDS(processes, process, NOT_COMPARED), FIELD(busy_nodes, FIXED_WORD), FIELD(lock_held, PLAIN),
 	FIELD(unreadable, NOT_COMPARED), FIELD(hidepid, PLAIN), FIELD(as_root, NOT_COMPARED),
-	FIELD(foreign_pids, NOT_COMPARED));
+	FIELD(foreign_pids, NOT_COMPARED), FIELD(claimed_chips, NOT_COMPARED | MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct mappings_facts

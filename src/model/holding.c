@@ -193,7 +193,8 @@ struct numbers free_chips(const struct model *m)
 			numbers_add(&busy, function->chip);
 	}
 	for (long chip = 0; chip < m->tpu.chips && !all_taken; chip++)
-		if (!numbers_contain(busy, chip))
+		if (!numbers_contain(busy, chip) &&
+		    !numbers_contain(m->facts->holders.claimed_chips, chip))
 			numbers_add(&free, chip);
 	return free;
 }

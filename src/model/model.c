@@ -63,6 +63,16 @@ static struct strings wanted_nodes(const struct model *m)
 	return wanted.len ? wanted : all;
 }
 
+struct numbers wanted_chips(const struct model *m)
+{
+	struct numbers chips = { 0 };
+
+	foreach (function, m->tpu.functions)
+		if (strings_contain(m->wanted_nodes, function->binding->node))
+			numbers_add_once(&chips, function->chip);
+	return chips;
+}
+
 static void take_inputs(struct model *m)
 {
 	const struct facts *facts = m->facts;

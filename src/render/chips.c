@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "render/render.h"
 
-enum chip_state { CHIP_FREE, CHIP_IDLE, CHIP_BUSY, CHIP_UNBOUND, CHIP_UNKNOWN };
-static const char *const state_names[] = { "free", "idle", "busy", "unbound", "unknown" };
+enum chip_state { CHIP_FREE, CHIP_IDLE, CHIP_BUSY, CHIP_CLAIMED, CHIP_UNBOUND, CHIP_UNKNOWN };
+static const char *const state_names[] = {
+	"free", "idle", "busy", "claimed", "unbound", "unknown"
+};
 
 struct chip_row {
 	long chip;
@@ -39,6 +41,8 @@ static struct chip_row chip_row(const struct model *m, long chip)
 		row.state = CHIP_BUSY;
 	else if (!row.nodes.len)
 		row.state = CHIP_UNBOUND;
+	else if (numbers_contain(m->facts->holders.claimed_chips, chip))
+		row.state = CHIP_CLAIMED;
 	else
 		row.state = !facts_seen(m->facts, SEC_HOLDERS) ? CHIP_UNKNOWN
 		            : unsure                           ? CHIP_IDLE
@@ -163,6 +167,10 @@ static struct strings remarks(const struct model *m)
 	if (m->holding.holders.len && m->facts->outcomes[SEC_METRICS].status == PROBE_ABSENT)
 		strings_add(&lines, format("Memory and duty cycle are unknown, because %s.",
 		                           m->facts->outcomes[SEC_METRICS].reason));
+	for (long chip = 0; chip < m->tpu.chips; chip++)
+		if (chip_row(m, chip).state == CHIP_CLAIMED)
+			strings_add_once(&lines, "A claimed chip is kept for a `tpudoctor run` "
+			                         "whose command has not opened it yet.");
 	if (m->holding.lock_hidden)
 		strings_add(&lines, "A process out of sight holds the libtpu lock.");
 	if (unseen)

@@ -3,8 +3,11 @@
 import json
 import os
 import shutil
+import signal
 import socket
+import time
 from pathlib import Path
+from subprocess import PIPE
 
 from host import has, lacks, mount, require, write
 from packages import JAX
@@ -147,7 +150,67 @@ def runs_never_share_a_chip(h):
     has(_sh(h, "tpudoctor run --chips 2 -- printenv TPU_VISIBLE_CHIPS"), "2,3")
     has(h.text("run", "--wait", "3", "--allow-busy", "--", "tpudoctor", "run", "--wait", "1", "--allow-busy", "echo", "in",
                code=0), "in")
-    has(h.text("run", "--chips", "3", "--", "true", code=2), "1, 2 or all")
+    has(h.text("run", "--chips", "3", "--", "true", code=2), "must be 1, 2 or 4")
+
+
+def half_of_eight_chips_is_a_line(h):
+    h.tpu("v6e", 8)
+    h.jax()
+    inner = "tpudoctor run --chips 4 -- printenv TPU_VISIBLE_CHIPS TPU_CHIPS_PER_PROCESS_BOUNDS TPU_PROCESS_PORT"
+    said = _sh(h, f"tpudoctor run --chips 1 -- env -u TPUDOCTOR_HAS_TURN -u TPU_VISIBLE_CHIPS {inner}")
+    require(said.split() == ["4,5,6,7", "1,4,1", "8480"], said)
+    has(_sh(h, f"tpudoctor run --chips 8 -- {inner}"), "0,1,2,3 1,4,1 8476")
+
+
+def _claim(h, *options):
+    """Start a run that prints its PID once it has its turn, and ends with its input."""
+    return h.start("tpudoctor", "run", *options, "--", "sh", "-c", "echo $$; exec cat", stdin=PIPE, stdout=PIPE)
+
+
+def _await_queue(length):
+    while Path("/proc/net/unix").read_text().count("/queue/") != length:
+        time.sleep(0.01)
+
+
+def a_claim_shows_before_the_chip_is_opened(h):
+    h.tpu("v5e")
+    h.jax()
+    first = _claim(h, "--chips", "2")
+    first.stdout.readline()
+    states = [chip["state"] for chip in json.loads(h.text("ps", "--json", code=0, user="root"))["chips"]]
+    require(states == ["claimed", "claimed", "free", "free"], states)
+    has(h.text("run", "--", "true", code=125), "has claimed chips 0-1", "free: 2-3")
+    h.text("wait", "--timeout", "0.1", code=1)
+    h.expect(None)
+    first.communicate()
+    h.text("run", "--", "true", code=0)
+
+
+def small_runs_do_not_starve_a_large_one(h):
+    h.tpu("v5e")
+    h.jax()
+    first = _claim(h, "--chips", "1")
+    first.stdout.readline()
+    large = _claim(h, "--chips", "4", "--wait", "60")
+    _await_queue(1)
+    small = _claim(h, "--chips", "1", "--wait", "60")
+    _await_queue(2)
+    first.communicate()
+    large_pid = int(large.stdout.readline())
+    large.communicate()
+    require(int(small.communicate()[0]) > large_pid, "the later run went first")
+
+
+def a_suspended_run_holds_nobody_up(h):
+    h.tpu("v5e")
+    h.jax()
+    first = _claim(h, "--chips", "1")
+    first.stdout.readline()
+    large = _claim(h, "--wait", "60")
+    _await_queue(1)
+    has(h.text("run", "--chips", "1", "--wait", "0.1", "--", "true", code=125), "not started")
+    large.send_signal(signal.SIGSTOP)
+    h.text("run", "--chips", "1", "--wait", "5", "--", "true", code=0)
 
 
 def team_options_yield_to_the_command_line(h):

@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "probe/claims.h"
 #include "probe/fdscan.h"
 #include "probe/probe.h"
 #include "probe/procfs.h"
@@ -202,5 +203,8 @@ enum probe_status probe_holders(struct probing *run)
 			strings_add(&holders->busy_nodes, *node);
 	note_driver_owners(&search);
 	find_locker(&search);
+	item_begin(run);
+	holders->claimed_chips = claims_seen();
+	item_failed(run, ITEM_OPTIONAL);
 	return PROBE_OK;
 }

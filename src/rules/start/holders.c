@@ -216,6 +216,23 @@ static const struct rule runtime_service_owns_tpu = {
 	.check[ON_HOST] = check_runtime_service,
 };
 
+/* A claim matters only to a new process. */
+static void check_claims(const struct model *m, struct finding *f)
+{
+	struct numbers wanted = wanted_chips(m), claimed = { 0 };
+
+	foreach (chip, wanted)
+		if (numbers_contain(m->facts->holders.claimed_chips, *chip))
+			numbers_add(&claimed, *chip);
+	if (!claimed.len || !m->criteria->launching || m->holding.wanted_chip_hidden)
+		return;
+	raise_conflict(m, f, true,
+	               format("Another `tpudoctor run` has claimed chip%s %s for its command.",
+	                      claimed.len > 1 ? "s" : "", words_ranges(claimed)));
+	fix_summary(f, "Wait for a turn with `tpudoctor run --wait SECONDS -- COMMAND`.");
+	offer_free_chips(m, f);
+}
+
 static void check_busy(const struct model *m, struct finding *f)
 {
 	struct numbers undescribed = { 0 };
@@ -236,6 +253,8 @@ static void check_busy(const struct model *m, struct finding *f)
 	if (undescribed.len)
 		raise_conflict(m, f, any_chip,
 		               format("More holders: PID %s.", words_ranges(undescribed)));
+	if (!described)
+		check_claims(m, f);
 	if (!described || m->criteria->allow_busy)
 		return;
 	offer_free_chips(m, f);
