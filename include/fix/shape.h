@@ -23,6 +23,10 @@ enum shape {
 	SHAPE_SHARED_DIR,
 };
 
-extern const char libtpu_nightly_links[];
+/* The only pages that pip is ever pointed to. */
+#define JAX_LINKS "https://storage.googleapis.com/jax-releases/libtpu_releases.html"
+#define TORCH_XLA_NIGHTLY_LINKS "https://storage.googleapis.com/libtpu-releases/index.html"
+#define TORCH_XLA_LINKS "https://storage.googleapis.com/libtpu-wheels/index.html"
+#define TENSORFLOW_LINKS "https://storage.googleapis.com/libtpu-tf-releases/index.html"
 
 bool shape_fits(enum shape shape, const char *text);

@@ -7,17 +7,26 @@ enum { WORKERS_DESCRIBED = 8 };
 
 struct seat {
 	const struct worker *worker;
-	long local, number; /* within its slice, and across all slices; UNSEEN if not known */
+	long local, number;    /* within its slice, and across all slices; UNSEEN if not known */
+	const char *slice_job; /* what runs on most of its team, as in struct roster */
 	bool runs_job;
+};
+
+/* The workers that must agree with each other: those of one slice, or of one multislice job. */
+struct team {
+	const char *name; /* NULL unless there are several */
+	long first, size; /* their numbers */
+	struct LIST_OF(struct seat *) seats;
 };
 
 struct roster {
 	struct LIST_OF(struct seat) seats; /* in the order of the workers */
 	long total;
-	long *claims; /* by number: how many usable answers claim it */
+	long per_slice; /* 0 unless the workers are those of a multislice job */
+	long *claims;   /* by number: how many usable answers claim it */
 	bool of_logs;
-	bool independent; /* its hosts belong to several slices, which no job joins */
-	const char *job;  /* NULL if no job has most workers, and "" if a hidden one has */
+	struct LIST_OF(struct team) teams;
+	const char *job; /* NULL if no job has most workers of a team, and "" if a hidden one has */
 };
 
 struct roster roster_find(const struct workers_facts *workers);

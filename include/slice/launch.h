@@ -7,6 +7,7 @@
 /* Exactly one of `tpu`, `hosts` and `selector` is set. */
 struct launcher {
 	const char *tpu, *zone, *project;
+	const char *queued_resource; /* if set, `tpu` names it, and each of its slices is asked */
 	const char *hosts;
 	const char *instances; /* if set, the hosts are reached through `gcloud compute ssh` */
 	bool iap, internal_ip;

@@ -38,6 +38,7 @@ const struct cli_option cli_options[] = {
 	{ "kill", 0, OPT_LIST, AT(kill), "PID", "allow ending this holder; repeatable", NULL },
 	{ "shell", 0, OPT_FLAG, AT(shell), NULL, "only print the commands that correct variables, for eval", NULL },
 	{ "tpu", 0, OPT_TEXT, AT(launcher.tpu), "NAME", "collect from this TPU through gcloud", NULL },
+	{ "queued-resource", 0, OPT_TEXT, AT(launcher.queued_resource), "NAME", "collect through gcloud from every slice of this multislice job", NULL },
 	{ "zone", 0, OPT_TEXT, AT(launcher.zone), "ZONE", "the TPU's zone", NULL },
 	{ "project", 0, OPT_TEXT, AT(launcher.project), "PROJECT", "the TPU's project", NULL },
 	{ "hosts", 0, OPT_TEXT, AT(launcher.hosts), "LIST", "collect through ssh from these hosts, in worker order: names with commas, or @FILE", NULL },

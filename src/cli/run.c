@@ -94,6 +94,14 @@ static const char *upshot(const struct result *result)
 	               : ", and no known TPU fault explains it.";
 }
 
+static void mention_warnings(const struct result *result)
+{
+	foreach (finding, result->findings)
+		if (finding->severity == SEV_WARNING && finding->on_host && !finding->ignored)
+			tell("tpudoctor: this warning may bear on it: %s [%s]. %s",
+			     finding->rule->title, finding->rule->id, finding->evidence.items[0]);
+}
+
 static void diagnose_failure(const struct invocation *call, const struct log_facts *log, int status)
 {
 	const struct result *result = check(call, log);
@@ -103,6 +111,8 @@ static void diagnose_failure(const struct invocation *call, const struct log_fac
 		tell("tpudoctor: the command %s%s", child_fate(status), upshot(result));
 	if (result && (result->diagnosis || !for_people))
 		emit_result(call, result);
+	else if (result)
+		mention_warnings(shown(call, result));
 	if (result)
 		write_report(call, result);
 }

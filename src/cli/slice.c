@@ -1,5 +1,7 @@
 /* tpudoctor slice: read or collect the workers' results, and print one diagnosis. */
+#include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/fs.h"
@@ -8,8 +10,8 @@
 #include "logs/decode.h"
 
 #define NAME_THE_WORKERS                                                                           \
-	"'slice' takes one of: results or logs to read, --tpu, --instances, --hosts or "           \
-	"--selector."
+	"name the workers in one way: with files to read, or with --tpu, --queued-resource, "      \
+	"--instances, --hosts or --selector."
 
 static void override(const void *call, struct criteria *criteria)
 {
@@ -20,7 +22,7 @@ static struct slice slice_for(const struct invocation *call)
 {
 	const struct launcher *launcher = &call->launcher;
 
-	return (struct slice){ { .tpu = launcher->tpu,
+	return (struct slice){ { .tpu = launcher->queued_resource ? NULL : launcher->tpu,
 		                 .zone = launcher->zone,
 		                 .project = launcher->project,
 		                 .redacted = call->redact },
@@ -196,24 +198,27 @@ static int find_own_slice(struct invocation *call)
 	return launcher->tpu || launcher->hosts ? 0 : fail(NAME_THE_WORKERS);
 }
 
-/* Results can be piped in, but none come from a terminal or /dev/null. */
+/* Results can be piped in, but none come from a terminal, /dev/null or a pipe that ends empty. */
 static bool has_input(void)
 {
-	struct stat status;
+	struct pollfd input = { STDIN_FILENO, .events = POLLIN };
+	int waiting = 0;
 
-	return fstat(STDIN_FILENO, &status) == 0 && !S_ISCHR(status.st_mode);
+	return !isatty(STDIN_FILENO) && poll(&input, 1, -1) > 0 &&
+	       ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting;
 }
 
 static int compare_workers(struct invocation *call)
 {
 	struct launcher *launcher = &call->launcher;
-	int ways = !!launcher->tpu + !!launcher->instances + !!launcher->hosts +
-	           !!launcher->selector + (call->operands.len > 0);
-	bool from_input = !ways && has_input() && !call->dry_run && !call->why;
+	int ways = !!launcher->tpu + !!launcher->queued_resource + !!launcher->instances +
+	           !!launcher->hosts + !!launcher->selector + (call->operands.len > 0);
+	bool from_input = !ways && !call->dry_run && !call->why && has_input();
 
 	if (ways > 1)
 		return fail(NAME_THE_WORKERS);
 	launcher->hosts = or_else(launcher->hosts, launcher->instances);
+	launcher->tpu = or_else(launcher->tpu, launcher->queued_resource);
 	if ((!ways && !from_input && find_own_slice(call)) || read_host_list(call))
 		return EXIT_USAGE;
 	launcher->timeout = call->timeout;
@@ -234,7 +239,7 @@ const struct cli_command slice_command = {
 	.operands = "[FILE|DIR|-]...",
 	.operands_max = MANY,
 	.options = OUTPUT_OPTIONS HOST_OPTIONS
-	"why window pid timeout dry-run tpu zone project hosts "
+	"why window pid timeout dry-run tpu queued-resource zone project hosts "
 	"instances tunnel-through-iap internal-ip ssh-option selector namespace jobs copy redact",
 	.formats = "text json markdown junit line",
 	.summary = "find the one bad worker of a slice",

@@ -28,6 +28,11 @@ static const char *reason_to_decline(const struct result *result)
 		return "no local TPU can be seen";
 	if (!facts_seen(m->facts, SEC_HOLDERS))
 		return "it is not known whether the chips are free";
+	/* Such a client loads no runtime of its own, and its connecting resets the whole pod. */
+	if (choose_framework(result) == FW_TENSORFLOW &&
+	    streq(variable(m, "TPU_LOAD_LIBRARY"), "0"))
+		return "this is the client of a TensorFlow pod, and a trial would reset the TPU "
+		       "for its other clients";
 	return choose_framework(result) ? trial_danger(m->facts) : "there is no framework to start";
 }
 

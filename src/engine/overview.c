@@ -17,6 +17,9 @@ static const char *hardware_headline(const struct model *m)
 		return "The hardware could not be seen.";
 	if (!m->tpu.chips)
 		return "No local TPU.";
+	if (container_share(m) < m->tpu.chips)
+		return format("TPU %s, %ld of the host's %s.", m->tpu.generation->name,
+		              container_share(m), words_count(m->tpu.chips, "chip"));
 	return format("TPU %s, %s.", m->tpu.generation->name, words_count(m->tpu.chips, "chip"));
 }
 

@@ -140,6 +140,47 @@ static const char *conclusion(const struct roster *roster)
 	                       : "No error found on any worker.";
 }
 
+/* The numbers run across slices, and people know a worker by its ID within its own. */
+static const char *place_in_slice(const struct model *m, long number)
+{
+	const struct roster *roster = &m->roster;
+
+	foreach (team, roster->teams)
+		if (team->name && number < team->first + team->size)
+			return format("worker %ld of %s", number - team->first,
+			              m->facts->workers.redacted
+			                      ? format("slice %td", team - roster->teams.items)
+			                      : format("the slice %s", team->name));
+	return format("worker %ld of slice %ld", number % roster->per_slice,
+	              number / roster->per_slice);
+}
+
+static void note_slices(struct result *r)
+{
+	const struct roster *roster = &r->model->roster;
+	const struct worker *first = roster->seats.items[0].worker;
+	size_t described = 0;
+
+	if (r->model->facts->workers.tpu && first->slices > 1)
+		strings_add(&r->notes, format("This TPU is only one of its job's %ld slices. "
+		                              "--queued-resource NAME checks them all.",
+		                              first->slices));
+	if (roster->teams.len > 1)
+		strings_add(
+			&r->notes,
+			format("These hosts belong to %zu separate slices, and were compared only "
+		               "within each. Their numbers run on from one slice to the next.",
+		               roster->teams.len));
+	else if (!roster->per_slice)
+		return;
+	for (long number = 0; number < roster->total && described < WORKERS_DESCRIBED; number++)
+		if (r->workers.items[number] == MARK_FAILED || !roster->claims[number]) {
+			strings_add(&r->notes, format("Worker %ld is %s.", number,
+			                              place_in_slice(r->model, number)));
+			described++;
+		}
+}
+
 void describe_workers(struct result *r)
 {
 	const struct roster *roster = &r->model->roster;
@@ -162,9 +203,7 @@ void describe_workers(struct result *r)
 		r->headline =
 			format("Watched the job on %s.", words_count(roster->total, "worker"));
 	r->conclusion = r->diagnosis ? NULL : conclusion(roster);
-	if (roster->independent)
-		strings_add(&r->notes, "These hosts belong to several slices. They are numbered "
-		                       "one slice after another, and were not compared.");
+	note_slices(r);
 	if (incomplete.len)
 		strings_add(&r->notes, format("On %s not everything could be seen.",
 		                              workers_in_words(incomplete)));

@@ -161,11 +161,24 @@ static struct strings framework_requirements(unsigned framework, const char *ver
 		requirements = *release ? STRINGS(format("%s==%s", name, release))
 		                        : STRINGS("--upgrade", name);
 	}
-	/* Older releases pin a libtpu-nightly, which only Google's own page offers. */
-	if (release_meets(release, framework == FW_JAX ? "<0.5.1" : "<2.7") ||
-	    framework == FW_TENSORFLOW)
-		strings_extend(&requirements, STRINGS("-f", libtpu_nightly_links));
 	return requirements;
+}
+
+/* The pages that each framework's README names, for a libtpu that the package index lacks. */
+static struct strings links_options(const struct model *m, unsigned framework, const char *version)
+{
+	const char *release = version_prefix(version, VERSION_PARTS_MAX);
+
+	if (framework == FW_TENSORFLOW)
+		return STRINGS("-f", TENSORFLOW_LINKS);
+	if (framework == FW_TORCH && release_meets(release, "<2.7"))
+		return STRINGS("-f", TORCH_XLA_NIGHTLY_LINKS,
+		               release_meets(release, ">=2.6") ? "-f" : NULL, TORCH_XLA_LINKS);
+	/* The newest jax for Python 3.9 is 0.4.30. */
+	if (framework == FW_JAX &&
+	    (*release ? release_meets(release, "<0.5.1") : release_meets(m->python, "<3.10")))
+		return STRINGS("-f", JAX_LINKS);
+	return NO_ARGS;
 }
 
 void advise_framework(const struct model *m, struct finding *f, unsigned framework,
@@ -182,7 +195,11 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 		         m->python);
 		return;
 	}
-	advise_install(m, f, framework_requirements(framework, version));
+
+	struct strings requirements = framework_requirements(framework, version);
+
+	strings_extend(&requirements, links_options(m, framework, version));
+	advise_install(m, f, requirements);
 	if (others && !needs_new_venv(m))
 		fix_note(f,
 		         "%s here would then load that libtpu too, and may not work with it. Each "

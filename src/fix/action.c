@@ -157,7 +157,7 @@ static const struct action actions[ACT_COUNT] = {
 		{ SHAPE_WORD_OR_NONE, SHAPE_WORD }, .risk = RISK_REPLACE_VM },
 	[ACT_CHECK_SLICE] = { "check-slice", "tpudoctor slice", NULL, { SHAPE_END }, .risk = RISK_NONE },
 	[ACT_ON_ALL_WORKERS] = { "on-all-workers", "gcloud compute tpus tpu-vm ssh {0:TPU_NAME} "
-		"--zone={1:ZONE} --worker=all --command='tpudoctor check'", NULL,
+		"--zone={1:ZONE} --worker=all --command='PATH=$PATH:~/.local/bin tpudoctor check'", NULL,
 		{ SHAPE_WORD_OR_NONE, SHAPE_WORD_OR_NONE }, .risk = RISK_NONE },
 	[ACT_DOCKER_RUN] = { "docker-run", "docker run -it --privileged --net=host "
 		"--ulimit memlock=-1:-1 --shm-size=16g \"${IMAGE:?}\"", NULL,
@@ -204,15 +204,6 @@ bool action_accepts(enum action_id id, struct strings args)
 bool changes_variable(const struct step *step)
 {
 	return step->action == ACT_UNSET || step->action == ACT_EXPORT;
-}
-
-void fix_settle(struct fix *fix)
-{
-	if (fix->withheld && fix->steps.len) {
-		fix->steps = (struct steps){ 0 };
-		strings_add(&fix->notes,
-		            format("The commands are left out, because %s.", fix->withheld));
-	}
 }
 
 enum risk fix_risk(const struct fix *fix)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "fix/action.h"
 
 /* NULL if `spec` is not one of the template's fields, but the command's own braces. */
@@ -67,4 +68,35 @@ const char *step_command(const struct step *step)
 	if (!step->in_cell)
 		return command;
 	return format(strchr(command, '\n') ? "%%%%bash\n%s" : "!%s", command);
+}
+
+/* The names in "${NAME:?}", which make a shell refuse the command until they are set. */
+static void add_blanks(struct strings *names, const char *command)
+{
+	for (const char *at = strstr(command, "\"${"); at; at = strstr(at + 1, "\"${")) {
+		const char *name = at + strlen("\"${");
+		size_t len = strspn(name, UPPER "_");
+
+		if (len && has_prefix(name + len, ":?}"))
+			strings_add_once(names, str_slice(name, len));
+	}
+}
+
+void fix_settle(struct fix *fix)
+{
+	struct strings blanks = { 0 };
+
+	if (fix->withheld && fix->steps.len) {
+		fix->steps = (struct steps){ 0 };
+		strings_add(&fix->notes,
+		            format("The commands are left out, because %s.", fix->withheld));
+	}
+	foreach (step, fix->steps)
+		add_blanks(&blanks, step_command(step));
+	if (blanks.len)
+		strings_add_once(&fix->notes,
+		                 format("Before you run that, set the shell variable%s %s to your "
+		                        "own value%s.",
+		                        blanks.len > 1 ? "s" : "", words_list(blanks, "and"),
+		                        blanks.len > 1 ? "s" : ""));
 }

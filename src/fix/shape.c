@@ -7,9 +7,6 @@
 #include "facts/facts.h"
 #include "pep/requirement.h"
 
-const char libtpu_nightly_links[] =
-	"https://storage.googleapis.com/jax-releases/libtpu_releases.html";
-
 static bool is_word(const char *text)
 {
 	return made_of(text, ALNUM "._-+@") && *text != '-' && strlen(text) <= 253;
@@ -50,7 +47,8 @@ static bool is_requirement(const char *text)
 	struct requirement requirement;
 
 	if (word_in(text, "--upgrade --force-reinstall --no-deps -f") ||
-	    streq(text, libtpu_nightly_links))
+	    word_in(text,
+	            JAX_LINKS " " TORCH_XLA_NIGHTLY_LINKS " " TORCH_XLA_LINKS " " TENSORFLOW_LINKS))
 		return true;
 	return made_of(text, ALNUM "._-+*[],<>=!~") && *text != '-' &&
 	       requirement_parse(text, &requirement) == 0 &&

@@ -115,6 +115,18 @@ static const struct generation *generation_of(const struct pci_function *functio
 	return *binding->node ? &unknown_generation : NULL;
 }
 
+/* Some v6e hosts show a physical function beside the usable ones. JAX counts only the latter. */
+static bool is_beside_usable(const struct facts *facts, const struct pci_function *function)
+{
+	enum { V6E_PHYSICAL = 0x006e, V6E_USABLE = 0x006f };
+
+	foreach (other, facts->pci.functions)
+		if (function->device == V6E_PHYSICAL && other->device == V6E_USABLE &&
+		    other->vendor == VENDOR_GOOGLE)
+			return true;
+	return false;
+}
+
 struct tpu tpu_find(const struct facts *facts)
 {
 	struct tpu tpu = { 0 };
@@ -125,7 +137,7 @@ struct tpu tpu_find(const struct facts *facts)
 		const struct generation *generation = generation_of(pci, binding);
 		const char *slot = str_until(pci->address, ".");
 
-		if (!generation)
+		if (!generation || is_beside_usable(facts, pci))
 			continue;
 		if (generation->functions == 1 || !streq(slot, last_slot))
 			tpu.chips++;

@@ -80,6 +80,7 @@ static void number_workers(const struct workers_facts *workers, struct roster *r
 		per_slice = counted ? per_slice : larger(per_slice, worker->local + 1);
 	/* gcloud reaches one slice of a multislice job, since each is a TPU of its own. */
 	roster->total = per_slice * (workers->tpu ? 1 : larger(usual_count(workers, true), 1));
+	roster->per_slice = roster->total > per_slice ? per_slice : 0;
 	foreach (worker, workers->all) {
 		struct seat seat = { worker, worker->local, .number = UNSEEN };
 
@@ -99,77 +100,110 @@ static void number_workers(const struct workers_facts *workers, struct roster *r
 	roster->total = roster->total < WORKERS_MAX ? larger(roster->total, 1) : WORKERS_MAX;
 }
 
+static bool knows_its_slice(const struct worker *worker)
+{
+	return worker->slice_name && worker->slices <= 1 && worker->local >= 0 &&
+	       worker->local < worker->workers;
+}
+
 /* Worker IDs start at 0 in each slice, so the slices' numbers are laid end to end. */
+static struct team *team_of(struct roster *roster, const struct worker *worker)
+{
+	foreach (team, roster->teams)
+		if (streq(team->name, worker->slice_name))
+			return team;
+	*list_add(&roster->teams) =
+		(struct team){ worker->slice_name, roster->total, .size = worker->workers };
+	roster->total += worker->workers;
+	return &roster->teams.items[roster->teams.len - 1];
+}
+
+/* Returns false unless the hosts belong to several slices, which no job joins. */
 static bool number_slices(const struct workers_facts *workers, struct roster *roster)
 {
 	enum { SLICES_MAX = 4096 };
-	struct strings names = { 0 };
-	struct numbers starts = { 0 };
-	struct roster apart = { .independent = true };
+	struct roster apart = { 0 };
 
-	foreach (worker, workers->all) {
-		if (has_answered(worker) &&
-		    (!worker->slice_name || worker->slices > 1 || worker->local < 0 ||
-		     worker->local >= worker->workers || names.len == SLICES_MAX))
+	foreach (worker, workers->all)
+		*list_add(&apart.seats) = (struct seat){ worker, worker->local, .number = UNSEEN };
+	foreach (seat, apart.seats) {
+		if (!has_answered(seat->worker))
+			continue;
+		if (!knows_its_slice(seat->worker) || apart.teams.len == SLICES_MAX)
 			return false;
 
-		long index = has_answered(worker) ? strings_index(names, worker->slice_name)
-		                                  : UNSEEN,
-		     start = index == UNSEEN || !starts.len ? apart.total : starts.items[index];
+		struct team *team = team_of(&apart, seat->worker);
 
-		if (index == UNSEEN && has_answered(worker)) {
-			strings_add(&names, worker->slice_name);
-			numbers_add(&starts, start);
-			apart.total += worker->workers;
-		}
-		*list_add(&apart.seats) =
-			(struct seat){ worker, worker->local,
-			               .number = has_answered(worker) ? start + worker->local
-			                                              : UNSEEN };
+		if (seat->local >= team->size)
+			return false;
+		seat->number = team->first + seat->local;
+		*list_add(&team->seats) = seat;
 	}
-	foreach (seat, apart.seats)
-		if (seat->number >= apart.total)
-			return false;
-	if (names.len < 2 || apart.total > WORKERS_MAX)
+	if (apart.teams.len < 2 || apart.total > WORKERS_MAX)
 		return false;
 	*roster = apart;
 	return true;
 }
 
-static void find_job(struct roster *roster)
+static void make_one_team(struct roster *roster)
+{
+	struct team *team = list_add(&roster->teams);
+
+	team->size = roster->total;
+	foreach (seat, roster->seats)
+		*list_add(&team->seats) = seat;
+}
+
+static bool runs(const struct worker *worker, const char *job)
+{
+	return job && worker->job && (!*worker->job || streq(worker->job, job));
+}
+
+static const char *job_of(const struct team *team)
 {
 	struct strings jobs = { 0 };
 	size_t votes, running = 0, answering = 0;
 
-	foreach (seat, roster->seats)
-		if (!is_empty(seat->worker->job))
-			strings_add(&jobs, seat->worker->job);
-	roster->job = or_else(majority_of(&jobs, &votes), "");
-	foreach (seat, roster->seats) {
-		const char *job = seat->worker->job;
+	foreach (seat, team->seats)
+		if (!is_empty((*seat)->worker->job))
+			strings_add(&jobs, (*seat)->worker->job);
 
-		seat->runs_job = job && (!*job || streq(job, roster->job));
-		answering += has_answered(seat->worker);
-		running += seat->runs_job && !char_in(seat->worker->job_state, STOPPED_STATES);
+	const char *job = or_else(majority_of(&jobs, &votes), "");
+
+	foreach (seat, team->seats) {
+		const struct worker *worker = (*seat)->worker;
+
+		answering += has_answered(worker);
+		running += runs(worker, job) && !char_in(worker->job_state, STOPPED_STATES);
 	}
-	if (2 * running > answering)
-		return;
-	roster->job = NULL;
-	foreach (seat, roster->seats)
-		seat->runs_job = false;
+	return 2 * running > answering ? job : NULL;
+}
+
+static void find_jobs(struct roster *roster)
+{
+	foreach (team, roster->teams) {
+		const char *job = job_of(team);
+
+		foreach (seat, team->seats) {
+			(*seat)->slice_job = job;
+			(*seat)->runs_job = runs((*seat)->worker, job);
+		}
+		roster->job = job && is_empty(roster->job) ? job : roster->job;
+	}
 }
 
 struct roster roster_find(const struct workers_facts *workers)
 {
 	struct roster roster = { .of_logs = workers->all.items[0].answer == ANSWER_LOG };
 
-	if (!number_slices(workers, &roster))
+	if (!number_slices(workers, &roster)) {
 		number_workers(workers, &roster);
+		make_one_team(&roster);
+	}
 	roster.claims = pool_alloc((size_t)roster.total * sizeof(*roster.claims));
 	foreach (seat, roster.seats)
 		if (seat->number != UNSEEN && has_answered(seat->worker))
 			roster.claims[seat->number]++;
-	if (!roster.independent)
-		find_job(&roster);
+	find_jobs(&roster);
 	return roster;
 }

@@ -64,11 +64,14 @@ static struct strings gcloud(const struct launcher *launcher, struct strings hea
                              const char *workers)
 {
 	struct strings track = STRINGS("gcloud", launcher->jobs || launcher->iap ? "alpha" : NULL);
+	const char *group = launcher->queued_resource ? "queued-resources" : "tpu-vm";
 	struct strings argv =
-		with_place(launcher, with(with(track, STRINGS("compute", "tpus", "tpu-vm")), head));
+		with_place(launcher, with(with(track, STRINGS("compute", "tpus", group)), head));
 
-	strings_add(&argv, format("--worker=%s", workers));
-	return argv;
+	/* gcloud does not say of which slice a failed worker is. */
+	if (launcher->queued_resource)
+		return with(argv, STRINGS("--node=all", "--worker=all"));
+	return with(argv, STRINGS(format("--worker=%s", workers)));
 }
 
 static struct strings ssh(const struct launcher *launcher, const char *host, bool unattended)
@@ -220,7 +223,7 @@ const char *launch_plan(const struct launcher *launcher, bool dry_run, struct ta
 		return NULL;
 	}
 	if (!shape_fits(SHAPE_WORD, launcher->tpu))
-		return format("--tpu: '%s' is not a TPU's name.", launcher->tpu);
+		return format("'%s' is not the name of a TPU.", launcher->tpu);
 
 	struct strings argv = gcloud(launcher, STRINGS("ssh", launcher->tpu), "all");
 

@@ -152,7 +152,7 @@ static void keep(struct slice *slice, struct worker worker, const struct result 
 	list_detach(&worker.blames);
 	worker.tpu_name = intern(slice, worker.tpu_name);
 	worker.zone = intern(slice, worker.zone);
-	worker.slice_name = slice->workers.redacted ? NULL : intern(slice, worker.slice_name);
+	worker.slice_name = intern(slice, worker.slice_name);
 	worker.job = intern(slice, worker.job);
 	worker.activity = intern(slice, worker.activity);
 	slice->workers.generation = or_else(slice->workers.generation, result->model->generation);
@@ -194,6 +194,21 @@ static const struct result *judge(const struct slice *slice, struct facts *facts
 	return diagnose(facts, criteria);
 }
 
+/* A slice without a name goes by its first host's. */
+static const char *slice_name(const struct facts *facts)
+{
+	struct topology topology = topology_find(facts);
+	const char *peers = or_else(facts_variable(facts, "TPU_WORKER_HOSTNAMES"), "");
+
+	if (!facts->platform.kubernetes && !topology.instance)
+		return or_else(topology.name, NULL);
+	if (topology.workers == 1)
+		return facts->platform.hostname;
+	if (topology.hosts.len)
+		return topology.hosts.items[0];
+	return or_else(topology.name, contains(peers, ",") ? str_until(peers, ",") : NULL);
+}
+
 static struct worker summarise(const struct source *source, const struct model *m,
                                const cJSON *host)
 {
@@ -211,13 +226,6 @@ static struct worker summarise(const struct source *source, const struct model *
 		.incomplete = facts_incomplete(m->facts),
 	};
 
-	if (m->facts->platform.kubernetes || m->topology.instance || *m->topology.name)
-		worker.slice_name =
-			worker.workers == 1 && !*worker.tpu_name
-				? worker.host
-				: or_else(m->topology.name, m->topology.hosts.len
-		                                                    ? m->topology.hosts.items[0]
-		                                                    : NULL);
 	worker.instance = m->topology.instance;
 	read_settings(m, worker.settings);
 	read_job(m, &worker);
@@ -250,9 +258,11 @@ const char *slice_add_result(struct slice *slice, struct source *source, const c
 	saved.facts->subject.pid = UNSEEN;
 	saved.criteria.pid = "";
 
+	const char *name = slice_name(saved.facts); /* before redaction makes all names alike */
 	const struct result *result = judge(slice, saved.facts, &saved.criteria);
 	struct worker worker = summarise(source, result->model, json_get(json, "host"));
 
+	worker.slice_name = name;
 	pool_use(outer);
 	source->has_result = true;
 	keep(slice, worker, result, &scratch);

@@ -84,7 +84,40 @@ def several_slices_are_told_apart_in_any_form(h):
         results.append(h.result("check"))
     for how in ({}, {"indent": 2}, {"sort_keys": True}, {"indent": 4, "sort_keys": True}):
         has(h.text("slice", "-", "--format", "line", code=0, stdin=json.dumps(results, **how).encode()), "ok: 4 workers")
-    has(h.text("slice", "-", code=1, stdin=json.dumps(results[:3]).encode()), "worker 3")
+    has(h.text("slice", "-", code=1, stdin=json.dumps(results[:3]).encode()), "Worker 3 is worker 1 of the slice blue.")
+    said = h.text("slice", "-", "--redact", code=1, stdin=json.dumps(results[:3]).encode())
+    has(said, "Worker 3 is worker 1 of slice 1.")
+    lacks(said, "blue")
+
+
+def a_queued_resource_is_all_of_its_slices(h):
+    h.tpu("v5e", workers=2)
+    h.jax()
+    results = []
+    for number, worker in ((0, 0), (0, 1), (1, 1)):
+        h.env.update(MEGASCALE_NUM_SLICES="2", MEGASCALE_SLICE_ID=str(number), TPU_WORKER_ID=str(worker),
+                     MEGASCALE_COORDINATOR_ADDRESS="a")
+        results.append(json.dumps(h.result("check")) + "\n")
+    write("/tmp/all", "".join(results))
+    _program("gcloud", 'case "$*" in *"queued-resources ssh q"*--node=all*) cat /tmp/all;; *) head -2 /tmp/all;; esac')
+    has(h.text("slice", "--queued-resource", "q", code=1), "Worker 2 is worker 0 of slice 1.")
+    has(h.text("slice", "--tpu", "t", code=0), "only one of its job's 2 slices")
+    has(h.text("slice", code=0), "2 workers")
+
+
+def a_tensorflow_pod_is_not_reset(h):
+    h.tpu("v4")
+    h.venv("tensorflow-tpu==2.18.0", "libtpu==2.18.0")
+    h.env["TPU_LOAD_LIBRARY"] = "0"
+    has(h.text("verify", code=3), "would reset the TPU")
+
+
+def a_failed_run_recalls_the_warnings(h):
+    h.tpu("v5e")
+    h.jax()
+    write("/tmp/jax.py", "")
+    require(h.text("run", "--", "true", code=0) == "", "a good run was disturbed")
+    has(h.text("run", "--", "false", code=1), "may bear on it", "/tmp/jax.py")
 
 
 def a_command_that_chooses_its_python_is_started(h):

@@ -69,9 +69,7 @@ def start_tensorflow() -> Started:
             return tf.matmul(ones, ones + ones).numpy()
 
     say("step starting the backend")
-    # A pod's client loads no runtime of its own.
-    target = os.environ.get("TPU_NAME") if os.environ.get("TPU_LOAD_LIBRARY") == "0" else "local"
-    resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu=target)
+    resolver = tf.distribute.cluster_resolver.TPUClusterResolver(tpu="local")
     tf.tpu.experimental.initialize_tpu_system(resolver)
     devices = tf.config.list_logical_devices("TPU")
     return "tpu" if devices else "cpu", devices, product

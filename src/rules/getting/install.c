@@ -20,7 +20,7 @@ static void advise_wheels(const struct model *m, struct finding *f)
 		fix_note(f,
 		         "libtpu has wheels for x86-64 Linux only. Older releases and "
 		         "libtpu-nightly are found with -f %s",
-		         libtpu_nightly_links);
+		         JAX_LINKS);
 	if (*m->python)
 		fix_note(f, "This Python is %s.", m->python);
 }

@@ -29,13 +29,13 @@ static const struct {
 };
 
 /* A job's environment and a login shell's rightly differ, so only the commoner kind is compared. */
-static bool compares_own_environments(const struct roster *roster)
+static bool compares_own_environments(const struct team *team)
 {
 	size_t own = 0, all = 0;
 
-	foreach (seat, roster->seats) {
-		own += seat->worker->own_environment;
-		all += has_answered(seat->worker);
+	foreach (seat, team->seats) {
+		own += (*seat)->worker->own_environment;
+		all += has_answered((*seat)->worker);
 	}
 	return 2 * own > all;
 }
@@ -47,58 +47,58 @@ static const char *value_of(const struct seat *seat, enum setting setting, bool 
 	return unlike ? NULL : seat->worker->settings[setting];
 }
 
-static void check_setting(const struct roster *roster, struct finding *f, enum setting setting)
+static void check_setting(const struct team *team, struct finding *f, enum setting setting)
 {
 	struct strings values = { 0 }, shown = { 0 };
-	bool own = compares_own_environments(roster);
+	bool own = compares_own_environments(team);
 	size_t votes;
 
-	foreach (seat, roster->seats)
-		if (value_of(seat, setting, own))
-			strings_add(&values, value_of(seat, setting, own));
+	foreach (seat, team->seats)
+		if (value_of(*seat, setting, own))
+			strings_add(&values, value_of(*seat, setting, own));
 
 	const char *usual = majority_of(&values, &votes);
 
 	pool_free(values.items);
-	foreach (seat, roster->seats) {
-		const char *value = value_of(seat, setting, own);
+	foreach (seat, team->seats) {
+		const char *value = value_of(*seat, setting, own);
 
 		if (!value || streq(value, usual))
 			continue;
-		numbers_add(&f->workers, seat->number);
+		numbers_add(&f->workers, (*seat)->number);
 		if (shown.len < VALUES_SHOWN)
 			strings_add_once(&shown, value);
 	}
 	foreach (value, shown) {
 		struct numbers workers = { 0 };
 
-		foreach (seat, roster->seats)
-			if (streq(value_of(seat, setting, own), *value))
-				numbers_add(&workers, seat->number);
+		foreach (seat, team->seats)
+			if (streq(value_of(*seat, setting, own), *value))
+				numbers_add(&workers, (*seat)->number);
 		raise_finding(f, settings[setting].severity, "On %s, %s is %s; on %s it is %s.",
 		              workers_in_words(workers), settings[setting].name, *value,
 		              words_count((long)votes, "other"), usual);
 	}
 }
 
-static void check_clocks(const struct roster *roster, struct finding *f)
+static void check_clocks(const struct team *team, struct finding *f)
 {
 	struct numbers times = { 0 }, skewed = { 0 };
 	long worst = 0;
 
-	foreach (seat, roster->seats)
-		if (seat->worker->time != UNSEEN)
-			numbers_add(&times, seat->worker->time);
+	foreach (seat, team->seats)
+		if ((*seat)->worker->time != UNSEEN)
+			numbers_add(&times, (*seat)->worker->time);
 	if (!times.len)
 		return;
 	numbers_sort(&times);
-	foreach (seat, roster->seats) {
-		long skew = labs(seat->worker->time - times.items[times.len / 2]);
+	foreach (seat, team->seats) {
+		long skew = labs((*seat)->worker->time - times.items[times.len / 2]);
 
-		if (seat->worker->time == UNSEEN || skew <= CLOCK_SKEW_MAX)
+		if ((*seat)->worker->time == UNSEEN || skew <= CLOCK_SKEW_MAX)
 			continue;
-		numbers_add(&skewed, seat->number);
-		numbers_add(&f->workers, seat->number);
+		numbers_add(&skewed, (*seat)->number);
+		numbers_add(&f->workers, (*seat)->number);
 		worst = skew > worst ? skew : worst;
 	}
 	if (skewed.len)
@@ -110,12 +110,12 @@ static void check_clocks(const struct roster *roster, struct finding *f)
 
 static void check_drift(const struct model *m, struct finding *f)
 {
-	if (m->roster.independent)
-		return;
-	for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-		check_setting(&m->roster, f, setting);
-	check_clocks(&m->roster, f);
-	fix_summary(f, "Make %s like the others, by running there the set-up that they had.",
+	foreach (team, m->roster.teams) {
+		for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
+			check_setting(team, f, setting);
+		check_clocks(team, f);
+	}
+	fix_summary(f, "Set up %s in the same way as the rest of the slice.",
 	            workers_in_words(f->workers));
 }
 

@@ -21,15 +21,17 @@ static void describe_stall(const struct model *m, struct finding *f, const struc
 static void check_processes(const struct model *m, struct finding *f)
 {
 	struct numbers gone = { 0 };
+	const char *job = NULL;
 
 	foreach (seat, m->roster.seats) {
 		const struct worker *worker = seat->worker;
 
-		if (!has_answered(worker) ||
+		if (!has_answered(worker) || !seat->slice_job ||
 		    (seat->runs_job ? !char_in(worker->job_state, STOPPED_STATES "DZ")
 		                    : worker->incomplete))
 			continue;
 		numbers_add(&f->workers, seat->number);
+		job = seat->runs_job ? job : seat->slice_job;
 		if (!seat->runs_job)
 			numbers_add(&gone, seat->number);
 		else if (f->evidence.len < WORKERS_DESCRIBED)
@@ -39,7 +41,7 @@ static void check_processes(const struct model *m, struct finding *f)
 		raise_finding(
 			f, SEV_ERROR,
 			"The job (%s) has the chips on most workers, and is not running on %s.",
-			or_else(m->roster.job, "out of sight"), workers_in_words(gone));
+			or_else(job, "out of sight"), workers_in_words(gone));
 	fix_summary(f, gone.len || !f->fix.steps.len
 	                       ? "Read the job's log on that worker, as with `tpudoctor explain`. "
 	                         "The others wait for it, so the job must then start again on all."
@@ -146,31 +148,37 @@ static const struct rule worker_failed = {
 	.check[ON_WORKERS] = check_failed,
 };
 
-static void check_stuck(const struct model *m, struct finding *f)
+static void find_odd_activity(const struct team *team, struct finding *f)
 {
 	struct strings activities = { 0 };
 	size_t votes;
 
-	foreach (seat, m->roster.seats)
-		if (seat->worker->activity)
-			strings_add(&activities, seat->worker->activity);
+	foreach (seat, team->seats)
+		if ((*seat)->worker->activity)
+			strings_add(&activities, (*seat)->worker->activity);
 
 	const char *usual = majority_of(&activities, &votes);
 
-	foreach (seat, m->roster.seats)
-		if (seat->worker->progresses) /* then so do its peers */
+	foreach (seat, team->seats)
+		if ((*seat)->worker->progresses) /* then so do its peers */
 			return;
-	if (2 * votes <= activities.len || m->roster.independent)
+	if (2 * votes <= activities.len)
 		return;
-	foreach (seat, m->roster.seats) {
-		if (!seat->worker->activity || !seat->worker->job ||
-		    streq(seat->worker->activity, usual))
+	foreach (seat, team->seats) {
+		if (!(*seat)->worker->activity || !(*seat)->worker->job ||
+		    streq((*seat)->worker->activity, usual))
 			continue;
-		numbers_add(&f->workers, seat->number);
+		numbers_add(&f->workers, (*seat)->number);
 		if (f->evidence.len < WORKERS_DESCRIBED)
 			raise_finding(f, SEV_ERROR, "%zu workers are %s; worker %ld is %s.", votes,
-			              usual, seat->number, seat->worker->activity);
+			              usual, (*seat)->number, (*seat)->worker->activity);
 	}
+}
+
+static void check_stuck(const struct model *m, struct finding *f)
+{
+	foreach (team, m->roster.teams)
+		find_odd_activity(team, f);
 	fix_summary(f, "The others likely wait for that worker. Run `tpudoctor why` there, and "
 	               "read its log.");
 }

@@ -225,9 +225,10 @@ static const struct nearby_env *nearby_with(const struct model *m, unsigned fram
 static void check_no_framework(const struct model *m, struct finding *f)
 {
 	unsigned wanted = m->criteria->framework;
-	const struct nearby_env *nearby = nearby_with(m, wanted ? wanted : FW_ALL);
 	const struct python_facts *python = &m->facts->python;
 	bool plain_torch = importable(m->facts, "torch") && (!wanted || wanted == FW_TORCH);
+	unsigned likely = wanted ? wanted : plain_torch ? FW_TORCH : m->wanted;
+	const struct nearby_env *nearby = nearby_with(m, likely ? likely : FW_ALL);
 
 	if (m->installed & (wanted ? wanted : FW_ALL) || tensorflow_lacks_tpu(m))
 		return;
@@ -243,7 +244,7 @@ static void check_no_framework(const struct model *m, struct finding *f)
 			"It has torch, which reaches a TPU only through torch_xla or torch_tpu.");
 	if (!nearby) {
 		fix_summary(f, "Install one, or name the right interpreter with --python.");
-		advise_framework(m, f, wanted ? wanted : plain_torch ? FW_TORCH : FW_JAX, "");
+		advise_framework(m, f, likely ? likely & -likely : FW_JAX, "");
 		return;
 	}
 	add_evidence(f, "The environment %s has %s.", nearby->prefix,

@@ -140,21 +140,47 @@ static void check_chips_missing(const struct model *m, struct finding *f)
 		            m->topology.type);
 		return;
 	}
-	fix_summary(f, "Software cannot bring a chip back. Restart the VM, and replace it if that "
-	               "does not help.");
-	advise_new_vm(m, f, NULL);
+	fix_summary(f, "Software cannot bring a chip back. Restart the VM, which ends everything "
+	               "that runs on it.");
+	if (!m->facts->platform.container)
+		fix_step(m, f, ACT_REBOOT, NO_ARGS);
+	advise_new_vm(m, f, "If chips are still missing then, move to a new VM:");
 }
 
-/* More are no fault, since a chip's cores can show as devices. */
+/* The fewest devices that the framework should see, if it was given `chips`. */
+static long least_devices(const struct model *m, long chips)
+{
+	const struct generation *generation = m->tpu.generation;
+
+	/* Where a chip has two functions, torch_xla lists those in TPU_VISIBLE_CHIPS. */
+	if (m->visible_chips.len && generation->functions == 2)
+		return (long)m->visible_chips.len;
+	return chips * generation->jax_devices;
+}
+
+static long chips_with_nodes(const struct model *m)
+{
+	struct numbers chips = { 0 };
+
+	foreach (function, m->tpu.functions) {
+		const struct node *node = facts_node(m->facts, function->binding->node);
+
+		if (!node || node->exists)
+			numbers_add_once(&chips, function->chip);
+	}
+	return (long)chips.len;
+}
+
+/* More devices than expected are fine, since a chip's cores can show as devices. */
 static void check_device_count(const struct model *m, struct finding *f)
 {
 	const struct trial_facts *trial = &m->facts->trial;
-	long chips = m->visible_chips.len ? (long)m->visible_chips.len : m->tpu.chips;
-	long expected = m->tpu.generation ? chips * m->tpu.generation->jax_devices : 0;
+	long chips = m->visible_chips.len ? (long)m->visible_chips.len : chips_with_nodes(m);
+	long expected = m->tpu.generation ? least_devices(m, chips) : 0;
 	long host_bounds = bounds_product(variable(m, "TPU_CHIPS_PER_HOST_BOUNDS"));
 
 	/* Here the count depends on more than is known. */
-	if (!m->facts->subject.variables_seen ||
+	if (!m->facts->subject.variables_seen || !facts_seen(m->facts, SEC_NODES) ||
 	    first_variable(m->facts, "TPU_CHIPS_PER_PROCESS_BOUNDS") ||
 	    (host_bounds != UNSEEN && host_bounds < chips) ||
 	    (trial->framework == FW_TORCH && !importable(m->facts, "torch-xla")))

@@ -414,12 +414,38 @@ static void explain_hiding(const struct model *m, struct finding *f)
 	offer_free_chips(m, f);
 }
 
+/* No reading of an idle TPU's `enable` count is known, unless another chip here gives one. */
+static bool only_enable_count_says_so(const struct model *m)
+{
+	return is_vfio_node(m->holding.hidden_nodes.items[0]) && !m->facts->holders.lock_held &&
+	       m->facts->holders.busy_nodes.len == tpu_nodes(&m->tpu).len;
+}
+
+static void report_hidden_chips(const struct model *m, struct finding *f)
+{
+	const char *nodes = words_names(m->holding.hidden_nodes);
+	bool could_hide = m->holding.root_would_see_more || m->facts->holders.unreadable > 0 ||
+	                  m->facts->platform.container;
+
+	if (!only_enable_count_says_so(m)) {
+		raise_conflict(m, f, true, format("The kernel shows %s as in use.", nodes));
+		return;
+	}
+
+	const char *fact =
+		format("The kernel shows %s as enabled, which likely means in use.", nodes);
+
+	/* The chips of a job that was just killed look so too, and are worth waiting for. */
+	if (could_hide || m->criteria->awaiting || m->criteria->allow_busy)
+		raise_conflict(m, f, true, fact);
+	else
+		raise_finding(f, SEV_WARNING, "%s", fact);
+}
+
 static void check_hidden(const struct model *m, struct finding *f)
 {
 	if (m->holding.wanted_chip_hidden)
-		raise_conflict(m, f, true,
-		               format("The kernel shows %s as in use.",
-		                      words_names(m->holding.hidden_nodes)));
+		report_hidden_chips(m, f);
 	if (m->holding.lock_hidden && m->holding.lock_takers)
 		raise_conflict(m, f, false,
 		               "A live process holds the libtpu lock, so deleting the file would "
