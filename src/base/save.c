@@ -96,7 +96,7 @@ const char *save_text(const char *path, const char *text)
 	if (descriptor_of(target) != UNSEEN)
 		result = write_all((int)descriptor_of(target), text, strlen(text));
 	else if (result == 0 && fs_was_input(&old))
-		return "it is also an input, and would be lost";
+		return "this command also reads that file, and writing would destroy it";
 	else if (result == 0 || result == -ENOENT)
 		result = save(path, target, text, result == 0 ? &old : NULL);
 	return result < 0 ? strerror(-result) : NULL;

@@ -122,7 +122,9 @@ const char *words_suggestion(const char *typed, struct strings choices)
 	foreach (choice, choices) {
 		size_t distance = edit_distance(word, *choice);
 
-		if (strlen(word) > 2 && (contains(*choice, word) || contains(word, *choice)))
+		if (strlen(word) > 2 &&
+		    (has_prefix(*choice, word) || contains(*choice, format("-%s", word)) ||
+		     contains(word, *choice)))
 			distance = smaller(distance, 2);
 		if (distance < least) {
 			least = distance;

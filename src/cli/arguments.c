@@ -93,7 +93,7 @@ static int set_option(struct invocation *call, const struct cli_option *option, 
 	case OPT_COUNT:
 		*(long *)member = parse_number(value, 10);
 		return *(long *)member > 0 ? 0
-		                           : fail("--%s takes a whole number from 1, not '%s'.",
+		                           : fail("--%s takes a whole number above 0, not '%s'.",
 		                                  option->name, value);
 	case OPT_TEXT:
 		*(const char **)member = value;
@@ -184,9 +184,9 @@ static int take_defaults(struct invocation *call)
 		while (option->name && !streq(option->name, name))
 			option++;
 		if (!option->name || !word_in(name, HOST_OPTIONS) || (value && !option->value))
-			return fail("TPUDOCTOR_OPTS has '%s', and takes only these options: %s.",
-			            words.items[i],
-			            words_list(str_words(HOST_OPTIONS, " "), "and"));
+			return fail(
+				"TPUDOCTOR_OPTS has '%s', but it can hold only these options: %s.",
+				words.items[i], words_list(str_words(HOST_OPTIONS, " "), "and"));
 		value = value                                ? value + 1
 		        : option->value && i + 1 < words.len ? words.items[++i]
 		                                             : "";

@@ -16,8 +16,8 @@ static void note_replay(struct invocation *call, const struct result *result,
 	            "This is a replay of saved facts; this host was not looked at.");
 	if (!streq(now, then))
 		strings_add(&call->remarks,
-		            format("The verdict differs: the saved one, of "
-		                   "tpudoctor %s, was '%s', and now it is '%s'.",
+		            format("The verdict differs. When tpudoctor %s saved these facts it "
+		                   "was '%s', and now it is '%s'.",
 		                   text_shorten(saved->version, 20), text_shorten(then, 40), now));
 }
 
@@ -67,7 +67,7 @@ static void note_project(struct invocation *call, const struct facts *facts)
 			            format("%s [%s]", finding->rule->title, finding->rule->id));
 	strings_add(&call->remarks,
 	            format("This project has an environment of its own, which is not active. %s To "
-	                   "judge that one, run `tpudoctor check --python %s`.",
+	                   "check that environment, run `tpudoctor check --python %s`.",
 	                   faults.len ? format("There, %s.", words_list(faults, "and"))
 	                              : "No fault was found in its packages.",
 	                   shell_join(STRINGS(prefix))));
@@ -92,8 +92,8 @@ static int explain(struct invocation *call)
 	call->logs = call->operands.len ? call->operands : STRINGS("-");
 	if (!call->operands.len && isatty(STDIN_FILENO)) {
 		if (!can_prompt(NULL))
-			return fail("a notebook delivers no input: name a log file, or use "
-			            "%%tpudoctor.");
+			return fail("nothing can be pasted here in a notebook. Name a log file, or "
+			            "use %%tpudoctor.");
 		tell("Paste the error or the log, then press Enter and Ctrl-D.");
 	}
 	return check(call);
@@ -138,7 +138,7 @@ const struct cli_command explain_command = {
 	.operands_max = MANY,
 	.options = OUTPUT_OPTIONS RULE_OPTIONS "offline redact no-redact",
 	.formats = RESULT_FORMATS,
-	.summary = "diagnose an error message or a log, away from the machine",
+	.summary = "diagnose an error message or a log, on any machine",
 	.details = "Reads the files, or standard input, and never looks at this host.",
 	.examples = "tpudoctor explain train.log\nkubectl logs trainer-0 | tpudoctor explain",
 };
@@ -150,7 +150,7 @@ const struct cli_command report_command = {
 	.options = OUTPUT_OPTIONS HOST_OPTIONS "pid log from no-host redact no-redact",
 	.formats = "markdown json text",
 	.summary = "write a bug report, with names and secrets left out",
-	.details = "Markdown with the facts folded in. Names and addresses are replaced, and "
-		   "secrets masked.",
+	.details = "The report is Markdown, and ends with the facts as JSON. Names and addresses "
+		   "are replaced, and secrets masked.",
 	.examples = "tpudoctor report --log train.log --output bug.md",
 };

@@ -28,7 +28,8 @@ static int emit_changes(const struct invocation *call, struct comparison compari
 		buf_add(&out, "Nothing changed.\n");
 	if (comparison.uncompared.len)
 		add_wrapped(&out, "\n", 2,
-		            format("Not compared, because one side or both lack them: %s.",
+		            format("Not compared, because they are missing from one or both "
+		                   "results: %s.",
 		                   str_join(comparison.uncompared, ", ")));
 	return emit_either(call, buf_text(&out), json,
 	                   comparison.changes.len ? EXIT_PROBLEM : EXIT_OK);
@@ -69,7 +70,8 @@ static int list_installations(struct invocation *call)
 	list_sort(&facts->python.installations, newest_first);
 	buf_add(&out,
 	        facts->python.installations.len
-	                ? "There is no saved result to compare with. These were installed last:\n\n"
+	                ? "There is no saved result to compare with. These packages were installed "
+	                  "most recently:\n\n"
 	                : "There is no saved result to compare with, and no package of the TPU "
 	                  "stack.\n");
 	foreach (package, facts->python.installations) {

@@ -81,8 +81,9 @@ static const char *withheld(const struct fixing *fixing, bool allowed, const cha
 	if (fixing->interactive && !(fixing->call->yes && !flag))
 		return ask_yes(question) ? NULL : "you declined";
 	if (!flag)
-		return "this weakens a protection, so only a yes at the prompt allows it";
-	return format("there is no terminal to ask on; %s allows it", flag);
+		return "this step makes the host less secure, so it needs a yes typed at the "
+		       "prompt";
+	return format("there is no terminal to ask you on; run it again with %s to allow it", flag);
 }
 
 static bool is_running(long pid)
@@ -143,7 +144,7 @@ static const char *durability(const struct step *step)
 	const char *lasting = action_of(step->action)->lasting;
 
 	return lasting ? format("A reboot undoes this. To make it last, %s.", lasting)
-	               : "This change lasts.";
+	               : "This change survives a reboot.";
 }
 
 static bool take_step(struct fixing *fixing, const struct finding *finding, const struct step *step)
@@ -204,15 +205,15 @@ static void print_step(const struct fixing *fixing, const char *lead, const stru
 static const char *terms_of(const struct step *step)
 {
 	static const char *const flags[] = {
-		[CONSENT_SAFE] = " or --yes",
-		[CONSENT_ASK] = "",
-		[CONSENT_PACKAGES] = " or --install",
-		[CONSENT_PROCESS] = " or --kill PID",
+		[CONSENT_SAFE] = ", unless you give --yes",
+		[CONSENT_ASK] = ", and no option skips the question",
+		[CONSENT_PACKAGES] = ", unless you give --install",
+		[CONSENT_PROCESS] = ", unless you give --kill PID",
 	};
 
 	enum consent consent = action_of(step->action)->consent;
 
-	return format("Needs a yes at the prompt%s. %s", flags[consent],
+	return format("This step asks first%s. %s", flags[consent],
 	              consent == CONSENT_PROCESS ? "Its unsaved work is lost." : durability(step));
 }
 
@@ -322,7 +323,8 @@ static int finish(struct fixing *fixing)
 		strings_add(&call->remarks, "This was a dry run: nothing was changed.");
 	else if (!fixing->considered.len)
 		strings_add(&call->remarks,
-		            result->diagnosis ? "Nothing was changed: this fix is yours to make."
+		            result->diagnosis ? "Nothing was changed. tpudoctor does not make this "
+		                                "kind of change itself, so follow the fix above."
 		                              : "There was nothing to repair.");
 	if (call->format != FORMAT_JSON) {
 		print(fixing, fixing->considered.len ? "\n" : "");
@@ -367,8 +369,7 @@ const struct cli_command fix_command = {
 	.formats = "text json",
 	.summary = "apply the fix, and check again",
 	.details = "Shows the plan and asks before each step. It never reboots, edits the boot "
-		   "loader or deletes a "
-		   "VM. Exits 0 only if the host is well afterwards.",
+		   "loader or deletes a VM. It exits 0 only if the check passes afterwards.",
 	.examples =
 		"tpudoctor fix --dry-run\nsudo tpudoctor fix\neval \"$(tpudoctor fix --shell)\"",
 };

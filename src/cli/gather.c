@@ -81,7 +81,7 @@ static int read_log(struct log_facts *log, const char *path, bool in_folder)
 	const char *refusal = scan_stream(catalogue_messages(), log, name, fd);
 
 	if (refusal && in_folder)
-		tell("tpudoctor: passing over %s, which is %s.", name, refusal);
+		tell("tpudoctor: skipping %s, which is %s.", name, refusal);
 	return refusal && !in_folder ? fail("%s is %s.", name, refusal) : 0;
 }
 

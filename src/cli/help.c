@@ -8,7 +8,7 @@ static const char *const exit_codes[][2] = {
 	{ "0", "no error found" },
 	{ "1", "an error, or a warning under --fail-on warning" },
 	{ "2", "wrong usage, or input or output that cannot be used" },
-	{ "3", "no error found, but a probe failed or nothing in the log was recognised" },
+	{ "3", "it could not tell: something could not be read, or was not recognised" },
 	{ "125", "`run` refused to start the command" },
 };
 

@@ -61,7 +61,6 @@ const struct cli_command ps_command = {
 	.options = OUTPUT_OPTIONS PROBE_OPTIONS "watch redact",
 	.formats = "text json prometheus",
 	.summary = "list the chips, their load and who holds them",
-	.details =
-		"Without root, another user's process shows only by the lock or the driver's word.",
+	.details = "Run it with sudo to be sure of seeing other users' processes.",
 	.examples = "sudo tpudoctor ps\ntpudoctor ps --watch",
 };

@@ -98,7 +98,7 @@ static void mention_warnings(const struct result *result)
 {
 	foreach (finding, result->findings)
 		if (finding->severity == SEV_WARNING && finding->on_host && !finding->ignored)
-			tell("tpudoctor: this warning may bear on it: %s [%s]. %s",
+			tell("tpudoctor: this warning may be related: %s [%s]. %s",
 			     finding->rule->title, finding->rule->id, finding->evidence.items[0]);
 }
 
@@ -231,7 +231,8 @@ static int run(struct invocation *call)
 		return EXIT_REFUSED;
 	}
 	if (result->diagnosis)
-		tell("tpudoctor: starting in spite of %s.", result->diagnosis->rule->id);
+		tell("tpudoctor: the check found %s, but --force starts the command anyway.",
+		     result->diagnosis->rule->id);
 	return run_command_itself(call);
 }
 
@@ -245,9 +246,8 @@ const struct cli_command run_command = {
 	.options = OUTPUT_OPTIONS HOST_OPTIONS "wait chips stall force report redact no-redact",
 	.formats = RESULT_FORMATS,
 	.summary = "check, run a command, and diagnose its failure",
-	.details = "Exits 125 if the check finds an error, and otherwise as the command does. The "
-		   "diagnosis goes "
-		   "to standard error.",
+	.details = "If the check finds an error, the command is not started and the exit status is "
+		   "125. Otherwise it is the command's own. The diagnosis goes to standard error.",
 	.examples = "tpudoctor run -- python train.py\ntpudoctor run --wait 600 --report bug.md -- "
 		    "python train.py",
 };

@@ -243,10 +243,10 @@ const struct cli_command slice_command = {
 	"instances tunnel-through-iap internal-ip ssh-option selector namespace jobs copy redact",
 	.formats = "text json markdown junit line",
 	.summary = "find the one bad worker of a slice",
-	.details = "Combines the workers' `check --json` results or their logs. With --tpu, "
-		   "--hosts or --selector "
-		   "it collects them through gcloud, ssh or kubectl, allowing each worker 60 s by "
-		   "default. On a worker, it needs none of them.",
+	.details = "It reads the workers' logs, or their results from `check --json`. With --tpu, "
+		   "--instances, --hosts or --selector, it collects the results itself through "
+		   "gcloud, ssh or kubectl. On a worker, plain `tpudoctor slice` checks that "
+		   "worker's own slice.",
 	.examples = "tpudoctor slice --tpu my-tpu --zone us-east5-a\ntpudoctor slice --hosts "
 		    "w0,w1,w2,w3\ntpudoctor slice results/",
 };

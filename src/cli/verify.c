@@ -87,9 +87,8 @@ const struct cli_command verify_command = {
 	.options = OUTPUT_OPTIONS PROBE_OPTIONS RULE_OPTIONS "python expect-chips timeout redact",
 	.formats = RESULT_FORMATS,
 	.summary = "really start the framework and compute on every chip",
-	.details = "Starts the framework in a child, lists its devices and runs a small matrix "
-		   "product on each. It "
-		   "takes the chips for that time, and declines if they are busy. The default "
-		   "limit is 120 s.",
+	.details = "Starts the framework in a child process, lists its devices and runs a small "
+		   "matrix product on each. It occupies the chips meanwhile, and does nothing if "
+		   "they are already busy. The default limit is 120 s.",
 	.examples = "tpudoctor verify --framework jax",
 };

@@ -28,21 +28,21 @@ static struct finding *cause_on_host(const struct result *r, const struct findin
 static void say_host_is_clear(struct finding *f)
 {
 	if (f->rule->traits & GONE_IF_HOST_IS_CLEAR && !f->skip.reason) {
-		add_evidence(f, "The host no longer shows this, so the cause is gone, or the log "
-		                "is from elsewhere.");
+		add_evidence(f, "The host no longer shows this fault. Either it is gone, or the "
+		                "log is from another machine.");
 		f->fix = (struct fix){ .summary = "Run the program again." };
 		f->candidates.len = 0;
 	} else if (f->candidates.len) {
-		add_evidence(f, "The host shows none of the usual causes now: it may be gone, or "
-		                "lie in the program or its launcher.");
+		add_evidence(f, "The host shows none of the usual causes now. The cause may be "
+		                "gone, or it may be in the program or its launcher.");
 		if (f->rule->area == AREA_SYMPTOMS)
 			f->fix = (struct fix){
 				.summary = "Start the program under `tpudoctor run`, which looks "
 					   "again when it fails, or try `tpudoctor verify`."
 			};
 	} else if (f->rule->check[ON_HOST] && !f->skip.reason) {
-		add_evidence(f, "The host does not show this now: it may be gone, or lie in the "
-		                "program or its launcher.");
+		add_evidence(f, "The host does not show this now. The cause may be gone, or it may "
+		                "be in the program or its launcher.");
 	}
 }
 
@@ -57,8 +57,8 @@ static void compare_with_host(const struct result *r, struct finding *f)
 		f->caused_by = cause->rule;
 	} else if (no_tpu && no_tpu->on_host && f->rule->traits & NEEDS_LOCAL_TPU &&
 	           f->rule->area != AREA_FRAMEWORKS) {
-		add_evidence(f, "That is impossible here, since this machine has no TPU: the line "
-		                "is noise, or from another machine.");
+		add_evidence(f, "That is impossible here, since this machine has no TPU. The line "
+		                "is harmless, or it is from another machine.");
 		f->caused_by = no_tpu->rule;
 	} else if (f->citations.len || f->candidates.len) {
 		say_host_is_clear(f);

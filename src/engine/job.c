@@ -28,13 +28,13 @@ static const char *observation(const struct model *m)
 
 	if (m->job.progress == PROGRESS_SEEN)
 		return "The job makes progress: programs finish on the chips.";
-	return format("%s It %s%s. That fits a healthy job as well as a stuck one.",
+	return format("%s It %s%s. A healthy job can look like that, and so can a stuck one.",
 	              m->job.progress == PROGRESS_NONE
 	                      ? "No program finished on the chips in that time."
 	                      : "Whether programs finish on the chips could not be seen.",
-	              m->job.at_rest ? "waits, using next to no CPU"
-	                             : format("keeps %.1f cores busy and moved %s", job->cores,
-	                                      words_size(job->io_moved)),
+	              m->job.at_rest ? "is waiting, and uses almost no CPU"
+	                             : format("used %.0f%% of a CPU core, and read or wrote %s",
+	                                      100 * job->cores, words_size(job->io_moved)),
 	              where_in_python(m->facts, pid));
 }
 
@@ -85,8 +85,8 @@ static void describe_last_run(struct result *r)
 	                          ? format("The job could not be watched: %s.",
 	                                   m->facts->outcomes[SEC_JOB].reason)
 	                  : m->holding.hidden_nodes.len || m->holding.lock_hidden
-	                          ? "A process out of sight has the chips; `sudo tpudoctor why` on "
-	                            "the host can watch it."
+	                          ? "A process that cannot be seen from here has the chips. To "
+	                            "watch it, run `sudo tpudoctor why` on the host."
 	                          : "No job has the chips.";
 
 	r->headline = !*last->driver_log
@@ -96,7 +96,7 @@ static void describe_last_run(struct result *r)
 	                               words_duration(m->facts->platform.time - last->last_write));
 	if (r->diagnosis)
 		return;
-	r->conclusion = m->ending ? "The run failed, for a reason that is no known TPU fault."
+	r->conclusion = m->ending ? "The run failed, for a reason that is not a known TPU fault."
 	                          : "Nothing here says why it ended. It may simply have finished.";
 	if (m->holding.hidden_nodes.len || m->holding.lock_hidden)
 		r->conclusion = "Whether that job makes progress cannot be seen from here.";
@@ -105,9 +105,9 @@ static void describe_last_run(struct result *r)
 		                       last->pid);
 	if (!*last->kernel_log && last->oom_kills != 0)
 		strings_add(&r->notes, "The kernel's log could not be read. `sudo tpudoctor why` "
-		                       "would show a kill for memory.");
+		                       "would show whether the job was killed for lack of memory.");
 	if (m->facts->log.sources.len <= m->facts->driver_log.sources.len)
-		strings_add(&r->notes, "Give the job's own output with --log FILE.");
+		strings_add(&r->notes, "If you have the job's output, add --log FILE.");
 	strings_add(&r->notes,
 	            "If the job is running and has not opened the chips yet, name it with --pid.");
 }

@@ -146,8 +146,9 @@ static void add_history(struct result *r, struct citation c)
 		return;
 	f->is_history = true;
 	add_citation(r, c, SEV_INFO);
-	add_evidence(f, was_outlived(c) ? "The run went on after this."
-	                                : "This only followed the failure.");
+	add_evidence(f, was_outlived(c)
+	                        ? "The run went on after this."
+	                        : "This came after the failure, and is only a result of it.");
 }
 
 void read_log(struct result *r)
@@ -215,11 +216,12 @@ void cite_driver_log(struct result *r)
 			add_evidence(backed_by(r, *c), "The driver log agrees. %s",
 			             cite(hit, true));
 		else if (first)
-			strings_add(&r->notes, format("A run %s ago logged an error that is not "
-			                              "judged here; see `tpudoctor explain %s`.",
-			                              words_duration(facts->platform.time -
-			                                             facts->driver_log.modified),
-			                              shell_quote(hit->source)));
+			strings_add(&r->notes,
+			            format("A run %s ago logged an error, which this check does "
+			                   "not count. To read it, run `tpudoctor explain %s`.",
+			                   words_duration(facts->platform.time -
+			                                  facts->driver_log.modified),
+			                   shell_quote(hit->source)));
 		first = false;
 	}
 }

@@ -44,14 +44,15 @@ static void note_subject(struct result *r)
 	const struct subject_facts *subject = &r->model->facts->subject;
 
 	if (subject->source == SUBJECT_SUDO)
-		NOTE(r, "Judged for %s, who ran sudo%s.", subject->user,
+		NOTE(r, "This check is for %s, who ran sudo%s.", subject->user,
 		     subject->variables_seen ? "" : ", and whose variables could not be seen");
 	if (subject->source == SUBJECT_PID)
-		NOTE(r, "Judged for PID %ld of %s, by the variables it started with.", subject->pid,
-		     subject->user);
+		NOTE(r, "This check is for PID %ld of %s, with the variables that it started with.",
+		     subject->pid, subject->user);
 	else if (subject->source != SUBJECT_UNSEEN && !r->model->criteria->watching &&
 	         streq(r->model->criteria->pid, PID_OF_HOLDER))
-		NOTE(r, "No holder could be seen, so this is the caller's own environment.");
+		NOTE(r,
+		     "No process was seen to hold the chips, so your own environment was checked.");
 }
 
 static void conclude_trial(struct result *r, const struct trial_facts *trial)
@@ -70,18 +71,18 @@ static void conclude_trial(struct result *r, const struct trial_facts *trial)
 static const char *unexplained_ending(const struct ending *ending)
 {
 	if (ending->kind == ENDING_ERROR_LINE)
-		return "The log has an error that is no known TPU fault, and does not show that "
-		       "the run went on.";
+		return "The log has an error that is not a known TPU fault, and it does not show "
+		       "that the run went on.";
 	if (ending->kind == ENDING_CUT_OFF)
 		return "The run failed, and the log stops before the traceback's last line, which "
 		       "names the error.";
 	if (ending->kind == ENDING_STATUS || ending->echo)
-		return "The run failed, and this log does not say why. If it has children or "
-		       "workers, read theirs.";
+		return "The run failed, and this log does not say why. If it has child processes "
+		       "or other workers, read their logs.";
 	if (ending_is_ordinary_bug(ending))
-		return "The run failed in your own code, with what looks like an ordinary bug and "
-		       "no TPU fault.";
-	return "The run failed, for a reason that is no known TPU fault.";
+		return "The run failed in your own code, with what looks like an ordinary bug "
+		       "rather than a TPU fault.";
+	return "The run failed, for a reason that is not a known TPU fault.";
 }
 
 static const char *conclusion(const struct result *r)
@@ -104,7 +105,8 @@ static const char *conclusion(const struct result *r)
 	if (r->has_doubt)
 		return "The log warns of a fault, and does not show whether the run got over it.";
 	return m->has_host ? "No error found, but not everything could be seen."
-	                   : "The log shows no failure, and nothing in it is known.";
+	                   : "The log shows no failure, but none of its lines was recognised, so "
+	                     "that proves little.";
 }
 
 void write_notes(struct result *r)

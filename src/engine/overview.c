@@ -54,7 +54,7 @@ static const char *holders_text(const struct model *m)
 	if (pids.len)
 		return format("in use by PID %s", text_shorten(words_ranges(pids), 40));
 	if (m->holding.hidden_nodes.len || m->holding.lock_hidden)
-		return "in use by a process out of sight";
+		return "in use by a hidden process";
 	return m->facts->holders.unreadable > 0 || m->facts->holders.hidepid ? "none seen" : "none";
 }
 

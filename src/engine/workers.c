@@ -53,8 +53,8 @@ static void add_group(const struct model *m, struct finding *f, const struct wor
 		fix_summary(f, "%s", theirs->fix.summary);
 	if (group->mixed) {
 		members.len = represented;
-		fix_note(f, "The commands differ from worker to worker: `tpudoctor check` on each "
-		            "gives its own.");
+		fix_note(f, "The commands differ from worker to worker. Run `tpudoctor check` on "
+		            "each to get its own.");
 	}
 	if (f->rule->traits & BLAMES_A_JOB)
 		foreach (note, theirs->fix.notes)
@@ -208,9 +208,10 @@ void describe_workers(struct result *r)
 		strings_add(&r->notes, format("On %s not everything could be seen.",
 		                              workers_in_words(incomplete)));
 	if (roster->job && !roster->seats.items[0].worker->activity)
-		strings_add(&r->notes, format("A job (%s) is running on the slice, as expected.%s",
-		                              or_else(roster->job, "out of sight"),
-		                              own ? ""
-		                                  : " To compare its own environment, collect with "
-		                                    "--pid holder."));
+		strings_add(&r->notes,
+		            format("A job (%s) is running on the slice, as expected.%s",
+		                   or_else(roster->job, "which cannot be seen from here"),
+		                   own ? ""
+		                       : " To compare the job's environment rather than the login "
+		                         "shell's, add --pid holder."));
 }

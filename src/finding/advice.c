@@ -73,7 +73,9 @@ static void install_in_new_venv(const struct model *m, struct finding *f,
 	if (m->installed)
 		fix_optional(f, first, NULL);
 	if (*m->facts->python.interpreter)
-		fix_note(f, "pip cannot install into %s, hence the new virtual environment.%s",
+		fix_note(f,
+		         "The new virtual environment is needed because pip cannot install into "
+		         "%s.%s",
 		         interpreter(m), whole ? "" : " Install your framework there too.");
 }
 
@@ -242,8 +244,8 @@ void advise_signals(const struct model *m, struct finding *f, enum action_id act
 {
 	fix_step(m, f, action, pids)->sudo &= of_others;
 	/* After jax.distributed.initialize(), JAX takes SIGTERM for a notice of preemption. */
-	fix_note(f, "If it is still there after 30 s, as a multi-host JAX job will be, repeat that "
-	            "with `kill -KILL`.");
+	fix_note(f, "If it is still running after 30 s, use `kill -KILL`. A multi-host JAX job "
+	            "needs that, because it survives a plain kill.");
 }
 
 static const char *word_or_none(const char *text)
@@ -257,7 +259,7 @@ void advise_new_vm(const struct model *m, struct finding *f, const char *label)
 	size_t first = f->fix.steps.len;
 
 	if (m->hosted_notebook) {
-		fix_note(f, "In a hosted notebook, delete the runtime and connect again for "
+		fix_note(f, "In a hosted notebook, delete the runtime and connect again to get "
 		            "another machine.");
 		return;
 	}

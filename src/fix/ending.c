@@ -23,8 +23,8 @@ const char *reason_to_spare(const struct model *m, long pid)
 	if (holder->role == HOLDER_RUNTIME)
 		return "is one of the image's own services, which are never signalled";
 	if (holder->role == HOLDER_CALLER)
-		return "belongs to this command's caller";
-	return m->facts->holders.foreign_pids ? "is of another PID namespace" : NULL;
+		return "started this command, or is part of the job that did";
+	return m->facts->holders.foreign_pids ? "is in another PID namespace" : NULL;
 }
 
 /* A zombie whose other threads run on has not ended. */

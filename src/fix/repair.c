@@ -36,7 +36,7 @@ const char *repair_lockfile(struct strings args UNUSED, const struct facts *fact
 	if (S_ISREG(named.st_mode)) {
 		fd = open(LOCKFILE, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 		if (fd < 0)
-			return format("it cannot be shown to be free (%s); use sudo",
+			return format("it is not certain that the lock is free (%s); use sudo",
 			              strerror(errno));
 		if (fcntl(fd, F_SETLK, &lock) < 0)
 			return "a process holds the lock";

@@ -172,7 +172,8 @@ static struct strings remarks(const struct model *m)
 			strings_add_once(&lines, "A claimed chip is kept for a `tpudoctor run` "
 			                         "whose command has not opened it yet.");
 	if (m->holding.lock_hidden)
-		strings_add(&lines, "A process out of sight holds the libtpu lock.");
+		strings_add(&lines,
+		            "A process that cannot be seen from here holds the libtpu lock.");
 	if (unseen)
 		strings_add(&lines, format("Not seen: %s.", unseen));
 	else if (!m->tpu.chips)

@@ -161,7 +161,7 @@ static void add_holders(struct buf *out, const struct model *m)
 		           code(or_else(words_names(holder->nodes), "the lock")));
 	}
 	if (m->holding.hidden_nodes.len)
-		buf_printf(out, "- Something out of sight holds %s\n",
+		buf_printf(out, "- A hidden process holds %s\n",
 		           code(words_names(m->holding.hidden_nodes)));
 	else if (!m->holding.holders.len)
 		buf_add(out,

@@ -73,22 +73,21 @@ static void add_markdown(struct buf *out, const struct rule *rule, bool opens_ar
 	const char *area = area_name(rule->area);
 
 	if (!out->len)
-		buf_add(out, "# Rules\n\n`make docs` writes this page from the rule table. "
-		             "`tpudoctor rules ID` adds the sources of a rule and the\n"
-		             "messages that it recognises. The order is that of start-up: of "
-		             "several independent "
-		             "errors, the first is the diagnosis.\n\n"
-		             "An **error** means that the TPU will not start, or that the program "
-		             "will quietly run on the CPU. A **warning**\n"
-		             "is likely to bite. A fault in one framework is an error only if that "
-		             "framework is wanted or no other would start.\n");
+		buf_add(out,
+		        "# Rules\n\n`make docs` writes this page from the rule table. `tpudoctor "
+		        "rules ID` adds the sources of a rule and the\nmessages that it "
+		        "recognises. The order is that of start-up: of several independent errors, "
+		        "the first is the diagnosis.\n\nAn **error** means that the TPU will not "
+		        "start, or that the program will quietly run on the CPU. A **warning**\nis "
+		        "likely to cause trouble. A fault in one framework is an error only if "
+		        "that framework is wanted or no other would start.\n");
 	if (opens_area)
 		buf_printf(out,
-		           "\n## %c%s\n\n| ID | Usually | Seen by | Meaning |\n|---|---|---|---|\n",
+		           "\n## %c%s\n\n| ID | Usually | Seen by | What is wrong | More "
+		           "|\n|---|---|---|---|---|\n",
 		           area[0] - 'a' + 'A', area + 1);
-	buf_printf(out, "| `%s` | %s | %s | **%s.** %s |\n", rule->id,
-	           severity_name(rule->severity), seen_by(rule), rule->title,
-	           str_replace(rule->about, "*", "\\*"));
+	buf_printf(out, "| `%s` | %s | %s | %s | %s |\n", rule->id, severity_name(rule->severity),
+	           seen_by(rule), rule->title, str_replace(rule->about, "*", "\\*"));
 }
 
 static void add_json(cJSON *list, const struct rule *rule)

@@ -280,7 +280,7 @@ static void add_silent(struct slice *slice, struct source *source)
 		slice_add_lacking(slice, source);
 	else
 		slice_add_damage(slice, source, "",
-		                 format("%s%s%s", or_else(source->failure, "it gave no result"),
+		                 format("%s%s%s", or_else(source->failure, "there was no result"),
 		                        *said ? ": " : "", said));
 }
 

@@ -77,7 +77,7 @@ def fix_weakens_nothing_unasked(h):
     h.tpu("v5e", mode=0o600)
     h.jax()
     os.chown("/dev/vfio/1", 1501, 1501)
-    has(json.dumps(_sudo_fix(h, "--yes")["repairs"]), "weakens a protection")
+    has(json.dumps(_sudo_fix(h, "--yes")["repairs"]), "less secure")
     require(_on_terminal(h, "sudo", "tpudoctor", "fix", typed=b"n\n")[0] == 1, "a no was not heeded")
     require(_on_terminal(h, "sudo", "tpudoctor", "fix", typed=b"y\n")[0] == 0, "a yes was not heeded")
 

@@ -74,7 +74,7 @@ def fix_is_not_blocked_by_its_own_leftover(h):
 def output_harms_nothing(h):
     write("/tmp/logs/a.log", BUSY, 0o644, "alice")
     for source in ("/tmp/logs/a.log", "/tmp/logs", "- </tmp/logs/a.log"):
-        has(_bash(h, f"tpudoctor explain {source} -o /tmp/logs/a.log"), "also an input")
+        has(_bash(h, f"tpudoctor explain {source} -o /tmp/logs/a.log"), "also reads that file")
     write("/tmp/real", "old", 0o640, "alice")
     os.symlink("real", "/tmp/link")
     h.run("tpudoctor", "explain", "/tmp/logs", "-o", "/tmp/link", user="root")

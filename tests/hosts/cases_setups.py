@@ -117,7 +117,7 @@ def a_failed_run_recalls_the_warnings(h):
     h.jax()
     write("/tmp/jax.py", "")
     require(h.text("run", "--", "true", code=0) == "", "a good run was disturbed")
-    has(h.text("run", "--", "false", code=1), "may bear on it", "/tmp/jax.py")
+    has(h.text("run", "--", "false", code=1), "may be related", "/tmp/jax.py")
 
 
 def a_command_that_chooses_its_python_is_started(h):

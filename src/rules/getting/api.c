@@ -4,7 +4,7 @@
 
 static const struct message tpu_no_capacity_messages[] = {
 	{ "zone-full", "There is no more capacity in the zone \"{zone}\"",
-	  .meaning = "{zone} has none free.", .source = SKYPILOT_REPLIES,
+	  .meaning = "{zone} has no free TPU of that type.", .source = SKYPILOT_REPLIES,
 	  .example = "There is no more capacity in the zone \"«us-east5-a»\"",
 	  .near_miss = { "capacity", "other" } },
 	{ "capacity-short", "Insufficient capacity. Try again in another zone", NEEDS_TPU_CONTEXT,
@@ -336,7 +336,7 @@ static const struct message tpu_request_invalid_messages[] = {
 
 static const struct rule tpu_request_invalid = {
 	.id = "tpu-request-invalid",
-	.title = "the TPU that was asked for cannot be had in that form",
+	.title = "Google Cloud refuses this request for a TPU",
 	.area = AREA_GETTING,
 	.severity = SEV_ERROR,
 	.about = "The type, version, topology, network or an option is refused there. Any other "
@@ -356,14 +356,14 @@ static const struct message tpu_ssh_failed_messages[] = {
 	  .near_miss = { "present", "other" } },
 	{ "iap-firewall", "Error while connecting [4003:", OF_ANY_PROGRAM,
 	  .meaning = "A firewall is in the way, or nothing listens.",
-	  .fix = "Admit 35.235.240.0/20 to port 22 in the VM's network.",
+	  .fix = "Add a firewall rule that lets 35.235.240.0/20 reach port 22 of the VM.",
 	  .source = GCLOUD("api_lib/compute/iap_tunnel_websocket.py"),
 	  .example = "Error while connecting [4003:", .near_miss = { "connecting", "other" } },
 	{ "iap-denied", "Error while connecting [4033:", OF_ANY_PROGRAM,
 	  .fix = "Grant the account roles/iap.tunnelResourceAccessor.", .source = USERS_LOGS,
 	  .example = "Error while connecting [4033:", .near_miss = { "connecting", "other" } },
 	{ "iap-unable", "unable to connect to this TPU using IAP tunneling",
-	  .fix = "Admit 35.235.240.0/20 to port 22 in the VM's network.",
+	  .fix = "Add a firewall rule that lets 35.235.240.0/20 reach port 22 of the VM.",
 	  .source = GCLOUD("command_lib/compute/tpus/tpu_vm"),
 	  .example = "unable to connect to this TPU using IAP tunneling",
 	  .near_miss = { "tunneling", "other" } },

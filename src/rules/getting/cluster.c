@@ -10,7 +10,7 @@ static const struct message pod_unschedulable_messages[] = {
 	  .source = USERS_LOGS, .example = "0/4 nodes are available: 4 Insufficient google.com/tpu",
 	  .near_miss = { "Insufficient", "other" } },
 	{ "tpu-taint", "had untolerated taint*google.com/tpu",
-	  .meaning = "A Pod that asks for no TPU has only TPU nodes to go to.",
+	  .meaning = "This Pod asks for no TPU, but the cluster has only TPU nodes.",
 	  .fix = "Add a node pool without TPUs, or let the Pod ask for google.com/tpu.",
 	  .source = GKE_TROUBLE, .example = "had untolerated taint {google.com/tpu: present}",
 	  .near_miss = { "untolerated", "other" } },

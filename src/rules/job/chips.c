@@ -71,7 +71,7 @@ static void check_idle(const struct model *m, struct finding *f)
 	              serves                                 ? SEV_INFO
 	              : m->job.idle_seconds >= idle_for_sure ? SEV_ERROR
 	                                                     : SEV_WARNING,
-	              "PID %ld has queued nothing and uses next to no CPU%s.", pid,
+	              "PID %ld has queued nothing and uses almost no CPU%s.", pid,
 	              where_in_python(m->facts, pid));
 	if (m->job.idle_seconds >= 1)
 		add_evidence(f, "The chips have been idle for %s.",
@@ -93,7 +93,7 @@ static const struct rule job_idle = {
 	.area = AREA_JOB,
 	.severity = SEV_ERROR,
 	.about = "Nothing is queued on the chips, and the job uses no CPU. For a notebook or a "
-		 "server that is only information.",
+		 "server that is normal.",
 	.sources = CLOUD_DOCS("tpu/docs/tpu-monitoring-library"),
 	.follows = "job-stopped job-blocked job-awaits-peers job-deadlock slice-hang",
 	.check[ON_JOB] = check_idle,
@@ -159,7 +159,7 @@ static void check_underused(const struct model *m, struct finding *f)
 		            "The chips mostly wait for the host. Prefetch the input, and avoid "
 		            "reading a value back at every step. XProf shows where the time goes.");
 	} else if (unused.len) {
-		raise_finding(f, SEV_WARNING, "Of %s, these run nothing: %s.",
+		raise_finding(f, SEV_WARNING, "The job has %s, and these run nothing: %s.",
 		              words_count(m->tpu.chips, "chip"), words_ranges(unused));
 		fix_summary(f, "Shard the batch or the model over all devices. Without that, a "
 		               "program uses only the first.");

@@ -18,7 +18,8 @@ static void check_stopped(const struct model *m, struct finding *f)
 		if (process->frozen) {
 			raise_finding(f, SEV_ERROR, "PID %ld is in a frozen control group.",
 			              process->pid);
-			fix_summary(f, "Thaw it, as with `docker unpause` or `systemctl thaw`.");
+			fix_summary(f, "Let it run again, for example with `docker unpause` or "
+			               "`systemctl thaw`.");
 		} else if (process->stayed_stopped && *process->state == 'T') {
 			raise_finding(f, SEV_ERROR, "PID %ld is suspended, as by Ctrl-Z%s.",
 			              process->pid, where_in_python(m->facts, process->pid));
@@ -46,8 +47,8 @@ static const struct {
 	const char *doing, *fix;
 } waits[] = {
 	[WAIT_PIPE_WRITE] = { "writing to a pipe that nobody reads",
-	                      "Get its reader going again, such as a pager, tee or an ssh session. "
-	                      "Next time, send the output to a file." },
+	                      "The reader may be a pager, tee or an ssh session. Get it going "
+	                      "again. Next time, send the output to a file." },
 	[WAIT_PIPE_READ] = { "reading from a pipe or FIFO on which nothing arrives",
 	                     "Look at the program that should write there." },
 	[WAIT_FIFO_OPEN] = { "opening a FIFO whose other end nobody has opened",

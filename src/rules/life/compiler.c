@@ -141,7 +141,7 @@ static const struct message compile_failed_messages[] = {
 	  .example = "No viable logical replica count for the embedding table",
 	  .near_miss = { "embedding", "other" } },
 	{ "input-layout", "but got buffer with incompatible size",
-	  .meaning = "This is no lack of memory: the program was compiled for another layout.",
+	  .meaning = "Memory is not short. The program was compiled for another layout.",
 	  .fix = "Compile or export it again with the present code, flags and hardware.",
 	  .note = "XLA explains this error at https://openxla.org/xla/errors/error_0102",
 	  .source = XLA_ERROR("0102"), .example = "but got buffer with incompatible size",
@@ -243,8 +243,8 @@ static const struct rule core_halted = {
 	.title = "the program halted a TPU core",
 	.area = AREA_PROGRAM,
 	.severity = SEV_ERROR,
-	.about = "An on-device check failed, as a kernel's bug or a fork can cause. It is no proof "
-		 "of bad hardware.",
+	.about = "An on-device check failed, as a kernel's bug or a fork can cause. It does not "
+		 "prove that the hardware is bad.",
 	.sign = "only this program halts, on any chip",
 	.sources = XLA_ERROR("0200"),
 	.follows = "chip-fault workers-diverged",

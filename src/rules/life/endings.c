@@ -11,12 +11,14 @@ static void check_killed(const struct model *m, struct finding *f)
 		return;
 	raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
 	if (m->ending->oom_kills > 0) {
-		add_evidence(f, "While it ran, the kernel's count of kills for memory rose by %ld.",
+		add_evidence(f,
+		             "While it ran, the number of processes that the kernel has killed for "
+		             "lack of memory rose by %ld.",
 		             m->ending->oom_kills);
 		return;
 	}
-	add_evidence(f, "That is SIGKILL, likely from the kernel for want of memory. A scheduler "
-	                "sends it too, when a job outstays its notice.");
+	add_evidence(f, "That is SIGKILL, likely sent by the kernel because memory ran out. A "
+	                "scheduler also sends it to a job that does not stop when told to.");
 	suggest_candidates(f, "host-oom terminated");
 	fix_note(f, "To be sure, look for 'Killed process' in `sudo dmesg -T`, or for OOMKilled in "
 	            "`kubectl describe pod`.");
@@ -35,8 +37,8 @@ static void check_last_kill(const struct model *m, struct finding *f)
 		              match.death->text);
 	else if (!*last->kernel_log && last->oom_kills > 0 && !last->still_running)
 		raise_finding(f, SEV_WARNING,
-		              "Since it booted, the kernel has killed for memory %s. Whether the "
-		              "job was among them, only its log can say.",
+		              "Since it booted, the kernel has killed a process for lack of memory "
+		              "%s. Only the kernel's log can say whether it was this job.",
 		              words_count(last->oom_kills, "time"));
 }
 
@@ -109,8 +111,9 @@ static const struct rule host_oom = {
 	.title = "the host's memory ran out",
 	.area = AREA_ENDINGS,
 	.severity = SEV_ERROR,
-	.about = "The kernel, Kubernetes or Ray killed the job for the VM's memory, and not the "
-		 "chips'. A bare SIGKILL makes that likely, and not certain.",
+	.about = "The kernel, Kubernetes or Ray killed the job because the VM's memory ran out. "
+		 "This is not about the chips' memory. A SIGKILL alone makes it likely, but not "
+		 "certain.",
 	.sign = "the kernel's log has 'Killed process', or the Pod is OOMKilled",
 	.sources = DEBUGGING_WIKI("concepts/exit-codes") LINUX("mm/oom_kill.c"),
 	.follows = "preempted memlock-low",
@@ -130,9 +133,9 @@ static void check_stopped(const struct model *m, struct finding *f)
 	                     !(signal == SIGKILL && m->ending->oom_kills == 0)))
 		return;
 	raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
-	add_evidence(f, signal == SIGKILL ? "The kernel killed nothing for memory meanwhile, so a "
-	                                    "person or a program sent that."
-	                                  : "It was told to stop. This is no crash.");
+	add_evidence(f, signal == SIGKILL ? "The kernel killed nothing for lack of memory in that "
+	                                    "time, so a person or a program sent the signal."
+	                                  : "It was told to stop. It did not crash.");
 	if (signal == SIGINT)
 		fix_summary(f, "That is Ctrl-C. If you pressed it because the job hung, the "
 		               "traceback shows where it waited.");
@@ -165,12 +168,12 @@ static void advise_sender(const struct model *m UNUSED, struct finding *f)
 
 static const struct message terminated_messages[] = {
 	{ "sigterm-from", "SIGTERM received by PID {pid#}*from PID {sender#}", OF_ANY_PROGRAM,
-	  .meaning = "PID {sender} told PID {pid} to stop. This is no crash.", .source = USERS_LOGS,
+	  .meaning = "PID {sender} told PID {pid} to stop. It did not crash.", .source = USERS_LOGS,
 	  .example = "*** SIGTERM received by PID «76» (TID 76) on cpu 3 from PID «12»; stack "
 	             "trace: ***",
 	  .near_miss = { "SIGTERM", "SIGSEGV" } },
 	{ "sigterm-pathways", "Got SIGTERM signal, forwarding to Pathways", AT_ANY_LEVEL,
-	  .meaning = "Pathways says this of every SIGTERM, so it is no proof of preemption.",
+	  .meaning = "Pathways says this of every SIGTERM, so it does not prove a preemption.",
 	  .source = DEBUGGING_WIKI("symptoms/false-preemption-sigterm"),
 	  .example = "Got SIGTERM signal, forwarding to Pathways",
 	  .near_miss = { "forwarding", "other" } },
@@ -188,7 +191,7 @@ static const struct message terminated_messages[] = {
 	  .example = "CANCELLED AT «2026-01-01T00:00:00» DUE TO «PREEMPTION»",
 	  .near_miss = { "CANCELLED", "other" } },
 	{ "evicted", "The node was low on resource: {resource}", OF_ANY_PROGRAM | AT_ANY_LEVEL,
-	  .meaning = "The kubelet evicted the Pod for {resource}.",
+	  .meaning = "The kubelet evicted the Pod, because the node ran short of {resource}.",
 	  .source = GITHUB("kubernetes/kubernetes", "pkg/kubelet/eviction/helpers.go"),
 	  .example = "The node was low on resource: «pids»", .near_miss = { "resource", "other" } },
 	{ "kueue-preempted", "Preempted to accommodate a workload", OF_ANY_PROGRAM | AT_ANY_LEVEL,
@@ -225,8 +228,8 @@ static const struct rule terminated = {
 		   "peer-unreachable slice-needs-all-workers metadata-unreachable",
 	.check[ON_LOG] = check_stopped,
 	.advise = advise_sender,
-	.advice = "Find who stopped it: look at the events of the Pod, the scheduler or the VM at "
-		  "that time. Then resume from the last checkpoint.",
+	.advice = "Find out what stopped it: look at the events of the Pod, the scheduler or the "
+		  "VM at that time. Then resume from the last checkpoint.",
 	.messages = MESSAGES(terminated_messages),
 	.check[ON_LAST_RUN] = check_reboot,
 };
@@ -314,7 +317,8 @@ static const struct rule child_died = {
 	.title = "a worker process died, and its parent reports only that",
 	.area = AREA_ENDINGS,
 	.severity = SEV_ERROR,
-	.about = "The cause is in the child's own output, or the child was killed without a word.",
+	.about = "The cause is in the child's own output, or the child was killed before it could "
+		 "print anything.",
 	.sources = GITHUB("pytorch/pytorch", "torch/multiprocessing/spawn.py")
 		GITHUB("python/cpython", "Lib/concurrent/futures/process.py"),
 	.traits = IS_SYMPTOM | TRAILS_FAILURES,

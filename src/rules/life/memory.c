@@ -18,7 +18,7 @@ static void advise_memory(const struct model *m, struct finding *f)
 		            "--gpu-memory-utilization, --max-num-batched-tokens or --max-num-seqs. "
 		            "If it failed while loading weights, use more chips.");
 	if (log_value(f, "over"))
-		fix_note(f, "It needs %s less on each chip.", log_value(f, "over"));
+		fix_note(f, "To fit, it must use %s less on each chip.", log_value(f, "over"));
 	fix_note(f, "Free memory on the host says nothing about the chip's.");
 }
 
@@ -79,8 +79,8 @@ static const struct message device_oom_messages[] = {
 	{ "oom-sparsecore",
 	  "TPU TensorCore Hbm usage: {tensor}, SparseCore Hbm usage {sparse}, exceeding available "
 	  "bytes: {capacity}",
-	  .meaning = "TensorCore needs {tensor} and SparseCore {sparse}, of {capacity} in all. Act "
-	             "on the larger.",
+	  .meaning = "TensorCore needs {tensor} and SparseCore {sparse}, of {capacity} in all. "
+	             "Reduce the larger of the two.",
 	  .source = XLA_ERROR("1000"),
 	  .example = "TPU TensorCore Hbm usage: «30G», SparseCore Hbm usage «90G», exceeding "
 	             "available bytes: «95G»",

@@ -8,7 +8,8 @@ static const struct message harmless_noise_messages[] = {
 	  .example = "INFO: UNIMPLEMENTED: LoadPjrtPlugin is not implemented on windows yet.",
 	  .near_miss = { "LoadPjrtPlugin", "Profiling" } },
 	{ "tf-warning", "`tensorflow` can conflict with `torch-xla`",
-	  .meaning = "torch_xla says so of any TensorFlow; only a TPU build does conflict.",
+	  .meaning = "torch_xla says this about any TensorFlow, but only a TPU build really "
+	             "conflicts.",
 	  .source = TORCH_XLA("torch_xla/__init__.py"),
 	  .example = "UserWarning: `tensorflow` can conflict with `torch-xla`. Prefer "
 	             "`tensorflow-cpu`",
@@ -29,11 +30,11 @@ static const struct message harmless_noise_messages[] = {
 	             "SliceBuilder port 8476",
 	  .near_miss = { "Could not set", "Set" } },
 	{ "early-logging", "Logging before InitGoogle() is written to STDERR",
-	  .meaning = "The runtime always starts so.", .source = USERS_LOGS,
+	  .meaning = "The runtime prints this at every start.", .source = USERS_LOGS,
 	  .example = "WARNING: Logging before InitGoogle() is written to STDERR",
 	  .near_miss = { "before", "after" } },
 	{ "early-logging-absl", "All log messages before absl::InitializeLog() is called",
-	  .meaning = "The runtime always starts so.",
+	  .meaning = "The runtime prints this at every start.",
 	  .source = GITHUB("abseil/abseil-cpp", "absl/log/internal/log_sink_set.cc"),
 	  .example = "WARNING: All log messages before absl::InitializeLog() is called are written "
 	             "to STDERR",
@@ -131,7 +132,8 @@ static const struct message harmless_noise_messages[] = {
 	             "from files:",
 	  .near_miss = { "from files", "from the driver" } },
 	{ "proxy-notice", "JAX detected proxy variable(s) in the environment",
-	  .meaning = "JAX says so even of no_proxy. It matters only if initialize() then hangs.",
+	  .meaning =
+	          "JAX says this even about no_proxy. It matters only if initialize() then hangs.",
 	  .source = JAX("jax/_src/distributed.py"),
 	  .example = "JAX detected proxy variable(s) in the environment as distributed setup: "
 	             "no_proxy",
@@ -158,7 +160,8 @@ static const struct message harmless_noise_messages[] = {
 	  .example = "TF-TRT Warning: Could not find TensorRT",
 	  .near_miss = { "TensorRT", "other" } },
 	{ "teardown-barrier", "Barrier sync with id PRE_STOP_SESSION_BARRIER timed out",
-	  .meaning = "This comes while a slice is torn down. Any cause stands earlier.",
+	  .meaning = "This comes while a slice is torn down. If something failed, the cause is "
+	             "earlier in the log.",
 	  .source = DEBUGGING_WIKI("symptoms/pre-stop-session-barrier-timeout"),
 	  .example = "Barrier sync with id PRE_STOP_SESSION_BARRIER timed out",
 	  .near_miss = { "PRE_STOP_SESSION_BARRIER", "other" } },

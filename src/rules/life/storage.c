@@ -117,7 +117,7 @@ static const struct message storage_denied_messages[] = {
 	  .source = GITHUB("GoogleCloudPlatform/gcsfuse", "docs/troubleshooting.md"),
 	  .example = "Bad credentials for bucket", .near_miss = { "credentials", "other" } },
 	{ "fuse-gone", "[Errno 107] Transport endpoint is not connected: '/", OF_ANY_PROGRAM,
-	  .meaning = "The mount's FUSE process has died, on GKE often for want of memory.",
+	  .meaning = "The mount's FUSE process has died, on GKE often for lack of memory.",
 	  .fix = "Mount it again, and give the gcsfuse sidecar more memory.",
 	  .source = GITHUB("GoogleCloudPlatform/gcsfuse", "docs/troubleshooting.md"),
 	  .example = "OSError: [Errno 107] Transport endpoint is not connected: '/",
@@ -181,7 +181,7 @@ static const struct message storage_denied_messages[] = {
 
 static const struct rule storage_denied = {
 	.id = "storage-denied",
-	.title = "a bucket or model hub refuses",
+	.title = "a bucket or model hub refuses access",
 	.area = AREA_PROGRAM,
 	.severity = SEV_ERROR,
 	.about = "A role, an access scope, credentials or a licence is missing, or the service "
@@ -296,7 +296,7 @@ static const struct rule checkpoint_storage = {
 	.title = "a checkpoint cannot be saved or restored",
 	.area = AREA_PROGRAM,
 	.severity = SEV_ERROR,
-	.about = "It is incomplete, not shared by the workers, or of another shape than the "
+	.about = "It is incomplete, not shared by the workers, or not of the shape that the "
 		 "program expects, or a worker did not reach the save in time.",
 	.sources = ORBAX("_src/checkpointers/async_checkpointer.py"),
 	.follows = "storage-denied disk-full",

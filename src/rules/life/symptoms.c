@@ -207,7 +207,7 @@ static const struct message init_failed_messages[] = {
 	  .example = "Failed to initialize TPU system with error: «the moon is full»",
 	  .near_miss = { "TPU system", "audio system" } },
 	{ "import-init", "cloud_tpu_init failed: {reason*}", AS_WARNING | FROM_JAX,
-	  .meaning = "The import went on. In spite of the words, this usually lies in the "
+	  .meaning = "The import went on. In spite of the words, the cause is usually in the "
 	             "environment.",
 	  .source = JAX("jax/__init__.py"),
 	  .example = "UserWarning: cloud_tpu_init failed: «KeyError('x')»",
@@ -289,7 +289,7 @@ static const struct message runtime_crash_messages[] = {
 	  .example = "F0101 pjrt_computation_client.cc:12] Non-OK-status: «s status: INTERNAL»",
 	  .near_miss = { "Non-OK-status", "OK-status" } },
 	{ "fatal-signal", "SIGABRT received by PID {pid#} (TID {thread#}) on cpu", LAST_RESORT,
-	  .meaning = "The process aborted itself, so any reason stands above.",
+	  .meaning = "The process aborted itself, so look for its reason just above this line.",
 	  .candidates = "libtpu-mismatch tensorflow-conflict preload-broken",
 	  .source = DEBUGGING_WIKI("symptoms/megascale-hang"),
 	  .example = "*** SIGABRT received by PID «12» (TID «14») on cpu 3 from PID 12; stack "

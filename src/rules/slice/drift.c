@@ -75,7 +75,7 @@ static void check_setting(const struct team *team, struct finding *f, enum setti
 		foreach (seat, team->seats)
 			if (streq(value_of(*seat, setting, own), *value))
 				numbers_add(&workers, (*seat)->number);
-		raise_finding(f, settings[setting].severity, "On %s, %s is %s; on %s it is %s.",
+		raise_finding(f, settings[setting].severity, "On %s, %s is %s. On %s it is %s.",
 		              workers_in_words(workers), settings[setting].name, *value,
 		              words_count((long)votes, "other"), usual);
 	}

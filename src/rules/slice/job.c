@@ -41,11 +41,12 @@ static void check_processes(const struct model *m, struct finding *f)
 		raise_finding(
 			f, SEV_ERROR,
 			"The job (%s) has the chips on most workers, and is not running on %s.",
-			or_else(job, "out of sight"), workers_in_words(gone));
-	fix_summary(f, gone.len || !f->fix.steps.len
-	                       ? "Read the job's log on that worker, as with `tpudoctor explain`. "
-	                         "The others wait for it, so the job must then start again on all."
-	                       : "Resume it there. The others are waiting for it.");
+			or_else(job, "which cannot be seen from here"), workers_in_words(gone));
+	fix_summary(
+		f, gone.len || !f->fix.steps.len
+			   ? "Run `tpudoctor explain` on that worker's log. The others are waiting "
+			     "for it, so you must then start the job again on every worker."
+			   : "Resume it there. The others are waiting for it.");
 }
 
 static bool is_quiet(const struct worker *worker)
@@ -126,14 +127,15 @@ static void check_failed(const struct model *m, struct finding *f)
 	raise_finding(f, SEV_ERROR, "The log of worker %ld ends with a failure of its own, at %s",
 	              first->number, first->worker->ending);
 	if (f->workers.len == m->roster.seats.len)
-		add_evidence(f, "Every worker ended so, so the cause is not in any one of them.");
+		add_evidence(
+			f, "Every worker ended in the same way, so no single worker is at fault.");
 	if (others.len)
 		add_evidence(f,
-		             "On %s the log ends with another failure, which its timestamps do not "
-		             "put earlier.",
+		             "On %s the log ends with another failure. Nothing shows that it came "
+		             "earlier.",
 		             workers_in_words(others));
-	fix_summary(f, "Mend that failure; `tpudoctor explain` on that worker's log says more. The "
-	               "other workers' lost peers and time-outs follow from it.");
+	fix_summary(f, "Fix that failure first. `tpudoctor explain` on that worker's log says "
+	               "more. The other workers' lost peers and time-outs follow from it.");
 }
 
 static const struct rule worker_failed = {

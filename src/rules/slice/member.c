@@ -101,7 +101,8 @@ static void check_waited_alone(const struct model *m, struct finding *f)
 
 static const struct message slice_needs_all_workers_messages[] = {
 	{ "slow-start", "TPU backend initialization is taking more than",
-	  AT_ANY_LEVEL | AS_ERROR | FROM_JAX, .meaning = "This is only a timer.",
+	  AT_ANY_LEVEL | AS_ERROR | FROM_JAX,
+	  .meaning = "This line only says that start-up is taking long.",
 	  .candidates = "slice-needs-all-workers metadata-unreachable peer-unreachable",
 	  .source = JAX_BRIDGE,
 	  .example = "UserWarning: TPU backend initialization is taking more than 60.0 seconds. "
@@ -155,8 +156,8 @@ static const struct message distributed_init_messages[] = {
 	  .near_miss = { "should be", "is" } },
 	{ "id-taken", "Aborted connect attempt as there is a request from a newer incarnation",
 	  .meaning = "Another process took this one's ID, or this one was started twice.",
-	  .fix = "Give each process a process_id of its own, end leftovers, and start them all "
-	         "again.",
+	  .fix = "Give each process a process_id of its own, end any old processes, and start them "
+	         "all again.",
 	  .source = COORDINATION_SERVICE SEEN_WITH_REAL_JAX,
 	  .example = "Aborted connect attempt as there is a request from a newer incarnation",
 	  .near_miss = { "incarnation", "other" } },
@@ -253,14 +254,15 @@ static const struct message peer_unreachable_messages[] = {
 	{ "peer-late",
 	  "of tasks that reached the barrier: {reached#}/{all#}. The first task at the barrier: "
 	  "{first}. Some timed out task names: {late}",
-	  .meaning = "{reached} of {all} tasks came, task {first} first. Task {late} is among "
-	             "those that did not.",
+	  .meaning = "{reached} of {all} tasks came, and task {first} was the first. Task {late} "
+	             "is among those that did not.",
 	  .source = COORDINATION_SERVICE SEEN_WITH_REAL_JAX,
 	  .example = "of tasks that reached the barrier: «3»/«4».\nThe first task at the barrier: "
 	             "«0». Some timed out task names:\n«2»",
 	  .near_miss = { "reached", "other" } },
 	{ "peer-left", "Shutdown barrier has failed",
-	  .meaning = "One task left while others ran on: the first at the barrier.",
+	  .meaning = "One task exited while the others ran on. It is the one that reached the "
+	             "barrier first.",
 	  .fix = "Read the log of the first task at the barrier, whose own error ended it.",
 	  .source = COORDINATION_SERVICE SEEN_WITH_REAL_JAX,
 	  .example = "Shutdown barrier has failed", .near_miss = { "Shutdown", "other" } },
@@ -319,7 +321,7 @@ static const struct message peer_unreachable_messages[] = {
 	  .example = "Failed to establish SliceBuilder grpc channel to «192.0.2.3:8471»",
 	  .near_miss = { "SliceBuilder", "other" } },
 	{ "workers-halted", "Some workers have halted with an unrecoverable error",
-	  .meaning = "A worker failed. This is no hang.",
+	  .meaning = "A worker failed. The job did not hang.",
 	  .source = XLA("docs/megascale/debugging_workflow.md"),
 	  .example = "Some workers have halted with an unrecoverable error",
 	  .near_miss = { "unrecoverable", "other" } },

@@ -63,10 +63,10 @@ static void check_missing(const struct model *m, struct finding *f)
 		              "its own.",
 		              workers_in_words(doubled));
 	if (any_lacks_program(&m->facts->workers))
-		fix_summary(f, "Install tpudoctor on those workers; when collecting, --copy puts "
-		               "this program there.");
-	fix_summary(f, "Check that each of them is up, reachable and numbered correctly. Without "
-	               "any one worker, all the others hang.");
+		fix_summary(f, "Install tpudoctor on those workers. If `slice` collects the "
+		               "results itself, --copy does that for you.");
+	fix_summary(f, "Check that each of them is up, reachable and numbered correctly. If even "
+	               "one worker is missing, all the others hang.");
 }
 
 static const struct rule worker_missing = {

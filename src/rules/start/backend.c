@@ -186,7 +186,7 @@ static const struct rule platform_invalid = {
 	.title = "the variables choose no valid backend",
 	.area = AREA_ENVIRONMENT,
 	.severity = SEV_ERROR,
-	.about = "JAX_PLATFORMS is lower case and not trimmed. PJRT_DEVICE is upper case "
+	.about = "JAX_PLATFORMS takes lower-case names without spaces. PJRT_DEVICE is upper case "
 		 "and must not be empty. JAX_PLATFORM_NAME takes one name.",
 	.sources = JAX_BRIDGE TORCH_XLA("torch_xla/runtime.py"),
 	.needs = SECTION(PYTHON),
@@ -208,12 +208,11 @@ static void check_forced_cpu(const struct model *m, struct finding *f)
 	bool passed_over = word_in(first, "cuda gpu") && lists_tpu;
 
 	if (!word_in(first, "tpu proxy") && !passed_over && !unknown_platform(m)) {
-		raise_framework_fault(
-			f, FW_JAX, "JAX_PLATFORMS=%s %s.", platforms,
-			lists_tpu ? format("makes JAX take the TPU and yet compute on '%s', the "
-		                           "first entry",
-		                           first)
-				  : "keeps JAX off the TPU");
+		raise_framework_fault(f, FW_JAX, "JAX_PLATFORMS=%s %s.", platforms,
+		                      lists_tpu ? format("makes JAX occupy the TPU but compute on "
+		                                         "'%s', which is first in the list",
+		                                         first)
+		                                : "keeps JAX off the TPU");
 		advise_unset(m, f, "JAX_PLATFORMS");
 	}
 	if (name && word_in(str_lower(name), jax_backends) &&
@@ -256,8 +255,8 @@ static const struct rule platform_forced_cpu = {
 	.title = "a variable keeps the framework off the TPU",
 	.area = AREA_ENVIRONMENT,
 	.severity = SEV_ERROR,
-	.about = "JAX_PLATFORMS, JAX_PLATFORM_NAME or PJRT_DEVICE selects another backend, "
-		 "so the program runs there without a word.",
+	.about = "JAX_PLATFORMS, JAX_PLATFORM_NAME or PJRT_DEVICE selects another backend, so the "
+		 "program runs there without any warning.",
 	.sign = "JAX_PLATFORMS or PJRT_DEVICE is set",
 	.sources = JAX_BRIDGE TORCH_XLA("torch_xla/runtime.py"),
 	.needs = SECTION(PYTHON),
@@ -301,7 +300,7 @@ static const struct message libtpu_load_disabled_messages[] = {
 	  .example = "FAILED_PRECONDITION: TPU_LOAD_LIBRARY=0, not loading libtpu",
 	  .near_miss = { "=0, not", "=1," } },
 	{ "load-disabled-older", "load library override is not set",
-	  .meaning = "One old release said this of TPU_LOAD_LIBRARY=0.",
+	  .meaning = "One old release printed this when TPU_LOAD_LIBRARY was 0.",
 	  .source = TENSORFLOW("tensorflow/core/tpu/tpu_initializer_helper.cc"),
 	  .example = "FAILED_PRECONDITION: load library override is not set",
 	  .near_miss = { "is not set", "is set" } },
@@ -335,7 +334,7 @@ static const char *path_fault(const struct library *library)
 		[LIBRARY_ABSENT] = "names a file that does not exist",
 		[LIBRARY_DIRECTORY] = "names a directory, not the libtpu.so in it",
 		[LIBRARY_UNREADABLE] = "names a file that this user cannot read",
-		[LIBRARY_NOT_ELF] = "names a file that is no library",
+		[LIBRARY_NOT_ELF] = "names a file that is not a library",
 		[LIBRARY_TRUNCATED] = "names a library that is cut short",
 	};
 

@@ -41,7 +41,7 @@ static const struct kernel *running_kernel(const struct model *m)
 static void cite_installation(struct finding *f, const struct kernel *kernel)
 {
 	if (kernel && *kernel->installed)
-		add_evidence(f, "dpkg's log shows when it came: %s", kernel->installed);
+		add_evidence(f, "dpkg's log shows when it was installed: %s", kernel->installed);
 }
 
 static void advise_keeping_kernel(const struct model *m, struct finding *f, const char *release)
@@ -72,7 +72,7 @@ static void check_kernel_lacks_driver(const struct model *m, struct finding *f)
 	             good->release, m->facts->platform.kernel);
 	cite_installation(f, running);
 	if (good->bootable) {
-		fix_summary(f, "Boot %s again, and keep it.", good->release);
+		fix_summary(f, "Boot %s again, and make it the default.", good->release);
 		advise_keeping_kernel(m, f, good->release);
 		fix_step(m, f, ACT_REBOOT, NO_ARGS)->label = "Once that has worked:";
 		advise_on_host(m, f, 0);
@@ -159,7 +159,7 @@ static const struct message iommu_off_messages[] = {
 	             "module param",
 	  .near_miss = { "No interrupt", "Enabled interrupt" } },
 	{ "vfio-probe", "vfio-pci: probe of {address} failed with error -22",
-	  .meaning = "vfio-pci refused {address}, usually for want of an IOMMU.",
+	  .meaning = "vfio-pci refused {address}, usually because there is no IOMMU.",
 	  .source = SEEN_ON_REAL_KERNEL,
 	  .example = "vfio-pci: probe of «0000:00:05.0» failed with error -22",
 	  .near_miss = { "vfio-pci", "nvme" } },

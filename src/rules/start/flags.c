@@ -79,7 +79,7 @@ static struct strings check_xla_flags(const struct model *m, struct finding *f)
 		else if (token != tokens.items && *token[-1] == '-' && !contains(token[-1], "="))
 			attach_value(is_libtpu_flag(token[-1]) ? &moved : &kept, flag);
 		else
-			fix_note(f, "'%s' is no flag, and is left out.", flag);
+			fix_note(f, "'%s' is not a flag, so the command leaves it out.", flag);
 	}
 	if (is_raised(f))
 		set_or_unset(m, f, "XLA_FLAGS", kept);
@@ -103,10 +103,10 @@ static bool check_libtpu_args(struct finding *f, const char *value)
 				"reads it as one flag.",
 				flag);
 		else if (*flag && **token != '-' && !takes_value)
-			raise_finding(
-				f, SEV_WARNING,
-				"LIBTPU_INIT_ARGS has '%s', which libtpu will not take for a flag.",
-				*token);
+			raise_finding(f, SEV_WARNING,
+			              "LIBTPU_INIT_ARGS has '%s', which libtpu will not recognise "
+			              "as a flag.",
+			              *token);
 		takes_value = **token == '-' && !contains(*token, "=");
 	}
 	return f->evidence.len > before;
@@ -259,8 +259,8 @@ static const struct rule xrt_obsolete = {
 	.title = "the settings are for XRT, a retired runtime",
 	.area = AREA_ENVIRONMENT,
 	.severity = SEV_WARNING,
-	.about = "torch_xla dropped XRT for PJRT in 2.1. XRT settings are since ignored, "
-		 "and older releases fail without the right ones.",
+	.about = "torch_xla dropped XRT for PJRT in 2.1. Newer releases ignore XRT settings, and "
+		 "older releases fail without the right ones.",
 	.sign = "torch_xla is older than 2.1",
 	.sources = TORCH_XLA("torch_xla/runtime.py"),
 	.needs = SECTION(PYTHON),

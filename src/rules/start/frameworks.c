@@ -205,8 +205,8 @@ static const struct rule tensorflow_no_tpu = {
 	.needs_whole = SECTION(PYTHON),
 	.traits = NEEDS_LOCAL_TPU,
 	.check[ON_HOST] = check_tensorflow_no_tpu,
-	.advice = "Install TensorFlow's TPU build. If you have it, it could not see the "
-		  "chips.",
+	.advice = "Install TensorFlow's TPU build. If you already have that build, it could not "
+		  "see the chips.",
 	.advise = advise_tpu_tensorflow,
 	.messages = MESSAGES(tensorflow_no_tpu_messages),
 };
@@ -220,6 +220,20 @@ static const struct nearby_env *nearby_with(const struct model *m, unsigned fram
 			     contains(*name, "tpu")))
 				return env;
 	return NULL;
+}
+
+static void advise_first_framework(const struct model *m, struct finding *f, unsigned likely)
+{
+	unsigned framework = likely ? likely : FW_JAX;
+
+	fix_summary(f,
+	            "Install %s for the TPU. If you have it in another environment, name that with "
+	            "--python.",
+	            framework_titles(framework));
+	advise_framework(m, f, framework, "");
+	if (!likely)
+		fix_note(f, "For another framework, run this again with --framework torch or "
+		            "--framework tensorflow.");
 }
 
 static void check_no_framework(const struct model *m, struct finding *f)
@@ -243,8 +257,7 @@ static void check_no_framework(const struct model *m, struct finding *f)
 			f,
 			"It has torch, which reaches a TPU only through torch_xla or torch_tpu.");
 	if (!nearby) {
-		fix_summary(f, "Install one, or name the right interpreter with --python.");
-		advise_framework(m, f, likely ? likely & -likely : FW_JAX, "");
+		advise_first_framework(m, f, likely & -likely);
 		return;
 	}
 	add_evidence(f, "The environment %s has %s.", nearby->prefix,
@@ -325,7 +338,7 @@ static const struct rule tensorflow_resolver = {
 
 static const struct rule restart_needed = {
 	.id = "restart-needed",
-	.title = "the running kernel has old copies of the framework",
+	.title = "the notebook still runs old copies of the packages",
 	.area = AREA_FRAMEWORKS,
 	.severity = SEV_WARNING,
 	.about = "Packages were replaced after the notebook's kernel had loaded them.",

@@ -30,9 +30,8 @@ static void advise_where_tpus_are(const struct model *m, struct finding *f)
 			"Ask for the chips in the Pod spec, so that the Pod lands on a TPU node.");
 		advise_pod_chips(m, f);
 	} else if (platform->nvidia_node) {
-		fix_summary(
-			f,
-			"Nothing needs fixing unless you wanted a TPU. For one, create a TPU VM.");
+		fix_summary(f, "Nothing needs fixing unless you wanted a TPU. If you did, create a "
+		               "TPU VM.");
 	} else {
 		fix_summary(
 			f,
@@ -122,10 +121,11 @@ static void check_chips_missing(const struct model *m, struct finding *f)
 		              expected);
 	if (expected == UNSEEN && m->tpu.chips < m->topology.chips_here &&
 	    (generation ? generation == generation_of_type(m->topology.type) : promised_by_host(m)))
-		raise_finding(
-			f, SEV_ERROR,
-			"The PCI bus shows %s. A host of %s, the type that %s gives, has %ld.",
-			seen, m->topology.type, m->topology.type_source, m->topology.chips_here);
+		raise_finding(f, SEV_ERROR,
+		              "The PCI bus shows %s. This host is part of a %s, according to %s, "
+		              "and so it should have %ld.",
+		              seen, m->topology.type, m->topology.type_source,
+		              m->topology.chips_here);
 	if (generation && generation->functions == 2 && functions > m->tpu.chips &&
 	    functions < 2 * m->tpu.chips)
 		raise_finding(f, SEV_ERROR,
@@ -314,8 +314,8 @@ static const struct message chip_fault_messages[] = {
 	  .example = "Received Error Interrupt! fatal: true",
 	  .near_miss = { "Interrupt", "other" } },
 	{ "silent-corruption", "OUTPUT data checksum does not match",
-	  .meaning = "One chip with many operations points to the hardware, and one operation on "
-	             "many chips to the compiler.",
+	  .meaning = "If many operations fail on one chip, suspect the hardware. If one operation "
+	             "fails on many chips, suspect the compiler.",
 	  .source = DEBUGGING_WIKI("symptoms/sdc-checksum-mismatch"),
 	  .example = "OUTPUT data checksum does not match", .near_miss = { "checksum", "other" } },
 	{ "link-unpaired", "couldn't find opposite link in destination node",

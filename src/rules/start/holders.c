@@ -148,7 +148,9 @@ static void advise_ending(const struct model *m, struct finding *f)
 	else if (stopped)
 		fix_summary(f, "Resume it with `fg` in its terminal, or end it.");
 	else
-		fix_summary(f, "Wait for it with `tpudoctor wait`, or end it if it is a leftover.");
+		fix_summary(
+			f,
+			"Wait for it with `tpudoctor wait`, or end it if you no longer need it.");
 	if (pids.len)
 		advise_signals(m, f, stopped ? ACT_END_STOPPED : ACT_END, pids, others.len > 0);
 	if (!others.len && !stopped)
@@ -292,9 +294,8 @@ static void advise_logged_holder(const struct model *m, struct finding *f)
 	if (pid && shape_fits(SHAPE_PID, pid) && !m->has_host) {
 		fix_step(m, f, ACT_SHOW_PROCESS, STRINGS(pid));
 		advise_signals(m, f, ACT_END, STRINGS(pid), false);
-		f->fix.steps.items[1].label =
-			"If it is a leftover of yours, end it, from the shell or container that "
-			"printed this:";
+		f->fix.steps.items[1].label = "If it is yours and you no longer need it, end it. "
+					      "Use the shell or container that printed this error:";
 	} else {
 		fix_step(m, f, ACT_SHOW_HOLDERS, STRINGS(own_command(m)));
 	}
@@ -315,16 +316,16 @@ static const struct message tpu_busy_messages[] = {
 	  .source = USERS_LOGS, .example = "open(/dev/accel«2»): Device or resource busy",
 	  .near_miss = { "accel2", "video2" } },
 	{ "accel-owned", "open(/dev/accel{index#}): Operation not permitted",
-	  .meaning = "On /dev/accel{index} that means busy, even for root. It is no matter of "
-	             "permissions.",
+	  .meaning = "On /dev/accel{index} this error means that the chip is busy, even for root. "
+	             "It has nothing to do with permissions.",
 	  .candidates = "tpu-busy holder-hidden runtime-service-owns-tpu held-by-caller",
 	  .source = ACCEL_DRIVER TORCH_XLA_ISSUE(3947),
 	  .example = "PERMISSION_DENIED: open(/dev/accel«2»): Operation not permitted: Operation "
 	             "not permitted",
 	  .near_miss = { "accel2", "mem" } },
 	{ "accel-owned-older", "Couldn't open device: /dev/accel{index#} (Operation not permitted)",
-	  .meaning = "On /dev/accel{index} that means busy, even for root. It is no matter of "
-	             "permissions.",
+	  .meaning = "On /dev/accel{index} this error means that the chip is busy, even for root. "
+	             "It has nothing to do with permissions.",
 	  .candidates = "tpu-busy holder-hidden runtime-service-owns-tpu held-by-caller",
 	  .source = ACCEL_DRIVER TORCH_XLA_ISSUE(3165),
 	  .example = "Couldn't open device: /dev/accel«1» (Operation not permitted)",
@@ -389,7 +390,7 @@ static void explain_hiding(const struct model *m, struct finding *f)
 		             holders->hidepid
 		                     ? "/proc is mounted with hidepid, which hides other users' "
 		                       "processes."
-		                     : "Other users' descriptors cannot be read without root.");
+		                     : "Other users' open files cannot be seen without root.");
 	if (m->facts->platform.container)
 		add_evidence(f, "Processes outside this container cannot be seen from inside it.");
 	else if (!denied)
@@ -456,8 +457,8 @@ static void check_hidden(const struct model *m, struct finding *f)
 
 static const struct message holder_hidden_messages[] = {
 	{ "lock-oldest", "libtpu.so already in use by another process",
-	  .meaning = "This release says the same of a held lock and of a lock file that it cannot "
-	             "open.",
+	  .meaning = "This release prints the same words whether the lock is held or the lock file "
+	             "cannot be opened.",
 	  .candidates = "tpu-busy holder-hidden lockfile-unopenable tensorflow-conflict",
 	  .source = GITHUB("ayaka14732/tpu-starter", "README.md"),
 	  .example =
@@ -510,7 +511,8 @@ static void check_caller(const struct model *m, struct finding *f)
 	if (!is_raised(f))
 		return;
 	if (named)
-		add_evidence(f, "That is the job being judged, so it has its TPU.");
+		add_evidence(
+			f, "That is the job that you asked about, so it has the TPU as it should.");
 	else if (m->facts->caller.notebook)
 		add_evidence(f,
 		             "That is this notebook's kernel. Its cells can use the TPU; programs "
@@ -538,7 +540,7 @@ static const struct rule held_by_caller = {
 	.traits = NEEDS_LOCAL_TPU | AWAITED | MEANS_CHIPS_TAKEN | BLAMES_THE_CALLER,
 	.follows = "tensorflow-conflict",
 	.check[ON_HOST] = check_caller,
-	.advice = "Start the program before its caller uses the TPU. In a notebook, "
+	.advice = "Start the program before its parent process uses the TPU. In a notebook, "
 		  "restart the kernel first.",
 };
 

@@ -236,7 +236,9 @@ static void check_numpy(const struct model *m, struct finding *f)
 	foreach_framework (framework, m->installed)
 		check_numpy_range(m, f, framework_package(m, framework), framework);
 	if (is_raised(f) && m->installed & (m->installed - 1))
-		fix_note(f, "%s share this NumPy; pip will say if one of them objects.",
+		fix_note(f,
+		         "%s share this NumPy. pip will warn you if one of them needs another "
+		         "version.",
 		         framework_titles(m->installed));
 }
 
@@ -245,9 +247,8 @@ static void advise_logged_numpy(const struct model *m, struct finding *f)
 	advise_install(m, f,
 	               log_shows(f, "numpy-too-old") ? STRINGS("--upgrade", "numpy")
 	                                             : STRINGS("numpy<2"));
-	fix_note(
-		f,
-		"jax from 0.7.2 needs NumPy 2. Beside it, upgrade the module that failed instead.");
+	fix_note(f, "jax 0.7.2 and later need NumPy 2. If you use such a jax, upgrade the module "
+	            "that failed instead.");
 }
 
 static const struct message numpy_abi_messages[] = {
@@ -272,8 +273,8 @@ static const struct rule numpy_abi = {
 	.title = "NumPy does not fit the framework",
 	.area = AREA_FRAMEWORKS,
 	.severity = SEV_ERROR,
-	.about = "jaxlib before 0.4.26 cannot load under NumPy 2, and jax from 0.7.2 needs "
-		 "it. A miss within one major version is a warning.",
+	.about = "jaxlib before 0.4.26 cannot load under NumPy 2, and jax from 0.7.2 needs it. A "
+		 "wrong NumPy of the right major version is only a warning.",
 	.sources = JAX("CHANGELOG.md") JAX_ISSUE(21937),
 	.needs = SECTION(PYTHON),
 	.traits = NEEDS_LOCAL_TPU,

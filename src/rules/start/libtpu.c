@@ -145,8 +145,8 @@ static const struct rule libtpu_broken = {
 	.title = "libtpu is installed but damaged",
 	.area = AREA_FRAMEWORKS,
 	.severity = SEV_ERROR,
-	.about = "The library is gone, cut short or no library. libtpu and libtpu-nightly "
-		 "own the same files, so removing one guts the other.",
+	.about = "libtpu.so is missing, cut short or not a library. libtpu and libtpu-nightly own "
+		 "the same files, so removing one breaks the other.",
 	.sign = "`pip list` shows libtpu, and its libtpu.so is gone",
 	.sources = JAX_ISSUE(24829) JAX_ISSUE(26325),
 	.needs = SECTION(PYTHON) | SECTION(ENVIRONMENT),
@@ -172,8 +172,7 @@ static void check_missing(const struct model *m, struct finding *f)
 	unsigned framework = first_framework(m, f->stopped);
 
 	if (library_exists(&m->facts->environment.loader_libtpu))
-		add_evidence(f, "%s does not count for it.",
-		             m->facts->environment.loader_libtpu.path);
+		add_evidence(f, "It does not use %s.", m->facts->environment.loader_libtpu.path);
 	if (!uses_libtpu_package(m, framework) && library_exists(&m->facts->python.libtpu)) {
 		fix_summary(f,
 		            "This release does not look in the libtpu package, so point it there.");
@@ -376,8 +375,8 @@ static const struct rule libtpu_mismatch = {
 	.title = "libtpu is not the version that the framework pins",
 	.area = AREA_FRAMEWORKS,
 	.severity = SEV_WARNING,
-	.about = "Vendors ship off-pin pairs that work, so this is an error only for a "
-		 "pair known to fail, or when a log shows the failure.",
+	.about = "Colab and Kaggle ship other pairs that work, so this is an error only for a pair "
+		 "known to fail, or when a log shows the failure.",
 	.sign = "libtpu is not the version that the framework pins",
 	.sources = JAX("setup.py") GITHUB("Kaggle/docker-python", "tpu/Dockerfile")
 		GITHUB("googlecolab/backend-info", "pip-freeze.tpu.txt"),

@@ -199,8 +199,8 @@ static void advise_log_dir(const struct model *m, struct finding *f)
 			f, "Point TPU_LOG_DIR at a writable directory, or go back to the default.");
 		advise_unset(m, f, "TPU_LOG_DIR");
 	} else if (m->facts->environment.log_dir_private) {
-		fix_summary(f, "Its owner keeps it private, so make a directory for your own logs, "
-		               "and name that.");
+		fix_summary(f, "Its owner keeps it private, so make a directory of your own, and "
+		               "set TPU_LOG_DIR to it.");
 		advise_export(m, f, "TPU_LOG_DIR",
 		              path_join(or_else(m->facts->subject.home, "/tmp"), "tpu_logs"));
 	} else {
@@ -312,7 +312,7 @@ static void advise_hugepages(const struct model *m, struct finding *f)
 		fix_summary(f, "A hosted notebook cannot change this. The warning can be ignored.");
 		return;
 	}
-	fix_summary(f, "Turn them on.");
+	fix_summary(f, "Turn transparent hugepages on.");
 	fix_step(m, f, ACT_ENABLE_HUGEPAGES, NO_ARGS);
 	advise_on_host(m, f, 0);
 }

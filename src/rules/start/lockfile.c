@@ -49,7 +49,7 @@ static void advise_removal(const struct model *m, struct finding *f)
 		fix_step(m, f, ACT_SHARE_DIR, STRINGS("/tmp"));
 		return;
 	}
-	fix_summary(f, "Nobody is seen to hold the lock, so remove the leftover.");
+	fix_summary(f, "Nobody is seen to hold the lock, so remove the old lock file.");
 	fix_step(m, f, action, NO_ARGS)->sudo &= lockfile->uid != m->facts->subject.uid;
 }
 
@@ -65,8 +65,7 @@ static void check_lockfile(const struct model *m, struct finding *f)
 	}
 	raise_framework_fault(f, m->holding.lock_takers, "libtpu must open " LOCKFILE ", but %s.",
 	                      obstacle(m));
-	add_evidence(f,
-	             "It then reports that the TPU is \"already in use\", though it need not be.");
+	add_evidence(f, "It then reports that the TPU is \"already in use\", even if it is free.");
 	advise_removal(m, f);
 }
 
@@ -79,14 +78,15 @@ static void advise_logged_lockfile(const struct model *m, struct finding *f)
 static const struct message lockfile_unopenable_messages[] = {
 	{ "lock-unopenable",
 	  "The TPU is already in use by another process probably owned by another user",
-	  .meaning = "libtpu could not open its lock file. No holder need exist.",
+	  .meaning = "libtpu could not open its lock file. That can happen even if nobody holds "
+	             "the lock.",
 	  .candidates = "lockfile-unopenable tpu-busy holder-hidden", .source = LIBTPU_LOCK,
 	  .example = "ABORTED: The TPU is already in use by another process probably owned by "
 	             "another user. Run \"$ sudo lsof -w /dev/accel0\"",
 	  .near_miss = { "The TPU", "The port" } },
 	{ "lock-other-user", "libtpu.so already in use by another process probably owned",
-	  .meaning = "This release says the same of a held lock and of a lock file that it cannot "
-	             "open.",
+	  .meaning = "This release prints the same words whether the lock is held or the lock file "
+	             "cannot be opened.",
 	  .candidates = "lockfile-unopenable tpu-busy holder-hidden",
 	  .source = TENSORFLOW("tensorflow/core/tpu/tpu_initializer_helper.cc"),
 	  .example = "libtpu.so already in use by another process probably  owned by another user. "
@@ -108,8 +108,8 @@ static const struct rule lockfile_unopenable = {
 	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR,
 	.follows = "gpu-cpu-jaxlib no-tpu",
 	.check[ON_HOST] = check_lockfile,
-	.advice = "The file is another user's, whose job may or may not still run. Look "
-		  "first.",
+	.advice = "The lock file belongs to another user, whose job may still be running. Check "
+		  "that before you remove it.",
 	.advise = advise_logged_lockfile,
 	.messages = MESSAGES(lockfile_unopenable_messages),
 };

@@ -81,7 +81,8 @@ static void check_route(const struct model *m, struct finding *f)
 		              "may still ask.",
 		              metadata->host, metadata->failure);
 	if (variables_describe_host(m)) {
-		fix_summary(f, "Tell the runtime to go by the variables.");
+		fix_summary(f,
+		            "Tell the runtime to use the variables and skip the metadata server.");
 		advise_export(m, f, "TPU_SKIP_MDS_QUERY", "1");
 	} else if (m->facts->platform.container) {
 		advise_host_network(m, f);

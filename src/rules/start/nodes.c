@@ -55,8 +55,8 @@ static void check_container(const struct model *m, struct finding *f)
 		return;
 	if (container_share(m) < m->tpu.chips && !m->visible_chips.len)
 		raise_finding(f, SEV_ERROR,
-		              "By its bounds this container has %ld of the host's %s, but it was "
-		              "not given just their nodes.",
+		              "TPU_CHIPS_PER_HOST_BOUNDS says that this container has %ld of the "
+		              "host's %s, but its device nodes do not match that.",
 		              container_share(m), words_count(m->tpu.chips, "chip"));
 	else
 		raise_finding(f, SEV_ERROR, "The host has %s, but this container was not given %s.",

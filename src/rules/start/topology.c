@@ -44,7 +44,8 @@ static void check_index(const struct model *m, struct finding *f, const char *na
 	long index = parse_number(value, 10);
 
 	if (!is_empty(value) && index == UNSEEN) {
-		raise_finding(f, SEV_WARNING, "%s is '%s', not a number from 0.", name, value);
+		raise_finding(f, SEV_WARNING,
+		              "%s is '%s', but it must be a whole number such as 0.", name, value);
 		advise_unset(m, f, name);
 	} else if (count > 0 && index >= count) {
 		raise_finding(f, SEV_WARNING, "%s is %ld, and there %s only %s, counted from 0.",
@@ -83,7 +84,7 @@ static void check_bounds(const struct model *m, struct finding *f)
 		if (importable(m->facts, "torch-xla") && word_in(*name, PROCESS_BOUNDS_VARIABLES))
 			raise_framework_fault(
 				f, FW_TORCH,
-				"%s is '%s', and torch_xla demands three numbers such as 1,1,1.",
+				"%s is '%s', and torch_xla needs three numbers such as 1,1,1.",
 				*name, value);
 		else
 			raise_finding(f, SEV_WARNING,
@@ -261,7 +262,8 @@ static const struct message topology_env_invalid_messages[] = {
 	{ "type-unset", "KeyError: 'ACCELERATOR_TYPE'", FROM_TORCH,
 	  .meaning = "This VM's metadata names its type under another key, as on Compute Engine "
 	             "instances.",
-	  .fix = "Set TPU_ACCELERATOR_TYPE, such as v6e-4, TPU_WORKER_ID and TPU_SKIP_MDS_QUERY=1.",
+	  .fix = "Set TPU_SKIP_MDS_QUERY=1, and describe the host in variables such as "
+	         "TPU_ACCELERATOR_TYPE. `tpudoctor check` on that host prints them all.",
 	  .source = TORCH_XLA("torch_xla/_internal/tpu.py"),
 	  .example = "KeyError: 'ACCELERATOR_TYPE'", .near_miss = { "ACCELERATOR_TYPE", "other" } },
 };
