@@ -31,6 +31,8 @@ struct roster {
 
 struct roster roster_find(const struct workers_facts *workers);
 bool has_answered(const struct worker *worker);
+/* Whether it may be called fine, if no finding is about it. */
+bool is_settled(const struct worker *worker);
 bool any_lacks_program(const struct workers_facts *workers);
 /* The commonest value, or NULL. A tie goes to the first. It sorts `values`. */
 const char *majority_of(struct strings *values, size_t *votes);

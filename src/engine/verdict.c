@@ -74,8 +74,7 @@ static bool any_raised(const struct result *r)
 static bool workers_were_seen(const struct result *r)
 {
 	foreach (worker, r->model->facts->workers.all)
-		if (worker->incomplete || worker->ending ||
-		    (worker->activity && !worker->progresses))
+		if (!is_settled(worker))
 			return false;
 	return !r->model->roster.of_logs || any_raised(r);
 }

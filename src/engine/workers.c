@@ -121,6 +121,10 @@ static size_t mark_workers(struct result *r)
 			    r->workers.items[*number] < mark)
 				r->workers.items[*number] = mark;
 	}
+	foreach (seat, roster->seats)
+		if (seat->number != UNSEEN && r->workers.items[seat->number] == MARK_OK &&
+		    !is_settled(seat->worker))
+			r->workers.items[seat->number] = MARK_SKIPPED;
 	foreach (mark, r->workers)
 		fine += *mark == MARK_OK;
 	return fine;

@@ -7,6 +7,11 @@ bool has_answered(const struct worker *worker)
 	return worker->answer == ANSWER_RESULT || worker->answer == ANSWER_LOG;
 }
 
+bool is_settled(const struct worker *worker)
+{
+	return !worker->incomplete && !worker->ending && (!worker->activity || worker->progresses);
+}
+
 bool any_lacks_program(const struct workers_facts *workers)
 {
 	foreach (worker, workers->all)

@@ -110,7 +110,7 @@ static void add_facts(cJSON *parent, const struct facts *facts)
 
 static void add_workers(cJSON *parent, const struct result *result)
 {
-	static const char *const states[] = { "ok", "warning", "error", "ok", "missing" };
+	static const char *const states[] = { "ok", "warning", "error", "unknown", "missing" };
 	cJSON *json = json_add_object(parent, "workers");
 
 	for (enum mark mark = MARK_OK; mark <= MARK_UNKNOWN; mark++) {
@@ -119,8 +119,7 @@ static void add_workers(cJSON *parent, const struct result *result)
 		foreach (worker, result->workers)
 			if (*worker == mark)
 				numbers_add(&workers, worker - result->workers.items);
-		if (mark != MARK_SKIPPED)
-			json_add_numbers(json, states[mark], workers);
+		json_add_numbers(json, states[mark], workers);
 	}
 }
 

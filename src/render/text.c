@@ -23,7 +23,7 @@ static void add_overview(struct buf *out, const struct result *result, const str
 static void add_grid_row(struct buf *out, const struct result *result, size_t first,
                          const struct style *style)
 {
-	static const char *const cells[] = { ".", "w", "X", ".", "?" };
+	static const char *const cells[] = { ".", "w", "X", "-", "?" };
 	struct buf row = { 0 };
 	bool all_well = true;
 
@@ -44,8 +44,10 @@ static void add_grid(struct buf *out, const struct result *result, const struct 
 	buf_add(out, "\n");
 	for (size_t first = 0; first < result->workers.len; first += GRID_COLUMNS)
 		add_grid_row(out, result, first, style);
-	buf_printf(out, "        . ok   w warning   X error   ? no result%s\n",
-	           result->workers.len > GRID_WORKERS_MAX ? "   (healthy rows left out)" : "");
+	buf_printf(out, "        . ok   w warning   X error   - cannot tell   ? no result%s\n",
+	           result->workers.len > GRID_WORKERS_MAX
+	                   ? "\n        Rows in which all is well are left out."
+	                   : "");
 }
 
 static void add_candidates(struct buf *out, const struct finding *finding,

@@ -94,3 +94,17 @@ def a_report_with_hundreds_of_holders_replays(h):
     result["facts"]["holders"]["processes"] += [{**first, "pid": 90000 + n, "holds_lock": False} for n in range(500)]
     report = h.text("report", "--from", "-", code=1, stdin=json.dumps(result).encode())
     require(h.result("check", "--from", "-", stdin=report.encode())["diagnosis"] == "tpu-busy", "the replay differs")
+
+
+def output_keeps_an_access_list(h):
+    write("/var/result", "old", 0o600)
+    has(_bash(h, "setfacl -m u:bob:r /var/result; tpudoctor rules -o /var/result; getfacl /var/result; cat /var/result",
+              user="root"), "user:bob:r--", "tpu-busy")
+
+
+def fix_leaves_an_unlistable_log_folder_closed(h):
+    h.tpu("v5e")
+    h.jax()
+    h.allow_sudo()
+    _bash(h, "mkdir -m 711 /tmp/tpu_logs", user="bob")
+    has(_bash(h, "sudo tpudoctor fix --yes --offline; stat -c 'mode %a' /tmp/tpu_logs"), "TPU_LOG_DIR", "mode 711")

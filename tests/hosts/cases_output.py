@@ -18,6 +18,8 @@ BUSY = "open(/dev/vfio/0): Device or resource busy"
 def usage_errors(h):
     has(h.text("check", "--framwork", "jax", code=2), "Did you mean '--framework'?")
     has(h.text("--ignore", "tpu-bussy", code=2), "Did you mean 'tpu-busy'?")
+    has(h.text("rules", "busy", code=2), "Did you mean 'tpu-busy'?")
+    lacks(h.text("rules", "nope", code=2), "Did you mean")
     has(h.text("chek", code=2), "Did you mean 'check'?")
     has(h.text("--python", "/nowhere", code=2), "/nowhere")
     has(h.text("ps", "--force", code=2), "does not apply")

@@ -128,6 +128,14 @@ def a_launcher_asks_why(h):
     has(h.text("slice", "--why", "--window", "1", "--hosts", "w0", code=1), "[job-stopped]")
 
 
+def a_worker_without_seen_progress_is_not_called_fine(h):
+    _host(h)
+    h.hold()
+    write("/tmp/0.json", json.dumps(h.result("why", "--window", "0.5")))
+    workers = h.result("slice", "/tmp/0.json")["workers"]
+    require((workers["ok"], workers["unknown"]) == ([], [0]), workers)
+
+
 def ps_names_a_notebook_by_its_file(h):
     _host(h)
     h.hold(args=("-m", "ipykernel_launcher"), env={"JPY_SESSION_NAME": "/home/alice/tuning.ipynb"})
