@@ -80,6 +80,10 @@ struct cli_option {
 
 /* It ends with a row whose name is NULL. */
 extern const struct cli_option cli_options[];
+/* Where the usual words would mislead. It ends with a row whose command is NULL. */
+extern const struct special_help {
+	const char *command, *option, *help;
+} special_helps[];
 extern const struct strings format_names;
 
 #define foreach_command(command, call)                                                             \

@@ -11,5 +11,7 @@ enum python_source {
 
 /* Sets `*python` to an interpreter or an environment, if one is named. */
 enum python_source python_of_command(struct strings command, const char **python);
+/* The Python file that a command runs, or "". */
+const char *script_of_command(struct strings command);
 /* The environment of the project in which the working directory lies; NULL if there is none. */
 const char *project_environment(void);

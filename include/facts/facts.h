@@ -15,6 +15,7 @@
 #define DEFAULT_LOG_DIR "/tmp/tpu_logs"
 #define HUGEPAGES_FILE "/sys/kernel/mm/transparent_hugepage/enabled"
 #define UNSAFE_INTERRUPTS_FILE "/sys/module/vfio_iommu_type1/parameters/allow_unsafe_interrupts"
+#define NEW_VENV_NAME "tpu-venv"
 #define METADATA_NAME "metadata.google.internal"
 
 /* The letters with which /proc shows a suspended or traced process. */
@@ -479,6 +480,7 @@ enum fail_on { FAIL_ON_ERROR, FAIL_ON_WARNING };
 struct criteria {
 	enum framework framework; /* 0 if none is named */
 	const char *python, *pid;
+	const char *script; /* that the command will run; "" if that is not known */
 	enum scope scope;
 	enum fail_on fail_on;
 	bool allow_busy, offline, redacted;

@@ -76,5 +76,6 @@ struct workers_facts {
 	struct LIST_OF(struct worker_group) groups;
 	struct numbers lacking_program;                /* by the launcher's word */
 	const char *tpu, *zone, *project, *generation; /* NULL if not known */
+	bool iap, internal_ip;                         /* how gcloud reached them */
 	bool redacted;
 };

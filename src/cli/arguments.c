@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fs.h"
 #include "cli/cli.h"
 #include "rules/catalogue.h"
 
@@ -21,7 +22,10 @@ const struct cli_command *find_command(const struct invocation *call, const char
 		strings_add(&names, command->name);
 	}
 	fail("there is no command '%s'.%s", name,
-	     or_else(words_suggestion(name, names), " See 'tpudoctor --help'."));
+	     streq(name, "version") ? " Did you mean '--version'?"
+	     : fs_is_file(name)
+	             ? format(" To diagnose a log, run 'tpudoctor explain %s'.", name)
+	             : or_else(words_suggestion(name, names), " See 'tpudoctor --help'."));
 	return NULL;
 }
 
@@ -144,6 +148,8 @@ static int take_option(struct invocation *call, const struct syntax *syntax, int
 		if (row->name && row->val == wanted)
 			option = &cli_options[row - syntax->long_options.items];
 	/* An abbreviation would stop working when a later release adds an option. */
+	if (!option && strings_contain(syntax->names, format("-%s", typed)))
+		return fail("there is no option '%s'. Did you mean '-%s'?", typed, typed);
 	if (!option || (name[1] == '-' && !streq(name + 2, option->name)))
 		return fail(
 			"there is no option '%s'.%s", name,
@@ -201,6 +207,13 @@ static int take_defaults(struct invocation *call)
 	return 0;
 }
 
+static const char *operand_hint(const struct cli_command *command, const char *operand)
+{
+	if (made_of(operand, DIGITS) && word_in("pid", command->options))
+		return " For a process, use --pid PID.";
+	return word_in("log", command->options) ? " For a log, use --log FILE." : "";
+}
+
 static int check_whole(struct invocation *call)
 {
 	const struct cli_command *command = call->command;
@@ -213,7 +226,7 @@ static int check_whole(struct invocation *call)
 	if (call->operands.len > command->operands_max)
 		return fail("'%s' does not take '%s'.%s", command->name,
 		            call->operands.items[command->operands_max],
-		            word_in("log", command->options) ? " For a log, use --log FILE." : "");
+		            operand_hint(command, call->operands.items[command->operands_max]));
 	if (call->operands.len < command->operands_min)
 		return fail("usage: tpudoctor %s [OPTION...] %s", command->name, command->operands);
 	if (*pid && !streq(pid, PID_OF_HOLDER) && parse_number(pid, 10) < 1)

@@ -214,7 +214,8 @@ static const char *terms_of(const struct step *step)
 	enum consent consent = action_of(step->action)->consent;
 
 	return format("This step asks first%s. %s", flags[consent],
-	              consent == CONSENT_PROCESS ? "Its unsaved work is lost." : durability(step));
+	              consent == CONSENT_PROCESS ? "The process loses its unsaved work."
+	                                         : durability(step));
 }
 
 static bool print_plan(const struct fixing *fixing)

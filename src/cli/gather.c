@@ -76,7 +76,11 @@ static int read_log(struct log_facts *log, const char *path, bool in_folder)
 	const char *name = fs_input_name(path);
 
 	if (fd < 0)
-		return fail("cannot read %s: %s.", name, strerror(-fd));
+		return fail(
+			"cannot read %s: %s.%s", name, strerror(-fd),
+			contains(path, ": ")
+				? " To diagnose a message, run `tpudoctor explain` and paste it."
+				: "");
 
 	const char *refusal = scan_stream(catalogue_messages(), log, name, fd);
 

@@ -20,9 +20,12 @@ static const char *option_synopsis(const struct cli_option *option)
 
 static const char *option_help(const struct cli_option *option, const struct cli_command *command)
 {
-	return streq(option->name, "format")
-	               ? format("one of %s", words_list(str_words(command->formats, " "), "or"))
-	               : option->help;
+	if (streq(option->name, "format"))
+		return format("one of %s", words_list(str_words(command->formats, " "), "or"));
+	for (const struct special_help *row = special_helps; row->command; row++)
+		if (streq(row->command, command->name) && streq(row->option, option->name))
+			return row->help;
+	return option->help;
 }
 
 static void add_command_help(struct buf *out, const struct cli_command *command)
@@ -109,11 +112,10 @@ static const char *manual_page(const struct invocation *call)
 	buf_add(&out, ".SH EXIT STATUS\n");
 	foreach_array (code, exit_codes)
 		buf_printf(&out, ".TP\n.B %s\n%s\n", (*code)[0], roff((*code)[1]));
-	buf_add(&out,
-	        ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nIf not empty, turns automatic colour off.\n"
-	        ".TP\n.B GCE_METADATA_HOST\nThe host and port of the metadata server.\n"
-	        ".TP\n.B TPUDOCTOR_OPTS\nDefaults for the options that say what to judge.\n.SH "
-	        "RULES\n");
+	buf_add(&out, ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nIf not empty, turns automatic colour "
+	              "off.\n.TP\n.B GCE_METADATA_HOST\nThe host and port of the metadata "
+	              "server.\n.TP\n.B TPUDOCTOR_OPTS\nDefault options, such as "
+	              "\\-\\-allow\\-busy.\n.SH RULES\n");
 	foreach_rule (rule)
 		buf_printf(&out, ".TP\n\\fB%s\\fR (%s)\n%s\n", roff(rule->id),
 		           severity_name(rule->severity), roff(rule->about));

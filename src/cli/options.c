@@ -28,7 +28,7 @@ const struct cli_option cli_options[] = {
 	{ "log", 0, OPT_LIST, AT(logs), "FILE", "also read this log; repeatable", NULL },
 	{ "from", 0, OPT_TEXT, AT(from), "FILE", "diagnose a saved result or a pasted report instead of this host", NULL },
 	{ "no-host", 0, OPT_FLAG, AT(no_host), NULL, "do not look at this host, because the log is from another one", NULL },
-	{ "wait", 0, OPT_SECONDS, AT(wait), "S", "wait up to this many seconds for busy chips, in turn with other runs", NULL },
+	{ "wait", 0, OPT_SECONDS, AT(wait), "S", "queue for up to this many seconds, until the chips are free", NULL },
 	{ "chips", 0, OPT_COUNT, AT(chips), "N", "run on this many free chips: 1, 2, 4 or 8", NULL },
 	{ "force", 0, OPT_FLAG, AT(force), NULL, "run the command even if the check fails", NULL },
 	{ "report", 0, OPT_TEXT, AT(report), "FILE", "write a bug report there if the command fails", NULL },
@@ -60,5 +60,19 @@ const struct cli_option cli_options[] = {
 	{ "help", 'h', OPT_FLAG, AT(help), NULL, "show this help", NULL },
 	{ "version", 'V', OPT_FLAG, AT(version), NULL, "show the version", NULL },
 	{ NULL, 0, OPT_FLAG, 0, NULL, NULL, NULL },
+};
+
+const struct special_help special_helps[] = {
+	{ "explain", "framework", "take the log to be from this framework" },
+	{ "explain", "offline", "has no effect, since explain uses no network" },
+	{ "why", "pid", "watch this process, and not the one that has the chips" },
+	{ "run", "output", "write the diagnosis to this file; the command's output is not affected" },
+	{ "ps", "verbose", "show whole command lines" },
+	{ "diff", "verbose", "has no effect on this command" },
+	{ "rules", "verbose", "has no effect on this command" },
+	{ "wait", "timeout", "give up after this many seconds (default: never)" },
+	{ "verify", "timeout", "give up after this many seconds (default 120)" },
+	{ "slice", "timeout", "allow each worker this many seconds (default 60, or 180 for all with --tpu)" },
+	{ NULL, NULL, NULL },
 };
 /* clang-format on */

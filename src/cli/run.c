@@ -41,6 +41,11 @@ static const struct result *check(const struct invocation *call, const struct lo
 	return facts ? diagnose(facts, &call->criteria) : NULL;
 }
 
+static bool is_for_people(const struct invocation *call)
+{
+	return call->format == FORMAT_TEXT && !call->output;
+}
+
 static void write_report(const struct invocation *call, const struct result *result)
 {
 	struct style plain = { 0 };
@@ -79,7 +84,7 @@ static void warn_of_cpu_run(const struct invocation *call, const struct log_fact
 
 	const struct result *result = check(call, log);
 
-	if (call->format == FORMAT_TEXT && !call->output)
+	if (is_for_people(call))
 		tell("tpudoctor: the command succeeded, but on the CPU.");
 	if (result)
 		emit_result(call, result);
@@ -105,7 +110,7 @@ static void mention_warnings(const struct result *result)
 static void diagnose_failure(const struct invocation *call, const struct log_facts *log, int status)
 {
 	const struct result *result = check(call, log);
-	bool for_people = call->format == FORMAT_TEXT && !call->output;
+	bool for_people = is_for_people(call);
 
 	if (for_people)
 		tell("tpudoctor: the command %s%s", child_fate(status), upshot(result));
@@ -140,6 +145,18 @@ static void explain_stall(const void *context, long pid)
 	emit_result(&call, result);
 }
 
+static bool command_exists(const char *program)
+{
+	return find_program(program, or_else(getenv("PATH"), "/usr/bin:/bin"), fs_resolve("."));
+}
+
+static void hint_at_script(const char *program)
+{
+	if (has_suffix(program, ".py") && fs_is_file(program))
+		tell("tpudoctor: to run a Python script, write `tpudoctor run -- python3 %s`.",
+		     program);
+}
+
 static int run_command_itself(const struct invocation *call)
 {
 	struct wrapping wrapping = { call->operands, call->ignored_signals,
@@ -160,6 +177,8 @@ static int run_command_itself(const struct invocation *call)
 	}
 	if (command.status == 0)
 		warn_of_cpu_run(call, read_output(&command, oom_kills));
+	else if (is_for_people(call) && !call->report && !command_exists(call->operands.items[0]))
+		hint_at_script(call->operands.items[0]);
 	else if (!ended_on_request(command.status))
 		diagnose_failure(call, read_output(&command, oom_kills), command.status);
 	return exit_as(command.status);
@@ -190,6 +209,7 @@ static const struct result *check_before(struct invocation *call)
 		*call->criteria.python ? PYTHON_IS_NAMED
 				       : python_of_command(call->operands, &call->criteria.python);
 
+	call->criteria.script = script_of_command(call->operands);
 	if (source == PYTHON_IS_UNKNOWN)
 		leave_python_to_command(call);
 

@@ -25,6 +25,8 @@ static struct slice slice_for(const struct invocation *call)
 	return (struct slice){ { .tpu = launcher->queued_resource ? NULL : launcher->tpu,
 		                 .zone = launcher->zone,
 		                 .project = launcher->project,
+		                 .iap = launcher->iap,
+		                 .internal_ip = launcher->internal_ip,
 		                 .redacted = call->redact },
 		               override,
 		               .context = call };
@@ -76,7 +78,9 @@ static int read_file(struct slice *slice, const char *path, bool shared)
 	const char *name = fs_input_name(path);
 
 	if (fd < 0)
-		return fail("cannot read %s: %s.", name, strerror(-fd));
+		return fail("cannot read %s: %s.%s", name, strerror(-fd),
+		            made_of(path, ALNUM "-") ? " If that is a TPU's name, use --tpu NAME."
+		                                     : "");
 
 	const char *refusal = slice_take_stream(slice, name, fd, shared);
 
@@ -244,9 +248,9 @@ const struct cli_command slice_command = {
 	.formats = "text json markdown junit line",
 	.summary = "find the one bad worker of a slice",
 	.details = "It reads the workers' logs, or their results from `check --json`. With --tpu, "
-		   "--instances, --hosts or --selector, it collects the results itself through "
-		   "gcloud, ssh or kubectl. On a worker, plain `tpudoctor slice` checks that "
-		   "worker's own slice.",
+		   "--queued-resource, --instances, --hosts or --selector, it collects the results "
+		   "itself through gcloud, ssh or kubectl. On a worker, plain `tpudoctor slice` "
+		   "checks that worker's own slice.",
 	.examples = "tpudoctor slice --tpu my-tpu --zone us-east5-a\ntpudoctor slice --hosts "
 		    "w0,w1,w2,w3\ntpudoctor slice results/",
 };

@@ -100,7 +100,7 @@ const struct cli_command wait_command = {
 	.formats = "text json line",
 	.summary = "return once the wanted chips are free",
 	.details = "Exits 0 when the chips that this environment would use are there and free. "
-		   "Exits 1 after --timeout. It also does so at once if the process that started "
-		   "it holds the chips, as a notebook can.",
+		   "Exits 1 after --timeout. It exits 1 at once if you run it from a notebook or a "
+		   "program that holds the chips.",
 	.examples = "tpudoctor wait --timeout 600 && python train.py",
 };

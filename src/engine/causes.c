@@ -41,8 +41,8 @@ static void say_host_is_clear(struct finding *f)
 					   "again when it fails, or try `tpudoctor verify`."
 			};
 	} else if (f->rule->check[ON_HOST] && !f->skip.reason) {
-		add_evidence(f, "The host does not show this now. The cause may be gone, or it may "
-		                "be in the program or its launcher.");
+		add_evidence(f, "The check of this machine did not find this fault. The cause may "
+		                "be gone, or it may be in the program or its launcher.");
 	}
 }
 

@@ -28,10 +28,10 @@ static const char *observation(const struct model *m)
 
 	if (m->job.progress == PROGRESS_SEEN)
 		return "The job makes progress: programs finish on the chips.";
-	return format("%s It %s%s. A healthy job can look like that, and so can a stuck one.",
+	return format("%s The job %s%s. A healthy job can look like that, and so can a stuck one.",
 	              m->job.progress == PROGRESS_NONE
 	                      ? "No program finished on the chips in that time."
-	                      : "Whether programs finish on the chips could not be seen.",
+	                      : "tpudoctor cannot tell whether the job is making progress.",
 	              m->job.at_rest ? "is waiting, and uses almost no CPU"
 	                             : format("used %.0f%% of a CPU core, and read or wrote %s",
 	                                      100 * job->cores, words_size(job->io_moved)),
@@ -96,8 +96,10 @@ static void describe_last_run(struct result *r)
 	                               words_duration(m->facts->platform.time - last->last_write));
 	if (r->diagnosis)
 		return;
-	r->conclusion = m->ending ? "The run failed, for a reason that is not a known TPU fault."
-	                          : "Nothing here says why it ended. It may simply have finished.";
+	r->conclusion = m->ending ? "The run failed, and tpudoctor does not recognise the error."
+	                : !*last->driver_log
+	                        ? "There is no sign here of a running or an earlier TPU job."
+	                        : "Nothing here says why it ended. It may simply have finished.";
 	if (m->holding.hidden_nodes.len || m->holding.lock_hidden)
 		r->conclusion = "Whether that job makes progress cannot be seen from here.";
 	else if (last->still_running)

@@ -29,7 +29,9 @@ static void note_unchecked(struct result *r)
 		struct strings ids = { 0 };
 
 		foreach (f, r->skipped)
-			if (f->skip.unseen && streq(f->skip.reason, first->skip.reason))
+			if ((f->skip.unseen ||
+			     strings_contain(r->model->criteria->only, f->rule->id)) &&
+			    streq(f->skip.reason, first->skip.reason))
 				strings_add(&ids, f->rule->id);
 		if (ids.len && !contains(str_join(r->notes, "\n"), first->skip.reason))
 			NOTE(r, "Not checked: %s, because %s.", words_list(ids, "and"),
@@ -71,8 +73,7 @@ static void conclude_trial(struct result *r, const struct trial_facts *trial)
 static const char *unexplained_ending(const struct ending *ending)
 {
 	if (ending->kind == ENDING_ERROR_LINE)
-		return "The log has an error that is not a known TPU fault, and it does not show "
-		       "that the run went on.";
+		return "tpudoctor does not recognise this error. It may have ended the run.";
 	if (ending->kind == ENDING_CUT_OFF)
 		return "The run failed, and the log stops before the traceback's last line, which "
 		       "names the error.";
@@ -82,7 +83,7 @@ static const char *unexplained_ending(const struct ending *ending)
 	if (ending_is_ordinary_bug(ending))
 		return "The run failed in your own code, with what looks like an ordinary bug "
 		       "rather than a TPU fault.";
-	return "The run failed, for a reason that is not a known TPU fault.";
+	return "The run failed, and tpudoctor does not recognise the error.";
 }
 
 static const char *conclusion(const struct result *r)
@@ -92,12 +93,14 @@ static const char *conclusion(const struct result *r)
 	if (r->verdict == VERDICT_OK && m->ending)
 		return "The run failed, for a reason that was ignored.";
 	if (r->verdict == VERDICT_OK && m->has_log)
-		return m->has_host ? "No error found, on the host or in the log."
+		return m->has_host ? "No error found on the host, and no known error in the log."
 		                   : "No TPU error found in the log.";
 	if (r->verdict == VERDICT_OK && m->tpu.chips && facts_seen(m->facts, SEC_PYTHON) &&
 	    !m->installed)
 		return "The TPU is ready, but this Python has no framework for it yet. Install or "
 		       "activate one, as shown above.";
+	if (r->verdict == VERDICT_OK && !m->tpu.chips)
+		return "No error found.";
 	if (r->verdict == VERDICT_OK)
 		return "No error found. To try the framework on the chips, run `tpudoctor verify`.";
 	if (m->facts->log.ending.kind)
@@ -105,8 +108,8 @@ static const char *conclusion(const struct result *r)
 	if (r->has_doubt)
 		return "The log warns of a fault, and does not show whether the run got over it.";
 	return m->has_host ? "No error found, but not everything could be seen."
-	                   : "The log shows no failure, but none of its lines was recognised, so "
-	                     "that proves little.";
+	                   : "Nothing in this log was recognised, so tpudoctor cannot tell whether "
+	                     "the run failed.";
 }
 
 void write_notes(struct result *r)
@@ -122,6 +125,6 @@ void write_notes(struct result *r)
 	else if (!r->diagnosis)
 		r->conclusion = conclusion(r);
 	if (r->model->has_log && !r->model->has_trial && !r->diagnosis && !r->has_doubt)
-		NOTE(r, "A job that is killed or evicted often writes nothing. If this one is "
-		        "gone, look at its exit status.");
+		NOTE(r, "A job that is killed or evicted often writes nothing. If yours has "
+		        "stopped, look at its exit status.");
 }

@@ -311,7 +311,7 @@ const struct record_type criteria_type = TABLE("options",
 	ENUM(fail_on, fail_on_choices, PLAIN), FIELD(allow_busy, PLAIN), FIELD(offline, PLAIN),
 	FIELD(launching, PLAIN), FIELD(expect_chips, PLAIN), FIELD(ignore, FIXED_WORD),
 	FIELD(only, FIXED_WORD), FIELD(redacted, PLAIN), FIELD(awaiting, MAY_BE_ABSENT),
-	FIELD(watching, MAY_BE_ABSENT), FIELD(python_unknown, MAY_BE_ABSENT));
+	FIELD(watching, MAY_BE_ABSENT), FIELD(python_unknown, MAY_BE_ABSENT), FIELD(script, MAY_BE_ABSENT));
 #undef THIS
 
 /* clang-format on */

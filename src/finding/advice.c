@@ -28,9 +28,23 @@ static bool needs_new_venv(const struct model *m)
 	return !*python->interpreter || python->externally_managed || !python->has_pip;
 }
 
+static bool has_a_framework(const struct model *m, const char *prefix)
+{
+	foreach (env, m->facts->nearby.envs)
+		if (streq(env->prefix, prefix))
+			return true;
+	return false;
+}
+
+/* A second framework would replace the libtpu of the first. */
 static const char *new_venv_path(const struct model *m)
 {
-	return path_join(or_else(m->facts->subject.home, "/tmp"), "tpu-venv");
+	const char *first = path_join(or_else(m->facts->subject.home, "/tmp"), NEW_VENV_NAME),
+		   *path = first;
+
+	for (int number = 2; has_a_framework(m, path); number++)
+		path = format("%s-%d", first, number);
+	return path;
 }
 
 static void package_step(const struct model *m, struct finding *f, enum action_id action,
@@ -45,6 +59,9 @@ static void package_step(const struct model *m, struct finding *f, enum action_i
 
 	/* Outside a venv pip falls back to the user's own directory. */
 	step->sudo &= facts->kind == PYTHON_VENV && !facts->writable;
+	if (step->sudo)
+		fix_note(f, "sudo is needed only because %s may not write to this environment.",
+		         m->facts->subject.user);
 	/* %pip acts on the notebook's kernel, which --python need not name. */
 	if (*m->criteria->python && !streq(m->criteria->python, m->facts->caller.interpreter))
 		step->in_cell = false;
@@ -95,9 +112,7 @@ static void add_to_project(const struct model *m, struct finding *f, struct stri
 	         : streq(python->project_tool, "pixi") ? ACT_PIXI_ADD
 	                                               : ACT_POETRY_ADD,
 	         args);
-	fix_note(f,
-	         "This environment belongs to a %s project, which would undo a change made with "
-	         "pip.",
+	fix_note(f, "This is a %s project, so a change made with pip would be undone.",
 	         python->project_tool);
 }
 
@@ -204,7 +219,7 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 	advise_install(m, f, requirements);
 	if (others && !needs_new_venv(m))
 		fix_note(f,
-		         "%s here would then load that libtpu too, and may not work with it. Each "
+		         "This also replaces the libtpu that %s uses here, and may break it. Each "
 		         "framework is safest in an environment of its own.",
 		         framework_titles(others));
 }
@@ -242,7 +257,11 @@ void advise_export(const struct model *m, struct finding *f, const char *name, c
 void advise_signals(const struct model *m, struct finding *f, enum action_id action,
                     struct strings pids, bool of_others)
 {
-	fix_step(m, f, action, pids)->sudo &= of_others;
+	struct step *step = fix_step(m, f, action, pids);
+
+	step->sudo &= of_others;
+	if (action == ACT_END_STOPPED)
+		step->label = "To end it (the second command wakes it, so that it can exit):";
 	/* After jax.distributed.initialize(), JAX takes SIGTERM for a notice of preemption. */
 	fix_note(f, "If it is still running after 30 s, use `kill -KILL`. A multi-host JAX job "
 	            "needs that, because it survives a plain kill.");
@@ -355,8 +374,9 @@ void advise_check(const struct model *m, struct finding *f)
 void advise_all_workers(const struct model *m, struct finding *f)
 {
 	if (m->topology.instance)
-		fix_step(m, f, ACT_CHECK_SLICE, NO_ARGS);
+		fix_step(m, f, ACT_CHECK_SLICE, NO_ARGS)->label = "To check every worker:";
 	else if (!m->facts->platform.kubernetes)
 		fix_step(m, f, ACT_ON_ALL_WORKERS,
-		         STRINGS(word_or_none(m->topology.name), word_or_none(m->topology.zone)));
+		         STRINGS(word_or_none(m->topology.name), word_or_none(m->topology.zone)))
+			->label = "To check every worker:";
 }

@@ -21,10 +21,15 @@ static struct strings gcloud_via(const struct model *m, struct numbers members)
 	if (!shape_fits(SHAPE_WORD, name) || !shape_fits(SHAPE_WORD, zone))
 		return NO_ARGS;
 
-	struct strings via =
-		STRINGS("gcloud", "compute", "tpus", "tpu-vm", "ssh", name,
-	                format("--zone=%s", zone), format("--worker=%s", words_ranges(locals)));
+	struct strings via = STRINGS("gcloud", slice->iap ? "alpha" : NULL);
 
+	strings_extend(&via,
+	               STRINGS("compute", "tpus", "tpu-vm", "ssh", name, format("--zone=%s", zone),
+	                       format("--worker=%s", words_ranges(locals))));
+	if (slice->iap)
+		strings_add(&via, "--tunnel-through-iap");
+	if (slice->internal_ip)
+		strings_add(&via, "--internal-ip");
 	if (slice->project)
 		strings_add(&via, format("--project=%s", slice->project));
 	return via;

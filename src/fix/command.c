@@ -73,8 +73,8 @@ const char *step_command(const struct step *step)
 /* The names in "${NAME:?}", which make a shell refuse the command until they are set. */
 static void add_blanks(struct strings *names, const char *command)
 {
-	for (const char *at = strstr(command, "\"${"); at; at = strstr(at + 1, "\"${")) {
-		const char *name = at + strlen("\"${");
+	for (const char *at = strstr(command, "${"); at; at = strstr(at + 1, "${")) {
+		const char *name = at + strlen("${");
 		size_t len = strspn(name, UPPER "_");
 
 		if (len && has_prefix(name + len, ":?}"))

@@ -55,7 +55,7 @@ static void add_candidates(struct buf *out, const struct finding *finding,
 {
 	if (!finding->candidates.len || finding->caused_by)
 		return;
-	buf_add(out, "  Possible causes, likeliest first:\n");
+	buf_add(out, "  Possible causes, likeliest first (`tpudoctor rules ID` explains each):\n");
 	for (size_t i = 0; i < finding->candidates.len; i++) {
 		const char *id = finding->candidates.items[i];
 
@@ -79,7 +79,7 @@ static const char *heading_word(const struct result *result, const struct findin
 	if (finding->is_history)
 		return "Not the cause:";
 	if (finding->caused_by)
-		return "Follows from it:";
+		return "This also causes:";
 	return finding->severity == SEV_ERROR     ? "Also wrong:"
 	       : finding->severity == SEV_WARNING ? "Warning:"
 	                                          : "Note:";

@@ -259,7 +259,7 @@ def lockfile_left_by_sudo(h):
 
 
 def tensorflow_imported_first(h):
-    """A TPU build of TensorFlow took this notebook's chips. It imports jax itself, so only intent tells."""
+    """A TPU build of TensorFlow took this notebook's chips. Only --framework can say that JAX was meant."""
     h.tpu("v3", holdable=True)
     h.jax("tensorflow-tpu==2.18.0")
     mapped = ["tensorflow/libtensorflow_framework.so.2", "libtpu/libtpu.so", "jaxlib/_jax.so"]

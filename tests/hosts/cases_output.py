@@ -20,6 +20,11 @@ def usage_errors(h):
     has(h.text("--ignore", "tpu-bussy", code=2), "Did you mean 'tpu-busy'?")
     has(h.text("rules", "busy", code=2), "Did you mean 'tpu-busy'?")
     lacks(h.text("rules", "nope", code=2), "Did you mean")
+    for typed, hint in (("why 1234", "--pid PID"), ("version", "'--version'"), ("-help", "'--help'"),
+                        ("/etc/hosts", "explain /etc/hosts"), ("slice big", "--tpu NAME")):
+        has(h.text(*typed.split(), code=2), hint)
+    has(h.text("explain", "RuntimeError: x", code=2), "paste it")
+    has(h.text("check", "--only", "tpu-busy", code=0), "Not checked: tpu-busy")
     has(h.text("chek", code=2), "Did you mean 'check'?")
     has(h.text("--python", "/nowhere", code=2), "/nowhere")
     has(h.text("ps", "--force", code=2), "does not apply")

@@ -35,6 +35,10 @@ def uv_runs_what_was_judged(h):
     has(_sh(h, run), "[libtpu-missing]", "uv add --project /home/alice/p")
     h.install(site, *(pin for pin in JAX if "libtpu" in pin))
     require(_sh(h, run) == "42\n", "a healthy project was not simply started")
+    for way in ("tpudoctor run -- uv run --project ~/p", "tpudoctor run -- uv --directory=/home/alice/p run",
+                "UV_PROJECT=~/p tpudoctor run -- uv run"):
+        said = _sh(h, way + " python -c 'import sys; print(sys.prefix)'")
+        require(said == "/home/alice/p/.venv\n", f"{way}: {said}")
 
 
 def _prepare_gcloud(h):

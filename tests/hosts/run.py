@@ -59,6 +59,7 @@ def run_inside(options, case):
     if options.show:
 
         def show(*_, inside_job=None, own_pids=False, **__):
+            subprocess.run(["chown", "-hR", "alice", "/home/alice"], check=True)
             done = machine.run("tpudoctor", "check", inside_job=inside_job, own_pids=own_pids)
             print(f"A simulated host. {case.__doc__}\n\n$ tpudoctor check\n{done.stdout.decode()}", end="")
             sys.exit(0)
@@ -83,10 +84,12 @@ def main():
     options = parser.parse_intermixed_args()
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):  # a background job inherits these as ignored
         signal.signal(number, signal.SIG_DFL)
-    cases = load([options.cases] if options.cases else sorted(HERE.glob("cases_*.py")))
+    cases = load([options.cases] if options.cases else sorted(HERE.glob("cases_check.py" if options.show else "cases_*.py")))
     names = options.names or list(cases)
+    if names == ["list"]:
+        return print("\n".join(cases))
     if unknown := set(names) - set(cases):
-        parser.error(f"no case {', '.join(unknown)}; there are: {', '.join(cases)}")
+        sys.exit(f"There is no case {', '.join(unknown)}. Choose one of these:\n  " + "\n  ".join(cases))
     if options.inside:
         return run_inside(options, cases[names[0]])
     if subprocess.run([*NAMESPACES, "true"]).returncode:

@@ -1,9 +1,18 @@
 /* The start-up files that plainly set the subject's variables. */
+#include <string.h>
+
 #include "base/fs.h"
 #include "probe/probe.h"
 
 static const char files[] = "/etc/environment /etc/profile /etc/bash.bashrc .profile .bash_profile "
 			    ".bashrc .zshenv .zshrc";
+
+static const char *without_comment(const char *value)
+{
+	const char *comment = strstr(value, " #");
+
+	return str_unquote(comment ? str_slice(value, (size_t)(comment - value)) : value);
+}
 
 static void search(struct facts *facts, const char *path)
 {
@@ -17,7 +26,7 @@ static void search(struct facts *facts, const char *path)
 
 		foreach (variable, facts->subject.variables)
 			if (value && streq(variable->name, name) &&
-			    streq(variable->value, str_unquote(value)))
+			    streq(variable->value, without_comment(value)))
 				*list_add(&facts->environment.origins) =
 					(struct origin_of_variable){ name, path,
 					                             line - lines.items + 1 };
@@ -32,7 +41,17 @@ void find_variable_origins(struct facts *facts)
 	/* A home can be slow to answer, so it is left alone on a host with no such variable. */
 	foreach (variable, facts->subject.variables)
 		any |= !word_in(variable->name, "PATH VIRTUAL_ENV CONDA_PREFIX");
+	if (!any)
+		return;
+
+	struct strings scripts = fs_names("/etc/profile.d");
+	const char *venv = facts_variable(facts, "VIRTUAL_ENV");
+
+	foreach (script, scripts)
+		if (has_suffix(*script, ".sh"))
+			strings_add(&names, path_join("/etc/profile.d", *script));
+	if (!is_empty(venv))
+		strings_add(&names, path_join(venv, "bin/activate"));
 	foreach (name, names)
-		if (any)
-			search(facts, path_join(or_else(facts->subject.home, "/"), *name));
+		search(facts, path_join(or_else(facts->subject.home, "/"), *name));
 }

@@ -149,6 +149,11 @@ int trial_run(struct facts *facts, struct messages known, void (*show)(const cha
 	follow(&trial, &child, clock_now() + facts->trial.seconds);
 	scanner_finish(trial.scanner);
 	record_ending(&trial);
+	/* That is the trial's own script, and not the user's code. */
+	if (has_prefix(facts->log.ending.frame, "<string>")) {
+		facts->log.ending.frame = "";
+		facts->log.ending.in_own_code = false;
+	}
 	facts->outcomes[SEC_LOG].status = PROBE_OK;
 	return interrupted() ? -EINTR : 0;
 }

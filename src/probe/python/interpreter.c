@@ -6,6 +6,7 @@
 
 #include "base/child.h"
 #include "base/fs.h"
+#include "model/frameworks.h"
 #include "probe/identity.h"
 
 static const char *search_path(const struct facts *facts)
@@ -51,22 +52,29 @@ static void look_at_installer(const struct facts *facts, struct python_facts *py
 		!fs_is_dir(format("%s/lib/python%s/ensurepip", python->prefix, python->version));
 }
 
-/* What is installed behind a lock file's back is removed again by its tool. */
-static void find_project(struct python_facts *python)
+static void take_project(struct python_facts *python, const char *dir, struct strings tools)
 {
-	struct strings tools = STRINGS("uv", "poetry", "pixi");
-	const char *within = strstr(python->prefix, "/.pixi/envs/");
-	const char *dir = within ? str_slice(python->prefix, (size_t)(within - python->prefix))
-	                         : path_dir(python->prefix);
-
-	foreach (tool, tools) {
-		if ((within || streq(path_base(python->prefix), ".venv")) && !*python->project &&
-		    !within == !streq(*tool, "pixi") &&
-		    fs_is_file(format("%s/%s.lock", dir, *tool))) {
+	foreach (tool, tools)
+		if (!*python->project && fs_is_file(format("%s/%s.lock", dir, *tool))) {
 			python->project = dir;
 			python->project_tool = *tool;
 		}
-	}
+}
+
+/* What is installed behind a lock file's back is removed again by its tool. */
+static void find_project(const struct facts *facts, struct python_facts *python)
+{
+	const char *within = strstr(python->prefix, "/.pixi/envs/");
+
+	if (within)
+		take_project(python, str_slice(python->prefix, (size_t)(within - python->prefix)),
+		             STRINGS("pixi"));
+	else if (streq(path_base(python->prefix), ".venv"))
+		take_project(python, path_dir(python->prefix), STRINGS("uv", "poetry"));
+	/* In a project's folder, a first framework belongs in the project. */
+	else if (python->kind == PYTHON_SYSTEM && !installed_frameworks(facts) &&
+	         *facts->subject.cwd)
+		take_project(python, facts->subject.cwd, STRINGS("uv", "poetry", "pixi"));
 }
 
 enum probe_status probe_python(struct probing *run)
@@ -98,7 +106,7 @@ enum probe_status probe_python(struct probing *run)
 	if (status == PROBE_OK) {
 		python_find_packages(run);
 		look_at_installer(facts, python);
-		find_project(python);
+		find_project(facts, python);
 	}
 	return status;
 }

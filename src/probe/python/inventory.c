@@ -15,12 +15,18 @@ enum { DEMANDS_MAX = 16 };
 
 static const char demanded_packages[] = "jax jaxlib torch-xla libtpu";
 
+static bool is_of_stack(const struct facts *facts, const char *name)
+{
+	return word_in(name, demanded_packages) ||
+	       (streq(name, "torch") && installed_frameworks(facts) & FW_TORCH);
+}
+
 static void note_if_unmet(struct facts *facts, struct demand demand, const char *line)
 {
 	struct requirement requirement;
 
-	if (requirement_parse(line, &requirement) < 0 ||
-	    !word_in(requirement.name, demanded_packages) || !*requirement.specifier ||
+	if (requirement_parse(line, &requirement) < 0 || !is_of_stack(facts, requirement.name) ||
+	    !*requirement.specifier ||
 	    !marker_holds(requirement.marker, facts->python.version, "") ||
 	    facts->python.demands.len == DEMANDS_MAX)
 		return;

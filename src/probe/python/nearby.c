@@ -52,6 +52,25 @@ static void consider_children(struct facts *facts, const char *dir)
 	}
 }
 
+static void consider_project(struct facts *facts, const char *dir)
+{
+	consider(facts,
+	         path_join(dir, or_else(facts_variable(facts, "UV_PROJECT_ENVIRONMENT"), ".venv")));
+	consider(facts, path_join(dir, "venv"));
+	consider(facts, path_join(dir, ".pixi/envs/default"));
+}
+
+/* A fix for the system's Python makes an environment, and must not take one that is in use. */
+static void consider_own_advice(struct facts *facts)
+{
+	struct strings names =
+		fs_names(facts->python.kind == PYTHON_SYSTEM ? facts->subject.home : "");
+
+	foreach (name, names)
+		if (has_prefix(*name, NEW_VENV_NAME))
+			consider(facts, path_join(facts->subject.home, *name));
+}
+
 enum probe_status probe_nearby(struct probing *run)
 {
 	static const char *const collections[] = {
@@ -62,16 +81,18 @@ enum probe_status probe_nearby(struct probing *run)
 	struct facts *facts = run->facts;
 	unsigned wanted = run->request->criteria->framework;
 
-	if (installed_frameworks(facts) & (wanted ? wanted : FW_ALL))
-		return PROBE_OK;
-	consider(facts, or_else(facts_variable(facts, "VIRTUAL_ENV"), "/"));
-	consider(facts,
-	         path_join(facts->subject.cwd,
-	                   or_else(facts_variable(facts, "UV_PROJECT_ENVIRONMENT"), ".venv")));
-	consider(facts, path_join(facts->subject.cwd, "venv"));
-	consider_children(facts, facts->subject.home);
-	foreach_array (collection, collections)
-		consider_children(facts, path_join(facts->subject.home, *collection));
+	if (installed_frameworks(facts) & (wanted ? wanted : FW_ALL)) {
+		consider_own_advice(facts);
+	} else if (*facts->python.project) { /* no other project's environment will do */
+		consider_project(facts, facts->python.project);
+	} else {
+		consider(facts, or_else(facts_variable(facts, "VIRTUAL_ENV"), "/"));
+		consider_project(facts, facts->subject.cwd);
+		consider_own_advice(facts);
+		consider_children(facts, facts->subject.home);
+		foreach_array (collection, collections)
+			consider_children(facts, path_join(facts->subject.home, *collection));
+	}
 	item_failed(run, ITEM_OPTIONAL);
 	return PROBE_OK;
 }

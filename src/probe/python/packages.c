@@ -227,22 +227,43 @@ static void look_at_libraries(struct python_facts *python, struct sites sites)
 		package->minimum_jaxlib = minimum_jaxlib(jax);
 }
 
-/* `python train.py` and `python -m` both look beside the script first. */
-static void find_shadows(struct facts *facts)
+/* Python looks beside the script first, or else in the working directory. */
+static const char *first_folder(const struct probing *run)
 {
-	foreach (package, facts->python.packages) {
-		const struct module *module = module_of(package->name);
-		const char *path = module ? path_join(facts->subject.cwd, module->name) : NULL;
+	const char *script = run->request->criteria->script, *cwd = run->facts->subject.cwd;
 
-		/* A checkout that is installed in place is meant to be found. */
-		if (!path || !package->importable || !*facts->subject.cwd ||
-		    streq(package->location, facts->subject.cwd) ||
-		    has_suffix(package->origin, facts->subject.cwd))
+	return *script && *cwd ? path_dir(or_else(fs_resolve(path_join(cwd, script)), script))
+	                       : cwd;
+}
+
+static void find_shadows(const struct probing *run, struct sites sites)
+{
+	struct python_facts *python = &run->facts->python;
+	const char *folder = first_folder(run);
+
+	foreach (package, python->packages) {
+		const struct module *module = module_of(package->name);
+
+		if (!module)
+			continue;
+
+		const char *file = format("%s.py", module->name),
+			   *path = path_join(folder, module->name);
+
+		/* A whole package on PYTHONPATH is meant to be found, but no framework is one file.
+		 */
+		foreach (site, sites)
+			if (strings_contain(site->entries, file) &&
+			    !streq(site->dir, package->location))
+				strings_add_once(&python->shadows, path_join(site->dir, file));
+		/* So is a checkout that is installed in place. */
+		if (!package->importable || !*folder || streq(package->location, folder) ||
+		    has_suffix(package->origin, folder))
 			continue;
 		if (fs_is_file(path_join(path, "__init__.py")))
-			strings_add_once(&facts->python.shadows, path);
-		else if (fs_is_file(format("%s.py", path)))
-			strings_add_once(&facts->python.shadows, format("%s.py", path));
+			strings_add_once(&python->shadows, path);
+		else if (fs_is_file(path_join(folder, file)))
+			strings_add_once(&python->shadows, path_join(folder, file));
 	}
 }
 
@@ -270,6 +291,6 @@ void python_find_packages(struct probing *run)
 	item_begin(run);
 	foreach (site, sites)
 		python_take_inventory(run->facts, site->dir, site->entries);
-	find_shadows(run->facts);
+	find_shadows(run, sites);
 	item_failed(run, ITEM_OPTIONAL);
 }

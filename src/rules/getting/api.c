@@ -95,7 +95,8 @@ static const struct message tpu_quota_messages[] = {
 	          "Quota limit '«TPUV6EPerProjectPerZoneForTPUAPI»' has been exceeded. Limit: «0»",
 	  .near_miss = { "exceeded", "other" } },
 	{ "quota-exceeded", "' exceeded. Limit: {limit}", NEEDS_TPU_CONTEXT,
-	  .meaning = "The limit is {limit}.", .source = GKE_TROUBLE SKYPILOT_REPLIES,
+	  .unless = "has been exceeded", .meaning = "The limit is {limit}.",
+	  .source = GKE_TROUBLE SKYPILOT_REPLIES,
 	  .example = "Quota 'TPU_LITE_PODSLICE_V5' exceeded. Limit: «16.0»",
 	  .near_miss = { "exceeded", "other" } },
 	{ "quota-used", "' exhausted. Limit {limit#} in", NEEDS_TPU_CONTEXT,
@@ -142,6 +143,16 @@ static const struct message tpu_quota_messages[] = {
 	  .near_miss = { "GCE_QUOTA_EXCEEDED", "other" } },
 };
 
+static void advise_no_quota(UNUSED const struct model *m, struct finding *f)
+{
+	if (word_in(log_value(f, "limit"), "0 0.0"))
+		fix_summary(
+			f,
+			"The project has no quota of this kind there, so deleting TPUs would not "
+			"help. Ask for some under IAM & Admin > Quotas, or use a zone and type for "
+			"which you have some. Spot and on-demand TPUs have separate quotas.");
+}
+
 static const struct rule tpu_quota = {
 	.id = "tpu-quota",
 	.title = "the project has too little quota",
@@ -154,6 +165,7 @@ static const struct rule tpu_quota = {
 		  "ones too: `gcloud compute tpus tpu-vm list` and `gcloud compute tpus "
 		  "queued-resources list` show them. Or ask for more under IAM & Admin > Quotas. "
 		  "Spot and on-demand TPUs have separate quotas in each zone.",
+	.advise = advise_no_quota,
 	.messages = MESSAGES(tpu_quota_messages),
 };
 
@@ -296,6 +308,13 @@ static const struct message tpu_request_invalid_messages[] = {
 	  .example = "has machine type '«ct5p-hightpu-4t»', but requested system requires "
 	             "'«ct6e-standard-4t»'",
 	  .near_miss = { "requested", "other" } },
+	{ "name-taken", "compute.tpus.{command}) ALREADY_EXISTS",
+	  .meaning = "That name is already taken in this zone.",
+	  .fix = "Choose another name, or delete the old one. A preempted TPU keeps its name until "
+	         "it is deleted.",
+	  .source = USERS_LOGS,
+	  .example = "ERROR: (gcloud.compute.tpus.«tpu-vm.create») ALREADY_EXISTS",
+	  .near_miss = { "ALREADY_EXISTS", "other" } },
 	{ "workload-exists", "already exists, XPK will not create this workload",
 	  .fix = "Choose another name, or delete the old workload.",
 	  .source = GITHUB("AI-Hypercomputer/xpk", "src/xpk/commands/workload.py"),
@@ -336,7 +355,7 @@ static const struct message tpu_request_invalid_messages[] = {
 
 static const struct rule tpu_request_invalid = {
 	.id = "tpu-request-invalid",
-	.title = "Google Cloud refuses this request for a TPU",
+	.title = "this request for a TPU is refused",
 	.area = AREA_GETTING,
 	.severity = SEV_ERROR,
 	.about = "The type, version, topology, network or an option is refused there. Any other "
@@ -399,8 +418,9 @@ static const struct message tpu_ssh_failed_messages[] = {
 	  .example = "ERROR: (gcloud.compute.tpus.tpu-vm.scp) «the moon is full»",
 	  .near_miss = { "compute", "other" } },
 	{ "gcloud-ssh-unknown", "compute.tpus.tpu-vm.ssh) NOT_FOUND",
-	  .fix = "There is no TPU of that name in that zone and project. `gcloud compute tpus "
-	         "tpu-vm list --zone=ZONE` shows the names.",
+	  .meaning = "There is no TPU VM of that name in that zone and project.",
+	  .fix = "`gcloud compute tpus tpu-vm list --zone=ZONE` shows the names. For a TPU machine "
+	         "type on Compute Engine, use `gcloud compute ssh`.",
 	  .source = ISSUE("marin-community/marin", 1735),
 	  .example = "ERROR: (gcloud.compute.tpus.tpu-vm.ssh) NOT_FOUND",
 	  .near_miss = { "NOT_FOUND", "other" } },

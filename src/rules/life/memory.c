@@ -19,7 +19,7 @@ static void advise_memory(const struct model *m, struct finding *f)
 		            "If it failed while loading weights, use more chips.");
 	if (log_value(f, "over"))
 		fix_note(f, "To fit, it must use %s less on each chip.", log_value(f, "over"));
-	fix_note(f, "Free memory on the host says nothing about the chip's.");
+	fix_note(f, "This is the TPU's own memory, and not the VM's.");
 }
 
 static const struct message device_oom_messages[] = {

@@ -15,6 +15,8 @@ static const struct message spawn_misuse_messages[] = {
 	  .near_miss = { "devices", "shards" } },
 	{ "nprocs", "Unsupported nprocs ({nprocs})", FROM_TORCH,
 	  .meaning = "nprocs is {nprocs}, and must be 1 or None.",
+	  .fix = "Remove the argument nprocs. Without it, torch_xla starts a process for each "
+	         "chip.",
 	  .source = TORCH_XLA("torch_xla/_internal/pjrt.py"),
 	  .example = "ValueError: Unsupported nprocs («8»). Please use nprocs=1 or None (default).",
 	  .near_miss = { "Unsupported", "Using" } },

@@ -30,7 +30,7 @@ static void check_removed(const struct model *m, struct finding *f)
 		              str_until(gone->name, "."), gone->release);
 		if (gone->replacement)
 			add_evidence(f, "Use %s instead.", gone->replacement);
-		fix_note(f, "Or go back to '%s<%s', with the libtpu that it pins.",
+		fix_note(f, "Or go back to an older release: pip install '%s[tpu]<%s'",
 		         str_until(gone->name, "."), gone->release);
 	}
 }
@@ -62,12 +62,12 @@ static const struct message removed_api_messages[] = {
 	  .example = "ModuleNotFoundError: No module named 'jax.config'",
 	  .near_miss = { "jax.config", "app.config" } },
 	{ "removed-in", "was removed in JAX v{release}", FROM_JAX,
-	  .note = "Or go back to 'jax<{release}', with the libtpu that it pins.",
+	  .note = "Or go back to an older release: pip install 'jax[tpu]<{release}'",
 	  .source = JAX("jax/__init__.py"),
 	  .example = "AttributeError: jax.old was removed in JAX v«0.6.0»",
 	  .near_miss = { "removed", "other" } },
 	{ "deprecated-and-removed", "and removed in JAX v{release}", FROM_JAX,
-	  .note = "Or go back to 'jax<{release}', with the libtpu that it pins.",
+	  .note = "Or go back to an older release: pip install 'jax[tpu]<{release}'",
 	  .source = JAX("jax/core.py"),
 	  .example = "AttributeError: jax.old was deprecated in JAX v0.5.0 and removed in JAX "
 	             "v«0.7.0»",
@@ -97,6 +97,7 @@ static const struct rule removed_api = {
 	.about = "JAX and torch_xla remove names a few releases after they deprecate them. The "
 		 "caller is often an older library.",
 	.sources = JAX("CHANGELOG.md") JAX("jax/_src/deprecations.py"),
+	.follows = "module-shadowed",
 	.check[ON_LOG] = check_removed,
 	.advise = advise_on_caller,
 	.advice = "Use the new name. If a library makes the call, upgrade that library.",
@@ -109,8 +110,12 @@ static void check_demands(const struct model *m, struct finding *f)
 		raise_finding(f, SEV_WARNING, "%s %s needs %s%s, and %s is installed.",
 		              demand->name, demand->version, demand->needs, demand->specifier,
 		              version_of(m, demand->needs));
-	fix_summary(f, "Install a release of that library which fits the framework, or change the "
-	               "framework together with its libtpu.");
+	if (is_raised(f))
+		fix_summary(f,
+		            "Install a release of %s that supports your %s. Or change the "
+		            "framework, together with its libtpu.",
+		            m->facts->python.demands.items[0].name,
+		            m->facts->python.demands.items[0].needs);
 }
 
 static const struct message dependency_skew_messages[] = {
@@ -290,7 +295,7 @@ static const struct rule dependency_skew = {
 	.about = "jax, torch_xla or vLLM is older or newer than a library or the program expects.",
 	.sign = "a library is older or newer than the framework",
 	.sources = JAX("CHANGELOG.md") GITHUB("pypa/pip", "src/pip/_internal/resolution"),
-	.follows = "removed-api jaxlib-mismatch",
+	.follows = "module-shadowed removed-api jaxlib-mismatch",
 	.advise = advise_on_caller,
 	.advice = "Install releases that were made for each other: usually the newest of all, in a "
 		  "fresh environment. `pip check` lists the pins that are broken.",
@@ -356,6 +361,34 @@ static void check_shadows(const struct model *m, struct finding *f)
 	fix_summary(f, "Rename it, or run the program from another folder.");
 }
 
+static bool ending_misses_from(const struct ending *ending, const char *path)
+{
+	const char *module = str_until(path_base(path), ".");
+
+	return word_in(module, "jax jaxlib libtpu numpy torch torch_xla tensorflow") &&
+	       word_in(str_until(ending->text, ":"),
+	               "AttributeError ImportError ModuleNotFoundError") &&
+	       (contains(ending->text, format("'%s'", module)) ||
+	        contains(ending->text, format("'%s.", module)));
+}
+
+static void check_shadowed_run(const struct model *m, struct finding *f)
+{
+	struct strings files = m->facts->python.shadows;
+
+	/* A package's own jax.py hides nothing, so a log must show that the file imported itself.
+	 */
+	if (m->ending && !files.len &&
+	    (contains(m->ending->text, "partially initialized") ||
+	     contains(m->ending->text, "is not a package")))
+		files = STRINGS(str_until(m->ending->frame, ":"));
+	foreach (path, files)
+		if (m->ending && ending_misses_from(m->ending, *path))
+			raise_finding(f, SEV_ERROR,
+			              "Python took %s for the package, and so failed with: %s",
+			              *path, m->ending->text);
+}
+
 static const struct rule module_shadowed = {
 	.id = "module-shadowed",
 	.title = "a file here hides an installed package",
@@ -366,7 +399,8 @@ static const struct rule module_shadowed = {
 	.sources = SOURCE("https://docs.python.org/3/library/sys_path_init.html"),
 	.needs = SECTION(PYTHON),
 	.traits = NEEDS_LOCAL_TPU,
-	.check[ON_HOST] = check_shadows,
+	.check = { [ON_HOST] = check_shadows, [ON_LOG] = check_shadowed_run },
+	.advice = "Rename that file.",
 };
 
 const struct rule *const skew_rules[] = { &module_shadowed, &removed_api, &dependency_skew,

@@ -37,7 +37,9 @@ static const struct message cpu_fallback_messages[] = {
 	{ "fallback-with-chip",
 	  "A Google TPU may be present on this machine, but either a TPU-enabled jaxlib or libtpu "
 	  "is not installed",
-	  FROM_JAX, .meaning = "JAX saw a chip. It says this for any failure to start it.",
+	  FROM_JAX,
+	  .meaning = "JAX found a TPU and could not start it. It prints this warning whatever the "
+	             "cause.",
 	  .candidates = "libtpu-missing tpu-busy holder-hidden lockfile-unopenable libtpu-broken "
 	                "driver-not-bound tensorflow-conflict",
 	  .source = JAX_BRIDGE JAX_ISSUE(22070),

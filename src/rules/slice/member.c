@@ -85,8 +85,7 @@ static void check_needs_all(const struct model *m, struct finding *f)
 	              topology->workers, *topology->type ? " in a " : "", topology->type);
 	fix_summary(f, m->facts->platform.kubernetes
 	                       ? "Start the program in one Pod on every node of the slice."
-	                       : "Start your program on every worker at the same time. This "
-	                         "command checks them all.");
+	                       : "Start your program on every worker at the same time.");
 	advise_all_workers(m, f);
 }
 
@@ -243,6 +242,12 @@ static const struct message peer_unreachable_messages[] = {
 	  .fix = "Read the logs of tasks {dead}, and their VMs' events. This worker only noticed.",
 	  .source = COORDINATION_SERVICE SEEN_WITH_REAL_JAX,
 	  .example = "stopped sending heartbeats):\n«3»\nThe tasks have crashed",
+	  .near_miss = { "heartbeats", "other" } },
+	{ "peer-silent-cut", "stopped sending heartbeats): /job:*task:{dead#}",
+	  .meaning = "Task {dead} died or froze.",
+	  .fix = "Read the log of task {dead}, and its VM's events. This worker only noticed.",
+	  .source = COORDINATION_SERVICE,
+	  .example = "stopped sending heartbeats):\n/job:jax_worker/replica:0/task:«3»",
 	  .near_miss = { "heartbeats", "other" } },
 	{ "peer-unhealthy", "The following tasks are unhealthy", LAST_RESORT,
 	  .source = COORDINATION_SERVICE, .example = "The following tasks are unhealthy",

@@ -31,6 +31,21 @@ static void describe_damage(const struct roster *roster, struct finding *f, bool
 	}
 }
 
+/* A host's place in a launcher's list is only a guess at its number, and may be another's. */
+static void describe_misplaced(const struct model *m, struct finding *f)
+{
+	foreach (seat, m->roster.seats) {
+		const struct worker *worker = seat->worker;
+
+		if (!has_answered(worker) && worker->origin->via.len && seat->number != UNSEEN &&
+		    m->roster.claims[seat->number] && f->evidence.len < WORKERS_DESCRIBED)
+			raise_finding(f, SEV_ERROR, "For %s, %s.",
+			              m->facts->workers.redacted ? "one host"
+			                                         : worker->origin->name,
+			              worker->damage);
+	}
+}
+
 static void check_missing(const struct model *m, struct finding *f)
 {
 	const struct roster *roster = &m->roster;
@@ -38,6 +53,7 @@ static void check_missing(const struct model *m, struct finding *f)
 	bool *explained = pool_alloc((size_t)roster->total);
 
 	describe_damage(roster, f, explained);
+	describe_misplaced(m, f);
 	for (long number = 0; number < roster->total; number++) {
 		/* Logs do not say how large the slice is, nor need their names start at 0. */
 		if (roster->claims[number] == 1 || (!roster->claims[number] && roster->of_logs))

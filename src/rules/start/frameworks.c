@@ -256,6 +256,11 @@ static void check_no_framework(const struct model *m, struct finding *f)
 		add_evidence(
 			f,
 			"It has torch, which reaches a TPU only through torch_xla or torch_tpu.");
+	if (!nearby && !wanted && importable(m->facts, "vllm")) {
+		fix_summary(f, "For vLLM, install vllm-tpu in a fresh environment. It brings the "
+		               "framework that it needs.");
+		return;
+	}
 	if (!nearby) {
 		advise_first_framework(m, f, likely & -likely);
 		return;

@@ -195,6 +195,11 @@ static const struct message tpu_busy_messages[] = {
 	{ "accel-owned-errno", "open(/dev/accel{index#}): {errno#}: Operation not permitted",
 	  .source = USERS_LOGS, .example = "open(/dev/accel«0»): «1»: Operation not permitted",
 	  .near_miss = { "Operation", "other" } },
+	{ "vfio-busy-python", "Device or resource busy: '/dev/vfio/{group#}",
+	  .meaning = "Another process has /dev/vfio/{group} open.",
+	  .source = SOURCE("EBUSY in errno(3), as Python's OSError prints it"),
+	  .example = "OSError: [Errno 16] Device or resource busy: '/dev/vfio/«0»'",
+	  .near_miss = { "vfio", "pts" } },
 	{ "group-busy", "Device or resource busy*Couldn't open iommu group", LAST_RESORT,
 	  .source = USERS_LOGS, .example = "Device or resource busy; Couldn't open iommu group",
 	  .near_miss = { "resource", "other" } },
@@ -332,7 +337,7 @@ static const struct rule holder_hidden = {
 	.severity = SEV_ERROR,
 	.about = "The kernel shows a chip or the lock as taken, by another user's process "
 		 "or one in another container. With --allow-busy this is only information.",
-	.sign = "the holder shows only outside this container, or to root",
+	.sign = "another user's process, or one in another container, has the TPU",
 	.sources = LIBTPU_LOCK SEEN_ON_REAL_KERNEL,
 	.needs = SECTION(SUBJECT) | SECTION(HOLDERS),
 	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR | AWAITED | MEANS_CHIPS_TAKEN |

@@ -299,8 +299,9 @@ static void check_mismatch(const struct model *m, struct finding *f)
 		return;
 	if (!f->stopped && (m->hosted_notebook || off_pin != m->installed) &&
 	    !(off_pin & m->wanted)) {
-		fix_summary(f, "Such pairs often work, and Colab and Kaggle ship them. If one "
-		               "fails to start, give that framework an environment of its own.");
+		fix_summary(
+			f, "Nothing needs doing unless it fails to start, since such pairs often "
+			   "work. If it does fail, give that framework an environment of its own.");
 		return;
 	}
 	fix_summary(

@@ -37,8 +37,8 @@ static void advise_memlock(const struct model *m, struct finding *f)
 		fix_step(m, f, ACT_RAISE_SHELL_MEMLOCK, NO_ARGS);
 		if (shape_fits(SHAPE_WORD, subject->user))
 			fix_step(m, f, ACT_RAISE_LOGIN_MEMLOCK, STRINGS(subject->user));
-		fix_note(f, "A service needs LimitMEMLOCK=infinity instead, and docker --ulimit "
-		            "memlock=-1:-1.");
+		fix_note(f, "For a systemd service, set LimitMEMLOCK=infinity instead. For docker, "
+		            "add --ulimit memlock=-1:-1.");
 	}
 }
 

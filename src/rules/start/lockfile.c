@@ -65,7 +65,8 @@ static void check_lockfile(const struct model *m, struct finding *f)
 	}
 	raise_framework_fault(f, m->holding.lock_takers, "libtpu must open " LOCKFILE ", but %s.",
 	                      obstacle(m));
-	add_evidence(f, "It then reports that the TPU is \"already in use\", even if it is free.");
+	add_evidence(f,
+	             "libtpu then reports that the TPU is \"already in use\", even if it is free.");
 	advise_removal(m, f);
 }
 

@@ -68,7 +68,9 @@ static void check_container(const struct model *m, struct finding *f)
 		advise_container_restart(m, f,
 		                         "Start the container again with docker's flags for TPUs.");
 		if (!m->hosted_notebook)
-			fix_note(f, "In place of --privileged, a --device for each of %s will do.",
+			fix_note(f,
+			         "Instead of --privileged, you can give each of these nodes with a "
+			         "--device of its own: %s.",
 			         words_names(needed_nodes(m)));
 	}
 }
