@@ -39,10 +39,9 @@ static void describe_misplaced(const struct model *m, struct finding *f)
 
 		if (!has_answered(worker) && worker->origin->via.len && seat->number != UNSEEN &&
 		    m->roster.claims[seat->number] && f->evidence.len < WORKERS_DESCRIBED)
-			raise_finding(f, SEV_ERROR, "For %s, %s.",
-			              m->facts->workers.redacted ? "one host"
-			                                         : worker->origin->name,
-			              worker->damage);
+			add_evidence(f, "For %s, %s.",
+			             m->facts->workers.redacted ? "one host" : worker->origin->name,
+			             worker->damage);
 	}
 }
 
@@ -53,7 +52,6 @@ static void check_missing(const struct model *m, struct finding *f)
 	bool *explained = pool_alloc((size_t)roster->total);
 
 	describe_damage(roster, f, explained);
-	describe_misplaced(m, f);
 	for (long number = 0; number < roster->total; number++) {
 		/* Logs do not say how large the slice is, nor need their names start at 0. */
 		if (roster->claims[number] == 1 || (!roster->claims[number] && roster->of_logs))
@@ -73,6 +71,8 @@ static void check_missing(const struct model *m, struct finding *f)
 	if (silent.len)
 		raise_finding(f, SEV_ERROR, "No result came from %s of %ld.",
 		              workers_in_words(silent), roster->total);
+	if (silent.len)
+		describe_misplaced(m, f);
 	if (doubled.len)
 		raise_finding(f, SEV_ERROR,
 		              "Several results claim to be %s. Each host needs a TPU_WORKER_ID of "
