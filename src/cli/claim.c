@@ -25,10 +25,10 @@ static struct numbers run_of_chips(long first, long count)
  * https://github.com/vllm-project/tpu-inference/blob/HEAD/tpu_inference/worker/tpu_worker.py
  * https://github.com/ray-project/ray/blob/HEAD/python/ray/_private/accelerators/tpu.py
  */
-static void select_chips(struct numbers chips)
+static void select_chips(long first, struct numbers chips)
 {
 	struct strings names = { 0 };
-	long port = FIRST_PROCESS_PORT + chips.items[0];
+	long port = FIRST_PROCESS_PORT + first;
 
 	foreach (chip, chips)
 		strings_add(&names, format("%ld", *chip));
@@ -38,7 +38,7 @@ static void select_chips(struct numbers chips)
 	setenv("TPU_PROCESS_PORT", format("%ld", port), 1);
 	setenv("TPU_PROCESS_ADDRESSES", format("localhost:%ld", port), 1);
 	setenv("CLOUD_TPU_TASK_ID", "0", 1);
-	setenv("TPU_RUNTIME_METRICS_PORTS", format("%ld", FIRST_METRICS_PORT + chips.items[0]), 1);
+	setenv("TPU_RUNTIME_METRICS_PORTS", format("%ld", FIRST_METRICS_PORT + first), 1);
 }
 
 static size_t count_within(struct numbers chips, struct numbers set)
@@ -61,15 +61,14 @@ static bool take_free_chips(const struct model *m, long count, struct numbers aw
 {
 	struct numbers free = free_chips(m), own = wanted_chips(m);
 
-	for (size_t first = 0; first + (size_t)count <= own.len; first++) {
-		struct numbers chips = run_of_chips(own.items[first], count);
+	for (long first = 0; first + count <= m->tpu.chips; first += count) {
+		struct numbers chips = run_of_chips(first, count);
 
-		if (chips.items[0] % count || count_within(chips, own) < chips.len ||
-		    count_within(chips, free) < chips.len || count_within(chips, awaited) ||
-		    !claims_take(chips))
+		if (count_within(chips, own) < chips.len || count_within(chips, free) < chips.len ||
+		    count_within(chips, awaited) || !claims_take(chips))
 			continue;
 		if (chips.len < own.len || m->visible_chips.len)
-			select_chips(chips);
+			select_chips(first, chips);
 		return true;
 	}
 	return false;

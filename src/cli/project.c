@@ -126,12 +126,13 @@ static bool uv_would_sync(const char *root, const char *prefix, bool wants_extra
 /* The value of "--name VALUE" or "--name=VALUE" at `*at`, which then points at its last word. */
 static const char *option_value(struct strings args, size_t *at, const char *names)
 {
-	const char *word = args.items[*at];
+	const char *name = str_until(args.items[*at], "="),
+		   *attached = after_prefix(args.items[*at], format("%s=", name));
 
-	if (!word_in(str_until(word, "="), names))
+	if (!word_in(name, names))
 		return NULL;
-	if (strchr(word, '='))
-		return strchr(word, '=') + 1;
+	if (attached)
+		return attached;
 	return *at + 1 < args.len ? args.items[++*at] : NULL;
 }
 
