@@ -43,11 +43,12 @@ static void show_step(const char *step)
 
 static int verify(struct invocation *call)
 {
+	call->criteria.launching = true;
+
 	struct facts *facts = look_at_host(call, SET_START);
 
 	if (!facts)
 		return EXIT_USAGE;
-	call->criteria.launching = true;
 
 	/* What the user ignores or did not ask about can still make a start harmful. */
 	struct criteria *strict = criteria_copy(&call->criteria);

@@ -216,6 +216,7 @@ def a_claim_shows_before_the_chip_is_opened(h):
     require(states == ["claimed", "claimed", "free", "free"], states)
     has(h.text("run", "--", "true", code=125), "has claimed chips 0-1", "free: 2-3")
     h.text("wait", "--timeout", "0.1", code=1)
+    has(h.text("verify", code=1), "has claimed")
     h.expect(None)
     first.communicate()
     h.text("run", "--", "true", code=0)

@@ -170,6 +170,17 @@ static bool has_hidepid(void)
 	return hidden;
 }
 
+/* A plain check of an idle host has no use for them, and the kernel's list of sockets is slow. */
+static void find_claims(struct probing *run, struct holders_facts *holders)
+{
+	if (run->request->set == SET_START && !run->request->criteria->launching &&
+	    !holders->processes.len && !holders->busy_nodes.len)
+		return;
+	item_begin(run);
+	holders->claimed_chips = claims_seen();
+	item_failed(run, ITEM_OPTIONAL);
+}
+
 enum probe_status probe_holders(struct probing *run)
 {
 	struct holders_facts *holders = &run->facts->holders;
@@ -203,8 +214,6 @@ enum probe_status probe_holders(struct probing *run)
 			strings_add(&holders->busy_nodes, *node);
 	note_driver_owners(&search);
 	find_locker(&search);
-	item_begin(run);
-	holders->claimed_chips = claims_seen();
-	item_failed(run, ITEM_OPTIONAL);
+	find_claims(run, holders);
 	return PROBE_OK;
 }
