@@ -9,6 +9,8 @@ enum python_source {
 	PYTHON_IS_UNKNOWN,  /* a project's tool will choose or install it */
 };
 
+/* The program that this process's PATH and working directory give for a name, or NULL. */
+const char *find_here(const char *name);
 /* Sets `*python` to an interpreter or an environment, if one is named. */
 enum python_source python_of_command(struct strings command, const char **python);
 /* The Python file that a command runs, or "". */

@@ -6,7 +6,7 @@
 #include "base/child.h"
 #include "base/fs.h"
 
-static const char *find_here(const char *name)
+const char *find_here(const char *name)
 {
 	return find_program(name, or_else(getenv("PATH"), "/usr/bin:/bin"), fs_resolve("."));
 }

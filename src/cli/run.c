@@ -145,11 +145,6 @@ static void explain_stall(const void *context, long pid)
 	emit_result(&call, result);
 }
 
-static bool command_exists(const char *program)
-{
-	return find_program(program, or_else(getenv("PATH"), "/usr/bin:/bin"), fs_resolve("."));
-}
-
 static void hint_at_script(const char *program)
 {
 	if (has_suffix(program, ".py") && fs_is_file(program))
@@ -177,7 +172,7 @@ static int run_command_itself(const struct invocation *call)
 	}
 	if (command.status == 0)
 		warn_of_cpu_run(call, read_output(&command, oom_kills));
-	else if (is_for_people(call) && !call->report && !command_exists(call->operands.items[0]))
+	else if (is_for_people(call) && !call->report && !find_here(call->operands.items[0]))
 		hint_at_script(call->operands.items[0]);
 	else if (!ended_on_request(command.status))
 		diagnose_failure(call, read_output(&command, oom_kills), command.status);

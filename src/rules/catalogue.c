@@ -12,6 +12,7 @@ extern const struct rule *const import_rules[];
 extern const struct rule *const libtpu_rules[];
 extern const struct rule *const release_rules[];
 extern const struct rule *const framework_rules[];
+extern const struct rule *const shadow_rules[];
 extern const struct rule *const skew_rules[];
 extern const struct rule *const backend_rules[];
 extern const struct rule *const topology_rules[];
@@ -37,13 +38,13 @@ extern const struct rule *const symptom_rules[];
 extern const struct rule *const noise_rules[];
 
 static const struct rule *const *const groups[] = {
-	api_rules,       cluster_rules, install_rules,  remote_rules,   hardware_rules,
-	driver_rules,    node_rules,    import_rules,   libtpu_rules,   release_rules,
-	framework_rules, skew_rules,    backend_rules,  topology_rules, flag_rules,
-	network_rules,   holder_rules,  lockfile_rules, limit_rules,    program_rules,
-	memory_rules,    mesh_rules,    compiler_rules, storage_rules,  waiting_rules,
-	chip_rules,      ending_rules,  hang_rules,     member_rules,   roster_rules,
-	job_rules,       drift_rules,   symptom_rules,  noise_rules,
+	api_rules,       cluster_rules, install_rules, remote_rules,   hardware_rules,
+	driver_rules,    node_rules,    import_rules,  libtpu_rules,   release_rules,
+	framework_rules, shadow_rules,  skew_rules,    backend_rules,  topology_rules,
+	flag_rules,      network_rules, holder_rules,  lockfile_rules, limit_rules,
+	program_rules,   memory_rules,  mesh_rules,    compiler_rules, storage_rules,
+	waiting_rules,   chip_rules,    ending_rules,  hang_rules,     member_rules,
+	roster_rules,    job_rules,     drift_rules,   symptom_rules,  noise_rules,
 };
 
 static struct LIST_OF(const struct rule *) rules;

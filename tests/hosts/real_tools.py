@@ -3,6 +3,7 @@
 import http.server
 import json
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -93,6 +94,19 @@ def kubectl_takes_the_printed_commands(h):
         said = _sh(h, command)
         has(said, "refused")
         lacks(said, "unknown flag")
+
+
+def the_commands_within_sentences_exist(h):
+    """Some of them leave out a name, so only an unknown command or flag counts."""
+    _prepare_gcloud(h)
+    h.env["KUBERNETES_MASTER"] = "http://127.0.0.1:9"
+    text = Path("/usr/local/bin/tpudoctor").read_bytes().decode("latin-1")
+    commands = set(re.findall(r"`((?:gcloud|kubectl) [^`\0]*)`", text))
+    require(len(commands) > 10, commands)
+    faults = ("Invalid choice", "unrecognized arguments", "unknown command", "unknown flag")
+    has(_sh(h, "gcloud compute tpus nonsense; kubectl describe --nonsense"), faults[0], faults[3])
+    for command in commands | {"kubectl delete pod --namespace n p"}:
+        lacks(_sh(h, command + (" --help" if "login" in command else "")), *faults)
 
 
 def _serve_pod(containers):

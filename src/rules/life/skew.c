@@ -4,6 +4,8 @@
 #include "model/stack.h"
 #include "rules/sources.h"
 
+#define GO_BACK "Or go back to an older release, with these arguments to pip install: "
+
 /* The dotted name that a line says is missing, or NULL. */
 static const char *missing_name(const struct log_hit *hit)
 {
@@ -14,6 +16,18 @@ static const char *missing_name(const struct log_hit *hit)
 		return NULL;
 	return format("%s%s%s%s%s", root, module ? "." : "", or_else(module, ""), name ? "." : "",
 	              or_else(name, ""));
+}
+
+/* torch_xla does not pin its torch, and an old libtpu is only on Google's own pages. */
+static void note_way_back(struct finding *f, const struct removed_name *gone)
+{
+	if (has_prefix(gone->name, "torch_xla"))
+		fix_note(f,
+		         GO_BACK "'torch_xla[tpu]<%s' 'torch<%s' -f " TORCH_XLA_NIGHTLY_LINKS
+		                 " -f " TORCH_XLA_LINKS,
+		         gone->release, gone->release);
+	else
+		fix_note(f, GO_BACK "'jax[tpu]<%s' -f " JAX_LINKS, gone->release);
 }
 
 static void check_removed(const struct model *m, struct finding *f)
@@ -30,8 +44,7 @@ static void check_removed(const struct model *m, struct finding *f)
 		              str_until(gone->name, "."), gone->release);
 		if (gone->replacement)
 			add_evidence(f, "Use %s instead.", gone->replacement);
-		fix_note(f, "Or go back to an older release: pip install '%s[tpu]<%s'",
-		         str_until(gone->name, "."), gone->release);
+		note_way_back(f, gone);
 	}
 }
 
@@ -62,13 +75,11 @@ static const struct message removed_api_messages[] = {
 	  .example = "ModuleNotFoundError: No module named 'jax.config'",
 	  .near_miss = { "jax.config", "app.config" } },
 	{ "removed-in", "was removed in JAX v{release}", FROM_JAX,
-	  .note = "Or go back to an older release: pip install 'jax[tpu]<{release}'",
-	  .source = JAX("jax/__init__.py"),
+	  .note = GO_BACK "'jax[tpu]<{release}' -f " JAX_LINKS, .source = JAX("jax/__init__.py"),
 	  .example = "AttributeError: jax.old was removed in JAX v«0.6.0»",
 	  .near_miss = { "removed", "other" } },
 	{ "deprecated-and-removed", "and removed in JAX v{release}", FROM_JAX,
-	  .note = "Or go back to an older release: pip install 'jax[tpu]<{release}'",
-	  .source = JAX("jax/core.py"),
+	  .note = GO_BACK "'jax[tpu]<{release}' -f " JAX_LINKS, .source = JAX("jax/core.py"),
 	  .example = "AttributeError: jax.old was deprecated in JAX v0.5.0 and removed in JAX "
 	             "v«0.7.0»",
 	  .near_miss = { "removed", "other" } },
@@ -351,57 +362,4 @@ static const struct rule vllm_no_tpu = {
 	.messages = MESSAGES(vllm_no_tpu_messages),
 };
 
-static void check_shadows(const struct model *m, struct finding *f)
-{
-	foreach (path, m->facts->python.shadows)
-		raise_finding(
-			f, SEV_WARNING,
-			"A program in this folder would import %s, and not the installed package.",
-			*path);
-	fix_summary(f, "Rename it, or run the program from another folder.");
-}
-
-static bool ending_misses_from(const struct ending *ending, const char *path)
-{
-	const char *module = str_until(path_base(path), ".");
-
-	return word_in(module, "jax jaxlib libtpu numpy torch torch_xla tensorflow") &&
-	       word_in(str_until(ending->text, ":"),
-	               "AttributeError ImportError ModuleNotFoundError") &&
-	       (contains(ending->text, format("'%s'", module)) ||
-	        contains(ending->text, format("'%s.", module)));
-}
-
-static void check_shadowed_run(const struct model *m, struct finding *f)
-{
-	struct strings files = m->facts->python.shadows;
-
-	/* A package's own jax.py hides nothing, so a log must show that the file imported itself.
-	 */
-	if (m->ending && !files.len &&
-	    (contains(m->ending->text, "partially initialized") ||
-	     contains(m->ending->text, "is not a package")))
-		files = STRINGS(str_until(m->ending->frame, ":"));
-	foreach (path, files)
-		if (m->ending && ending_misses_from(m->ending, *path))
-			raise_finding(f, SEV_ERROR,
-			              "Python took %s for the package, and so failed with: %s",
-			              *path, m->ending->text);
-}
-
-static const struct rule module_shadowed = {
-	.id = "module-shadowed",
-	.title = "a file here hides an installed package",
-	.area = AREA_FRAMEWORKS,
-	.severity = SEV_WARNING,
-	.about = "Python looks beside the script first, so a jax.py or a folder named torch there "
-		 "is imported in place of the real one.",
-	.sources = SOURCE("https://docs.python.org/3/library/sys_path_init.html"),
-	.needs = SECTION(PYTHON),
-	.traits = NEEDS_LOCAL_TPU,
-	.check = { [ON_HOST] = check_shadows, [ON_LOG] = check_shadowed_run },
-	.advice = "Rename that file.",
-};
-
-const struct rule *const skew_rules[] = { &module_shadowed, &removed_api, &dependency_skew,
-	                                  &vllm_no_tpu, NULL };
+const struct rule *const skew_rules[] = { &removed_api, &dependency_skew, &vllm_no_tpu, NULL };

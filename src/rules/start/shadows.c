@@ -1,0 +1,55 @@
+/* The user's own files that Python imports in place of a framework. */
+#include "finding/finding.h"
+#include "rules/sources.h"
+
+static void check_shadows(const struct model *m, struct finding *f)
+{
+	foreach (path, m->facts->python.shadows)
+		raise_finding(f, SEV_WARNING,
+		              "Python would import %s, and not the installed package.", *path);
+	fix_summary(f, "Rename it, or move it out of that folder.");
+}
+
+static bool ending_misses_from(const struct ending *ending, const char *path)
+{
+	const char *module = str_until(path_base(path), ".");
+
+	return word_in(module, "jax jaxlib libtpu numpy torch torch_xla tensorflow") &&
+	       word_in(str_until(ending->text, ":"),
+	               "AttributeError ImportError ModuleNotFoundError") &&
+	       (contains(ending->text, format("'%s'", module)) ||
+	        contains(ending->text, format("'%s.", module)));
+}
+
+static void check_shadowed_run(const struct model *m, struct finding *f)
+{
+	struct strings files = m->facts->python.shadows;
+
+	/* A package's own jax.py hides nothing, so a log must show that the file imported itself.
+	 */
+	if (m->ending && !files.len &&
+	    (contains(m->ending->text, "partially initialized") ||
+	     contains(m->ending->text, "is not a package")))
+		files = STRINGS(str_until(m->ending->frame, ":"));
+	foreach (path, files)
+		if (m->ending && ending_misses_from(m->ending, *path))
+			raise_finding(f, SEV_ERROR,
+			              "Python took %s for the package, and so failed with: %s",
+			              *path, m->ending->text);
+}
+
+static const struct rule module_shadowed = {
+	.id = "module-shadowed",
+	.title = "a file here hides an installed package",
+	.area = AREA_FRAMEWORKS,
+	.severity = SEV_WARNING,
+	.about = "Python looks beside the script first, so a jax.py or a folder named torch there "
+		 "is imported in place of the real one.",
+	.sources = SOURCE("https://docs.python.org/3/library/sys_path_init.html"),
+	.needs = SECTION(PYTHON),
+	.traits = NEEDS_LOCAL_TPU,
+	.check = { [ON_HOST] = check_shadows, [ON_LOG] = check_shadowed_run },
+	.advice = "Rename that file.",
+};
+
+const struct rule *const shadow_rules[] = { &module_shadowed, NULL };
