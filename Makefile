@@ -1,6 +1,6 @@
 # `make` builds build/tpudoctor. CC, CPPFLAGS, CFLAGS, LDFLAGS and LDLIBS are yours to set.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 
 CFLAGS ?= -O2 -g

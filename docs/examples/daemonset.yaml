@@ -27,7 +27,7 @@ spec:
           operator: Exists
       containers:
         - name: tpudoctor
-          image: tpudoctor:0.1.0
+          image: tpudoctor:0.2.0
           command: [sleep, infinity]
           securityContext:
             appArmorProfile:

@@ -10,7 +10,7 @@ spec:
     cloud.google.com/gke-tpu-topology: 2x2
   initContainers:
     - name: tpudoctor
-      image: tpudoctor:0.1.0
+      image: tpudoctor:0.2.0
       args: [check, --scope, node, --expect-chips, "4"]
       terminationMessagePolicy: FallbackToLogsOnError
   containers:

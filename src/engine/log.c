@@ -151,10 +151,26 @@ static void add_history(struct result *r, struct citation c)
 	                        : "This came after the failure, and is only a result of it.");
 }
 
+/* A result that a later release saved can name messages that this one lacks. */
+static void note_unknown_messages(struct result *r)
+{
+	const struct rule *rule;
+
+	foreach (hit, r->model->facts->log.hits) {
+		if (message_find(hit->signature, &rule) || r->model->has_trial)
+			continue;
+		r->has_doubt = true;
+		strings_add(&r->notes, format("The log holds the message '%s', which only a newer "
+		                              "tpudoctor can judge: %s",
+		                              hit->signature, hit->text));
+	}
+}
+
 void read_log(struct result *r)
 {
 	struct citations citations = citations_in(&r->model->facts->log);
 
+	note_unknown_messages(r);
 	read_ending(r, citations);
 	read_earlier(r, citations);
 	foreach (c, citations) {

@@ -5,11 +5,16 @@ import re
 from pathlib import Path
 
 from cases_slice import _results
-from host import require, write
+from host import has, require, write
 
 RELEASES = Path(__file__).resolve().parents[1] / "compat"
 INTERFACES = [json.loads(path.read_text()) for path in RELEASES.glob("*.json")]
-SAVED = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in sorted(RELEASES.glob("*/*"))}
+FILES = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in sorted(RELEASES.glob("*/*"))}
+# Each line of a .jsonl file is one result. A slice's summary holds no facts, so its inputs are saved beside it.
+SLICES = [json.loads(line) for name in FILES if name.endswith("/slice.jsonl") for line in FILES[name].splitlines()]
+SAVED = {f"{name}:{number}" if name.endswith(".jsonl") else name: data
+         for name in FILES if not name.endswith("/slice.jsonl")
+         for number, data in enumerate(FILES[name].splitlines() if name.endswith(".jsonl") else [FILES[name]], 1)}
 
 
 def _keys(value, prefix=""):
@@ -35,7 +40,7 @@ def _judgement(result):
 
 
 def saved_results_and_reports_open_whole(h):
-    require(len(SAVED) > 30, "the saved results are missing")
+    require(len(SAVED) > 700, "the saved results are missing")
     faults = []
     for name, data in SAVED.items():
         old = json.loads(re.search(rb'^\{"schema".*', data, re.M)[0])
@@ -46,6 +51,23 @@ def saved_results_and_reports_open_whole(h):
         if _judgement(old) != _judgement(new):
             faults.append(f"{name}: {_judgement(old)} became {_judgement(new)}")
     require(not faults, "\n".join(faults))
+
+
+def saved_workers_give_the_same_slice(h):
+    require(SLICES, "the saved slices are missing")
+    for number, saved in enumerate(SLICES):
+        for name, text in saved["files"].items():
+            write(f"/tmp/{number}/{name}", text)
+        old, new = saved["result"], h.result("slice", f"/tmp/{number}")
+        require(_judgement(old) == _judgement(new), f"{_judgement(old)} became {_judgement(new)}")
+        require(old["workers"] == new["workers"] and _keys(old) <= _keys(new), f"slice {number} has changed")
+
+
+def a_message_of_a_later_release_is_not_dropped_silently(h):
+    result = json.loads(SAVED["d5bbc38/explain_each_message.jsonl:1"])
+    result["facts"]["log"]["hits"][0]["signature"] = "not-known-yet"
+    result["facts"]["log"]["ending"]["traceback"] = []
+    has(h.text("check", "--from", "-", code=3, stdin=json.dumps(result).encode()), "not-known-yet", "newer tpudoctor")
 
 
 def commands_and_options_stay(h):

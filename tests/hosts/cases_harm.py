@@ -108,3 +108,8 @@ def fix_leaves_an_unlistable_log_folder_closed(h):
     h.allow_sudo()
     _bash(h, "mkdir -m 711 /tmp/tpu_logs", user="bob")
     has(_bash(h, "sudo tpudoctor fix --yes --offline; stat -c 'mode %a' /tmp/tpu_logs"), "TPU_LOG_DIR", "mode 711")
+
+
+def a_host_inherits_no_tool_of_this_machine(h):
+    require(set(os.listdir("/usr/local/bin")) <= {"tpudoctor", "faulty"}, "/usr/local/bin is this machine's")
+    require(not h.run("bash", "-c", "command -v uv py-spy gcloud kubectl", user="root").stdout, "a tool was inherited")

@@ -200,18 +200,22 @@ TEST(a_pattern_that_cannot_match_is_named)
 	assert_null(pattern_fault("out of memory in {space}"));
 }
 
-TEST(the_messages_of_the_first_release_keep_their_ids)
+TEST(released_messages_keep_their_ids)
 {
-	const char *end;
-	const cJSON *released = json_parse(fs_text("tests/compat/0.1.0.json", MIB), &end);
-	struct strings ids = str_words(json_string(json_get(released, "signatures")), " ");
+	const char *const releases[] = { "tests/compat/0.1.0.json", "tests/compat/d5bbc38.json" };
 	const struct rule *rule;
+	const char *end;
 
-	assert_true(ids.len > 200);
-	/* The others stood for the outcome of a trial, and saved/migrate.c reads them. */
-	foreach (id, ids)
-		if (!contains(*id, "verify") && !message_find(*id, &rule))
-			fail_msg("%s is gone", *id);
+	foreach_array (path, releases) {
+		const cJSON *released = json_parse(fs_text(*path, MIB), &end);
+		struct strings ids = str_words(json_string(json_get(released, "signatures")), " ");
+
+		assert_true(ids.len > 200);
+		/* The others stood for the outcome of a trial, and saved/migrate.c reads them. */
+		foreach (id, ids)
+			if (!contains(*id, "verify") && !message_find(*id, &rule))
+				fail_msg("%s is gone", *id);
+	}
 }
 
 TEST(ordinary_bugs_get_no_diagnosis)
@@ -291,7 +295,7 @@ TEST(the_host_chooses_among_the_candidates)
 
 RUN_TESTS(cmocka_unit_test(each_message_is_well_formed),
           cmocka_unit_test(a_pattern_that_cannot_match_is_named),
-          cmocka_unit_test(the_messages_of_the_first_release_keep_their_ids),
+          cmocka_unit_test(released_messages_keep_their_ids),
           cmocka_unit_test(a_recognised_line_is_neither_unlisted_nor_harmless),
           cmocka_unit_test(each_message_matches_its_example),
           cmocka_unit_test(no_message_matches_its_near_miss),
