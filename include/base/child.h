@@ -23,6 +23,8 @@ _Noreturn void exec_or_exit(struct strings argv);
 void keep_only_descriptors(const int *kept, size_t count);
 /* Ends this process by the signal of that wait status, or returns its exit code. */
 int exit_as(int status);
+/* Leaves the child unreaped, so that its PID cannot be reused yet. */
+bool child_has_exited(pid_t pid);
 /* Gives it until `deadline` to exit, then kills its group. Returns its wait status, or -1. */
 int child_end(struct child *child, double deadline);
 /* "exited with status 3", "was killed by signal 11 (Segmentation fault)" */
@@ -31,5 +33,9 @@ const char *child_fate(int status);
 int child_exit_code(int status);
 /* Becomes a user for good. Returns 0 or a negative errno. */
 int become_user(long uid, long gid, struct numbers groups);
+/* This process's variables, each as "NAME=VALUE". */
+struct strings own_environment(void);
+/* Returns NULL if the variable is not set. */
+const char *environment_value(struct strings environment, const char *name);
 /* The first executable `name` on a search path, or NULL. */
 const char *find_program(const char *name, const char *search_path, const char *cwd);

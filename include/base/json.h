@@ -34,5 +34,7 @@ long json_number(const cJSON *item);
 /* Parses the value at the start of `text`. `*end` is behind it, or at the fault if NULL is
  * returned. */
 cJSON *json_parse(const char *text, const char **end);
+/* Whether the last parse failed because the text has too many values. */
+bool json_was_too_large(void);
 /* With a final newline. */
 const char *json_print(const cJSON *item, bool indented);

@@ -46,6 +46,8 @@ void list_sort_items(void *items, size_t len, size_t item_size,
 void strings_add(struct strings *list, const char *text);
 void strings_add_once(struct strings *list, const char *text);
 void strings_extend(struct strings *list, struct strings more);
+/* The items behind the first `count`, which are shared and not copied. */
+struct strings strings_after(struct strings list, size_t count);
 bool strings_contain(struct strings list, const char *text);
 bool strings_overlap(struct strings a, struct strings b);
 /* UNSEEN if it is not there. */
@@ -62,6 +64,8 @@ struct strings strings_from(const char *const *vector);
 /* The NULL-terminated form that exec() takes. */
 char **strings_vector(struct strings list);
 
+/* The numbers from 0 up to the one before `end`. */
+struct numbers numbers_below(long end);
 void numbers_add(struct numbers *list, long number);
 void numbers_add_once(struct numbers *list, long number);
 bool numbers_contain(struct numbers list, long number);

@@ -1,16 +1,17 @@
-/* Masking of credentials in free text. */
+/* The parts of the scrubber that find secrets. Each sets a flag for every byte that is secret. */
 #pragma once
 
-#include "base/list.h"
+#include "base/str.h"
 
-#define SECRET_MASK "***"
+struct marks {
+	const char *text;
+	bool *secret; /* by offset; NULL until something is marked */
+};
 
-/*
- * Masks what is in a URL before its `@`, the value behind a name such as "token" or "password",
- * and words that look like keys. Masking twice changes nothing more.
- */
-const char *secrets_mask(const char *text);
-/* The same, and adds what it masked to `found`. */
-const char *secrets_collect(const char *text, struct strings *found);
-/* The same for a command, in place. Here the end of each value is known. */
-void secrets_mask_arguments(struct strings arguments);
+void mark_secret(struct marks *marks, const char *start, size_t len);
+/* Finds what its place shows to be secret: a named value, a login, a query or an armoured key. */
+void mark_by_context(struct marks *marks);
+/* Finds long tokens that are not made of words, and are not known to be public. */
+void mark_opaque(struct marks *marks);
+/* Whether the value behind this name or option is a secret. */
+bool names_secret(const char *name);

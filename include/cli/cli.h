@@ -37,9 +37,10 @@ struct invocation {
 	struct strings logs, kill;
 	bool json, verbose, redact, no_redact, no_host, force, help, version;
 	bool why, watch, dry_run, yes, install, shell, copy;
-	sigset_t ignored_signals; /* as the caller left them */
-	struct strings given;     /* the names of the options that were given */
-	struct strings remarks;   /* what the command says of itself, behind the result's notes */
+	const struct strings *environment; /* what the command of `run` will get, or NULL */
+	sigset_t ignored_signals;          /* as the caller left them */
+	struct strings given;              /* the names of the options that were given */
+	struct strings remarks; /* what the command says of itself, behind the result's notes */
 };
 
 /* Each stands in the file of its command, and main.c lists them. */
@@ -108,6 +109,8 @@ PRINTF(1, 2) int fail(const char *message, ...);
 PRINTF(1, 2) void tell(const char *message, ...);
 /* Replaces the live status line, if standard error is a terminal. "" removes it. */
 void show_status(const char *text);
+/* The same, but without a terminal it writes a line now and then, so that a long wait shows. */
+void show_wait(const char *text);
 /* Whether a question can be asked. A notebook's "!" looks like a terminal and delivers no input. */
 bool can_prompt(const struct model *m);
 bool ask_yes(const char *question);
@@ -140,8 +143,11 @@ struct facts *watch_job(struct invocation *call, long pid);
 /* The result once the wanted chips are free, or at the deadline. NULL after a usage error. */
 const struct result *wait_for_chips(const struct invocation *call, double deadline);
 
-/* Waits for a turn on the wanted chips, or picks --chips. Returns 0 or the exit code. */
-int claim_chips(const struct invocation *call, double deadline);
+/*
+ * Waits for a turn on the wanted chips, or picks --chips. It adds the variables that the command
+ * then needs to `settings`, and returns 0 or the exit code.
+ */
+int claim_chips(const struct invocation *call, double deadline, struct strings *settings);
 
 /* Of one command, or of the program if that is NULL. */
 const char *help_text(const struct invocation *call, const struct cli_command *command);

@@ -33,6 +33,13 @@ struct result {
 /* It does no I/O, so the same facts give the same result anywhere. */
 const struct result *diagnose(const struct facts *facts, const struct criteria *criteria);
 
+/*
+ * Says how a change of packages that was meant for the finding `repaired` has harmed another
+ * framework, which would have started before. Returns NULL if it has not.
+ */
+const char *harm_between(const struct result *before, const struct facts *after,
+                         const struct finding *repaired);
+
 /* Each returns NULL if there is none. */
 const struct finding *finding_of(struct findings findings, const struct rule *rule);
 const struct finding *finding_with(const struct result *result, enum rule_trait trait,

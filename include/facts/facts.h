@@ -345,7 +345,7 @@ struct ending {
 	bool echo;           /* it only reports the failure of a child or a peer */
 	long signal;
 	long time;      /* seconds since midnight, by the nearest timestamp */
-	long oom_kills; /* by the kernel while the command ran; only `run` knows that */
+	long oom_kills; /* that hit the command or its control group; only `run` knows that */
 	struct strings traceback;
 };
 

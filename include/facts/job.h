@@ -89,7 +89,7 @@ struct stacks_facts {
 
 /* A process that the kernel killed for memory, or saw crash. */
 struct death {
-	long pid, time;
+	long pid, uid, time;
 	const char *name, *text;
 	bool for_memory;
 };

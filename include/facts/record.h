@@ -33,6 +33,7 @@ enum field_trait {
 	/* A redacted result keeps only known words of a string, but for these two kinds. */
 	IS_COMMAND = 1 << 9,
 	FREE_TEXT = 1 << 10,
+	LONG_LIST = 1 << 11, /* it may have up to RECORD_LONG_LIST_MAX items */
 };
 
 struct record_type {
@@ -72,7 +73,7 @@ struct field {
 /* clang-format on */
 
 /* Past these limits a saved record is refused. */
-enum { RECORD_LIST_MAX = 4096, RECORD_STRING_MAX = 128 * 1024 };
+enum { RECORD_LIST_MAX = 4096, RECORD_LONG_LIST_MAX = 65536, RECORD_STRING_MAX = 128 * 1024 };
 
 /* Turns each NULL string into "", so that readers of facts never meet NULL. */
 void record_complete(const struct record_type *type, void *record);
@@ -89,7 +90,7 @@ int record_from_json(const struct record_type *type, void *record, const cJSON *
 
 /* Gives a record that was just copied lists of its own, so that it can be rewritten alone. */
 void record_detach(const struct record_type *type, void *record);
-/* Replaces each string, however deep, with what `rewrite` returns. */
+/* Replaces each string that is not NULL, however deep, with what `rewrite` returns. */
 typedef const char *rewrite_fn(const char *text, unsigned traits, void *context);
 void record_rewrite(const struct record_type *type, void *record, rewrite_fn *rewrite,
                     void *context);

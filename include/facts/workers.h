@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/list.h"
+#include "facts/record.h"
 
 #define LACKS_PROGRAM "tpudoctor is not installed there"
 
@@ -40,7 +40,7 @@ struct origin {
 enum answer { ANSWER_RESULT, ANSWER_LOG, ANSWER_UNUSABLE, ANSWER_LACKS_PROGRAM };
 
 struct worker {
-	const struct origin *origin;
+	struct origin origin;
 	enum answer answer;
 	const char *damage;                       /* why the answer is unusable */
 	long local, slice, workers, slices, time; /* as it gives them itself */
@@ -77,5 +77,7 @@ struct workers_facts {
 	struct numbers lacking_program;                /* by the launcher's word */
 	const char *tpu, *zone, *project, *generation; /* NULL if not known */
 	bool iap, internal_ip;                         /* how gcloud reached them */
-	bool redacted;
 };
+
+/* This table has only the members that can name someone, and serves redaction. */
+extern const struct record_type workers_type;

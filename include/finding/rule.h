@@ -50,6 +50,9 @@ enum rule_trait {
 	MEANS_CPU_RUN = 1 << 15, /* progress does not outlive it, and a warning of it is an error */
 	TRAILS_FAILURES = 1 << 16, /* behind a run's own ending it is only a consequence */
 	BEARS_ON_A_JOB = 1 << 17,  /* `why` runs its check of the host too */
+	/* How `fix` judges a change of packages. */
+	FOLLOWS_ANY_INSTALL = 1 << 18, /* it is no sign that the change did harm */
+	GIVES_UP_TENSORFLOW = 1 << 19, /* its fix is meant to take the TPU from TensorFlow */
 };
 
 struct finding;

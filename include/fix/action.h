@@ -136,6 +136,8 @@ struct fix {
 
 const struct action *action_of(enum action_id id);
 bool action_accepts(enum action_id id, struct strings args);
+/* Whether pip or uv installs or uninstalls in this step. */
+bool runs_installer(const struct step *step);
 bool changes_variable(const struct step *step);
 /* A step as it is typed: into a shell, or into a notebook's cell. */
 const char *step_command(const struct step *step);

@@ -5,13 +5,8 @@
 #include "model/model.h"
 
 const char *step_perform(const struct step *step, const struct facts *facts);
-/* Tries an installation without changing anything, so that nothing is removed in vain. */
-const char *step_rehearse(const struct step *step, const struct facts *facts);
-/* Why a process must not be signalled, whoever asks; NULL if it may be. */
-const char *reason_to_spare(const struct model *m, long pid);
-/*
- * TERM and CONT, and KILL if that does not do it. The process must still be the one described.
- * `spare` looks again before each of the two, and returns why not to send it, or NULL.
+/* Tries an installation without changing anything, and appends what it prints to `output`. */
+const char *step_rehearse(const struct step *step, const struct facts *facts, struct buf *output);
+/* In a child process: becomes the user who would run an installer. Returns 0 or a negative errno.
  */
-const char *end_process(const struct process *process,
-                        const char *(*spare)(const void *context, long pid), const void *context);
+int become_installer(const struct facts *facts);

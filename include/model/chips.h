@@ -47,3 +47,14 @@ struct strings tpu_nodes(const struct tpu *tpu);
 bool may_be_tpu(const struct pci_function *function);
 bool is_vfio_node(const char *path);
 const struct generation *generation_of_type(const char *accelerator_type);
+
+/* A set of chips, with a bit for each. */
+typedef uint64_t chip_set;
+
+chip_set chips_as_set(struct numbers chips);
+struct numbers chips_listed(chip_set chips);
+/*
+ * Returns the first `count` neighbouring chips within a set, or none. They begin at a multiple of
+ * `count`, because only such groups are wired to each other.
+ */
+chip_set chips_neighbouring(chip_set within, long count);

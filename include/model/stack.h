@@ -21,3 +21,7 @@ bool library_exists(const struct library *library);
 bool uses_libtpu_package(const struct model *m, unsigned framework);
 /* The libtpu that a framework would load by its own search order; NULL if it would find none. */
 const struct library *libtpu_for(const struct model *m, unsigned framework);
+/* The versions of libtpu that a package pins, or NULL. It sets `*name` to that distribution's. */
+const char *pinned_libtpu(const struct model *m, const struct package *package, const char **name);
+bool is_pinned_by(const struct model *m, const struct package *package,
+                  const struct package *libtpu);

@@ -5,22 +5,23 @@
  */
 #pragma once
 
-#include "base/str.h"
+#include "model/chips.h"
 
 /* Takes all of the chips for the life of this process, or none. */
-bool claims_take(struct numbers chips);
-/* The chips that runs have claimed. */
-struct numbers claims_seen(void);
-/* From now on this process and its children see only each other's claims. */
-void claims_enter_turn(void);
+bool claims_take(chip_set chips);
+/* Returns those of the chips that are claimed. It costs only a few system calls. */
+chip_set claims_among(chip_set chips);
+/* Returns the setting with which this process and its children see only each other's claims. */
+const char *claims_turn_setting(void);
 
 struct ticket {
-	long time; /* of joining the queue */
 	int fd;
+	chip_set wanted;
+	struct strings ahead; /* the tickets of earlier runs that may still be waiting */
 };
 
 /* Joins the queue for any of these chips. */
-struct ticket queue_join(struct numbers chips);
+struct ticket queue_join(chip_set wanted);
 void queue_leave(const struct ticket *ticket);
-/* The chips that earlier runs are waiting for. A suspended run holds nobody up. */
-struct numbers queue_ahead_of(const struct ticket *ticket);
+/* Returns the wanted chips that earlier runs are waiting for. A suspended run holds nobody up. */
+chip_set queue_awaited(struct ticket *ticket);

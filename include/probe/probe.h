@@ -26,8 +26,10 @@ struct probe_request {
 	struct messages messages; /* to look for in the driver log */
 	long pid;                 /* the subject; UNSEEN for the caller */
 	long job;                 /* the process that SET_JOB looks at */
-	bool ignore_sudo;         /* judge this very process, even under sudo */
-	double seconds;           /* the limit on all probes together */
+	const struct strings
+		*environment; /* the variables of a command to come; NULL for our own */
+	bool ignore_sudo;     /* judge this very process, even under sudo */
+	double seconds;       /* the limit on all probes together */
 };
 
 /* Runs the probes in child processes, and returns in time whatever they do. */

@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "facts/facts.h"
 
+/* The kernel starts no program with more than 6 MiB of variables. */
 #define ENVIRON_MAX (8 * MIB)
 #define CMDLINE_MAX (16 * KIB)
 
@@ -39,6 +40,8 @@ long proc_number(const char *text, const char *key, size_t column, int base);
 int proc_list(const char *dir, struct numbers *ids);
 /* The process and its ancestors. */
 struct numbers proc_lineage(long pid);
+/* The process and its descendants, each behind its parent. */
+struct numbers proc_descendants(long pid);
 /* A directory with the process's files: a live thread's if the main thread has exited. */
 const char *proc_live_dir(long pid);
 
@@ -50,9 +53,6 @@ const char *proc_command_line(long pid);
 int proc_environment(long pid, struct strings *entries);
 /* Can block. Adds each distinct file that the process maps and that `wanted` accepts. */
 void proc_mapped_files(long pid, bool (*wanted)(const char *path), struct strings *files);
-
-/* How many processes the kernel has killed for memory since it booted, or UNSEEN. */
-long proc_oom_kills(void);
 
 /* Fills in who a process is. Returns 0 or a negative errno. */
 int proc_describe(long pid, struct process *process);

@@ -14,7 +14,13 @@ enum probe_status python_ask_layout(struct probing *run, struct python_facts *py
 void python_find_packages(struct probing *run);
 /* The package of interest that a site-packages entry describes, or NULL. */
 const char *python_distribution_name(const char *entry);
-/* Reads the headers of a METADATA or PKG-INFO file. */
+/* Returns the distribution that a .dist-info or .egg-info entry records, or NULL for any other. */
+const char *python_record_name(const char *entry);
+/* Returns the headers of that record's METADATA or PKG-INFO, without the description behind them.
+ */
+const char *python_read_headers(const char *record);
+struct strings python_header_values(const char *headers, const char *name);
+/* Takes the version and the requirements of interest from such headers. */
 void python_parse_metadata(const char *text, struct package *package);
 /* A value of pyvenv.cfg, or "". */
 const char *python_config_value(const char *text, const char *key);

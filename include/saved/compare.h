@@ -10,7 +10,8 @@ struct change {
 
 struct comparison {
 	struct LIST_OF(struct change) changes;
-	struct strings uncompared; /* the sections that only one side saw */
+	struct strings uncompared; /* the sections that one side or both did not see */
+	bool incomplete;           /* something that should have been compared could not be seen */
 };
 
 struct comparison compare_results(const struct result *before, const struct result *after);

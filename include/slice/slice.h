@@ -27,6 +27,8 @@ struct slice {
 	/* Lets the command line's options replace those that a worker's result was saved with. */
 	void (*override)(const void *context, struct criteria *criteria);
 	const void *context;
+	bool redact; /* each worker's facts, which are gone by the time that the result is printed
+	              */
 	struct LIST_OF(struct source *) sources;
 	struct source **buckets;
 	struct strings interned;

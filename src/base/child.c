@@ -68,6 +68,7 @@ void exec_or_exit(struct strings argv)
 void child_exec(struct strings argv, char **environment)
 {
 	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
 	if (environment)
 		environ = environment;
 	exec_or_exit(argv);
@@ -103,20 +104,22 @@ int exit_as(int status)
 	return child_exit_code(status);
 }
 
-/* Leaves the child unreaped, so that its group ID cannot be reused yet. */
+bool child_has_exited(pid_t pid)
+{
+	siginfo_t info = { 0 };
+
+	return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
+}
+
 static bool await_exit(pid_t pid, double deadline)
 {
-	for (long pause_ns = 20000;; pause_ns += pause_ns < 10000000 ? pause_ns / 2 : 0) {
-		siginfo_t info = { 0 };
-
-		if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0)
-			return false;
-		if (info.si_pid)
-			return true;
+	for (long pause_ns = 20000; !child_has_exited(pid);
+	     pause_ns += pause_ns < 10000000 ? pause_ns / 2 : 0) {
 		if (clock_now() >= deadline)
 			return false;
 		nanosleep(&(struct timespec){ .tv_nsec = pause_ns }, NULL);
 	}
+	return true;
 }
 
 int child_end(struct child *child, double deadline)
@@ -161,6 +164,22 @@ int become_user(long uid, long gid, struct numbers groups)
 		return -errno;
 	prctl(PR_SET_PDEATHSIG, SIGKILL); /* a change of user resets it */
 	return 0;
+}
+
+struct strings own_environment(void)
+{
+	return strings_from((const char *const *)environ);
+}
+
+const char *environment_value(struct strings environment, const char *name)
+{
+	foreach (entry, environment) {
+		const char *rest = after_prefix(*entry, name);
+
+		if (rest && *rest == '=')
+			return rest + 1;
+	}
+	return NULL;
 }
 
 const char *find_program(const char *name, const char *search_path, const char *cwd)

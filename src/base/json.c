@@ -4,10 +4,24 @@
 
 #include "base/text.h"
 
+/* Each value costs about 100 bytes, however short its text. A result has a few thousand. */
+enum { PARSED_PARTS_MAX = 400000 };
+
+/* This is negative except during a parse. */
+static long parts_left = -1;
+static bool ran_out;
+
+/* Outside a parse this cannot fail, so no member can silently go missing. */
+static void *allocate(size_t size)
+{
+	parts_left -= parts_left > 0;
+	ran_out |= parts_left == 0;
+	return parts_left ? pool_alloc(size) : NULL;
+}
+
 void json_init(void)
 {
-	/* Pool allocation cannot fail, so no member can silently go missing. */
-	cJSON_InitHooks(&(cJSON_Hooks){ .malloc_fn = pool_alloc, .free_fn = pool_free });
+	cJSON_InitHooks(&(cJSON_Hooks){ .malloc_fn = allocate, .free_fn = pool_free });
 }
 
 cJSON *json_add(cJSON *parent, const char *key, cJSON *item)
@@ -91,7 +105,18 @@ long json_number(const cJSON *item)
 
 cJSON *json_parse(const char *text, const char **end)
 {
-	return cJSON_ParseWithOpts(text, end, false);
+	parts_left = PARSED_PARTS_MAX;
+	ran_out = false;
+
+	cJSON *json = cJSON_ParseWithOpts(text, end, false);
+
+	parts_left = -1;
+	return json;
+}
+
+bool json_was_too_large(void)
+{
+	return ran_out;
 }
 
 const char *json_print(const cJSON *item, bool indented)

@@ -42,6 +42,12 @@ void strings_extend(struct strings *list, struct strings more)
 		strings_add(list, *text);
 }
 
+struct strings strings_after(struct strings list, size_t count)
+{
+	return count < list.len ? (struct strings){ list.items + count, list.len - count }
+	                        : (struct strings){ 0 };
+}
+
 long strings_index(struct strings list, const char *text)
 {
 	foreach (item, list)
@@ -94,6 +100,15 @@ char **strings_vector(struct strings list)
 void numbers_add(struct numbers *list, long number)
 {
 	*list_add(list) = number;
+}
+
+struct numbers numbers_below(long end)
+{
+	struct numbers list = { 0 };
+
+	while ((long)list.len < end)
+		numbers_add(&list, (long)list.len);
+	return list;
 }
 
 void numbers_add_once(struct numbers *list, long number)

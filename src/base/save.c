@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +88,6 @@ const char *save_text(const char *path, const char *text)
 	/* Following a link here lets the kernel refuse one that is planted in /tmp. */
 	int result = stat(path, &old) < 0 ? -errno : 0;
 
-	signal(SIGXFSZ, SIG_IGN);
 	for (int links = 0;
 	     links < LINKS_MAX && descriptor_of(target) == UNSEEN && *fs_link(target); links++)
 		target = path_join(path_dir(target), fs_link(target));

@@ -1,50 +1,61 @@
+/* Finds the secrets that their place gives away, however ordinary they look. */
 #include "base/secrets.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "base/str.h"
-
 #define NAME_CHARS ALNUM "_-."
 #define QUOTES "'\"`"
 
-/* A name tells of a secret if one of its parts ends in one of these: DB_PASSWORD_PROD,
- * --clientsecrets. */
-static const char *const telling_anywhere[] = { "password",   "passwd", "passphrase",    "secret",
-	                                        "credential", "apikey", "authorization", "cookie" };
-/* These only as its last part: HF_TOKEN and --api_keys, but not --num_key_value_heads. */
+enum { NAME_MAX_LEN = 100, LOGIN_MAX = 512 };
+
+/* A name tells of a secret if any of its parts ends in one of these, as in DB_PASSWORD_PROD. */
+static const char *const telling_anywhere[] = { "password",      "passwd",     "passphrase",
+	                                        "secret",        "credential", "apikey",
+	                                        "authorization", "cookie",     "webhook" };
+/* These tell only as the last part: HF_TOKEN is secret, and --num_key_value_heads is not. */
 static const char *const telling_last[] = { "token", "key", "auth", "signature" };
-static const char telling_last_words[] = "pass pwd pw sig pat dsn jwt creds bearer";
-/* Behind a telling part, these change nothing: TOKEN_VALUE. */
-static const char neutral_parts[] =
-	"value val str string b64 base64 json data hash prod dev old new list";
-/* With these the value says where the secret is, or is a model's token. */
-static const char pointing_parts[] = "path file dir name type url length len size id ids count";
-static const char model_parts[] =
-	"eos bos pad unk sep cls mask stop max min num new total missing unexpected train eval "
-	"special text label input prng rng sort cache first second no";
-/* These tell wherever they stand in a name: --hf_token_read, API_KEY_OPENAI. */
+static const char telling_last_words[] = "pass pwd pw sig pat dsn jwt creds bearer hmac";
+/* These tell wherever they stand, as in --hf_token_read and API_KEY_OPENAI. */
 static const char *const telling_pairs[] = {
 	"api key",  "private key", "access key",   "hf token",
 	"token hf", "api token",   "access token", "auth token"
 };
+/* A last part like these changes nothing, so TOKEN_VALUE is as secret as TOKEN. */
+static const char neutral_parts[] =
+	"value val str string b64 base64 json data hash prod dev old new list";
+/* With a last part like these, the value is a place, a size, a line number or a message. */
+static const char pointing_parts[] = "path file dir name type url length len size id ids count "
+				     "error exception warning py cc cpp h go rs js java";
+/* Behind one of these, a token or a key is a model's, and no credential. */
+static const char model_parts[] =
+	"eos bos pad unk sep cls mask stop max min num new total missing unexpected train eval "
+	"special text label input prng rng sort cache first second no";
 
-static const char *const key_prefixes[] = {
-	"hf_",     "ghp_",  "gho_",     "ghs_", "ghu_",      "ghr_",    "github_pat_",
-	"glpat-",  "sk-",   "sk_live_", "AKIA", "ASIA",      "AIza",    "ya29.",
-	"GOCSPX-", "xoxb-", "xoxp-",    "eyJ",  "wandb_v1_", "pypi-Ag",
+/* Behind these programs, the options take a password although their names do not say so. */
+static const struct program {
+	const char *word, *options;
+} programs[] = {
+	{ "curl", "-u --user -U --proxy-user -b -E" },
+	{ "sshpass", "-p" },
+	{ "login", "-p" },
+	{ "mysql", "-p" },
+	{ "mysqldump", "-p" },
+	{ "mongosh", "-p" },
+	{ "redis-cli", "-a" },
+	{ "unzip", "-P" },
+	{ "zip", "-P" },
+	{ "7z", "-p" },
+	{ "twine", "-p" },
+	{ "openssl", "-k -K -passin -passout" },
 };
 
-struct masking {
-	struct buf text;
-	struct strings *found;
-};
-
-static void hide(struct masking *out, const char *secret, size_t len)
+void mark_secret(struct marks *marks, const char *start, size_t len)
 {
-	buf_add(&out->text, SECRET_MASK);
-	if (out->found)
-		strings_add_once(out->found, str_slice(secret, len));
+	if (len && !marks->secret)
+		marks->secret = pool_alloc(strlen(marks->text));
+	for (const char *at = start; at < start + len; at++)
+		marks->secret[at - marks->text] = *at != '\n';
 }
 
 static bool ends_in(const char *part, const char *ending)
@@ -64,7 +75,7 @@ static struct strings name_parts(const char *name)
 	return str_words(str_lower(buf_text(&spaced)), "_-.");
 }
 
-static bool is_sensitive(const char *name)
+bool names_secret(const char *name)
 {
 	struct strings parts = name_parts(name);
 
@@ -93,78 +104,6 @@ static bool is_sensitive(const char *name)
 	return word_in(last, telling_last_words);
 }
 
-/* Random text changes between letters of either case and digits far more often than words do. */
-static bool has_random_run(const char *word)
-{
-	enum { RUN_MIN = 20, ALWAYS = 32 };
-
-	for (const char *at = word; *at; at += strcspn(at, ALNUM)) {
-		size_t len = strspn(at, ALNUM), changes = 0, digits = 0;
-
-		for (size_t i = 1; i < len; i++) {
-			changes += !isdigit((unsigned char)at[i]) !=
-			                   !isdigit((unsigned char)at[i - 1]) ||
-			           (isupper((unsigned char)at[i]) &&
-			            islower((unsigned char)at[i - 1]));
-			digits += isdigit((unsigned char)at[i]) != 0;
-		}
-		if (len >= RUN_MIN &&
-		    (4 * changes >= len || (len >= ALWAYS && digits > 2 && digits < len - 1)))
-			return true;
-		at += len;
-	}
-	return false;
-}
-
-static bool looks_like_key(const char *word, bool in_path)
-{
-	enum { PREFIXED_TAIL = 12 };
-
-	if (strlen(word) < PREFIXED_TAIL)
-		return false;
-	foreach_array (prefix, key_prefixes) {
-		const char *tail = after_prefix(word, *prefix);
-
-		/* The tail of a real key is not all lower case, as hf_transformers_cache is. */
-		if (tail && strlen(tail) >= PREFIXED_TAIL &&
-		    (!streq(*prefix, "hf_") || !contains(tail, "-")) &&
-		    (!made_of(tail, LOWER DIGITS "_-.") ||
-		     strspn(tail, LOWER DIGITS) >= 2 * (size_t)PREFIXED_TAIL))
-			return true;
-	}
-	/* Content hashes in paths and C++ symbols look the same. */
-	return !in_path && !has_prefix(word, "_Z") && has_random_run(word);
-}
-
-static bool is_plain_word(const char *text)
-{
-	return made_of(str_slice(text, strcspn(text, BLANKS ".,")), LOWER);
-}
-
-/* The length of what stands between a sensitive name and its value; 0 if no value follows. */
-static size_t separator_length(const char *name, const char *rest)
-{
-	const char *at = rest + strspn(rest, QUOTES "\\]");
-
-	const char *typed = after_prefix(rest, ": str = ");
-
-	if (typed || has_prefix(str_lower(str_slice(rest, strnlen(rest, 3))), "%3d"))
-		return typed ? (size_t)(typed - rest) : 3;
-	if (*rest == '>' && contains(rest, format("</%s>", name)))
-		return 1;
-	if (streq(str_lower(name), "password") && has_prefix(rest, " is ") &&
-	    !is_plain_word(rest + 4))
-		return 4;
-	at += strspn(at, " \t");
-	if (char_in(*at, "=:") && at[1] != at[0])
-		return (size_t)(at + 1 + strspn(at + 1, " \t=>") - rest);
-	/* setenv("TOKEN", "x") and ["--token", "x"] */
-	if (char_in(*rest, QUOTES) && *at == ',' && char_in(at[1 + strspn(at + 1, " ")], QUOTES) &&
-	    (*name == '-' || !strpbrk(name, LOWER)))
-		return (size_t)(at + 1 + strspn(at + 1, " ") - rest);
-	return *name == '-' && *rest == ' ' && *at != '-' ? strspn(rest, " ") : 0;
-}
-
 static size_t quoted_length(const char *text, char quote)
 {
 	size_t len = 0;
@@ -190,13 +129,9 @@ static size_t bracketed_length(const char *text)
 	return len;
 }
 
-static bool is_switch(const char *value)
-{
-	return word_in(str_lower(value), "true false");
-}
-
-/* Masks the value at `text`, and returns what follows it. */
-static const char *mask_value(struct masking *out, const char *text, bool in_query, bool has_scheme)
+/* Marks the value at `text`, which ends at one of `stops` unless it is quoted, and returns its end.
+ */
+static const char *mark_value(struct marks *marks, const char *text, const char *stops)
 {
 	size_t lead = char_in(*text, "bfr") && char_in(text[1], QUOTES), len;
 
@@ -205,131 +140,205 @@ static const char *mask_value(struct masking *out, const char *text, bool in_que
 		char quote[] = { '\\', text[lead], '\0' };
 		bool escaped = lead && text[lead - 1] == '\\';
 
-		lead += text[lead + 1] == quote[1] && text[lead + 2] == quote[1] ? 3 : 1;
-		buf_add_bytes(&out->text, text, lead);
-		text += lead;
-		len = escaped ? (strstr(text, quote) ? (size_t)(strstr(text, quote) - text)
-		                                     : strlen(text))
-		              : quoted_length(text, quote[1]);
+		text += lead + (text[lead + 1] == quote[1] && text[lead + 2] == quote[1] ? 3 : 1);
+		len = !escaped              ? quoted_length(text, quote[1])
+		      : strstr(text, quote) ? (size_t)(strstr(text, quote) - text)
+		                            : strlen(text);
+		/* A quote that is never closed must not take the rest of a traceback with it. */
+		len = text[len] ? len : strcspn(text, "\n");
 	} else if (char_in(*text, "[{(")) {
 		len = bracketed_length(text);
-	} else if (is_switch(str_until(text, BLANKS))) {
-		len = 0;
+		len = text[len] || char_in(text[len - 1], "]})") ? len : strcspn(text, "\n");
 	} else {
-		len = strcspn(text, in_query ? BLANKS QUOTES "&" : BLANKS QUOTES);
-		/* "Authorization: Bearer x" */
-		if (text[len] == ' ' && !has_prefix(text, SECRET_MASK) &&
-		    (has_scheme || word_in(str_lower(str_slice(text, len)), "bearer basic token")))
-			len += 1 + strcspn(text + len + 1, BLANKS QUOTES);
+		len = strcspn(text, stops);
+		len = word_in(str_lower(str_slice(text, len)), "true false none null") ? 0 : len;
 	}
-	if (len)
-		hide(out, text, len);
+	mark_secret(marks, text, len);
 	return text + len;
 }
 
-static const char *mask_word(struct masking *out, const char *text, char before)
+/* In a sentence, only a word with a digit or a capital within it can be the secret itself. */
+static bool is_odd_word(const char *text)
 {
-	bool in_path = before == '/';
-	const char *word = str_slice(text, strspn(text, NAME_CHARS));
-	const char *rest = text + strlen(word);
-	/* What follows "/etc/passwd:" is a message, not a value. */
-	size_t separator = in_path && *rest != '=' ? 0 : separator_length(word, rest);
+	const char *word = str_slice(text, strnlen(text, NAME_MAX_LEN));
 
-	if (separator && !is_sensitive(word))
-		separator = 0;
-	if (streq(word, "Bearer") && *rest == ' ')
-		separator = 1;
-	if (looks_like_key(word, in_path))
-		hide(out, word, strlen(word));
-	else
-		buf_add(&out->text, word);
-	buf_add_bytes(&out->text, rest, separator);
-	if (separator && *rest == ':' && streq(str_lower(word), "cookie")) {
-		size_t len = strcspn(rest + separator, QUOTES "\n");
+	word = str_until(word + char_in(*word, QUOTES), BLANKS QUOTES);
+	return isalnum((unsigned char)*word) && strlen(word) > 3 &&
+	       strpbrk(word + 1, DIGITS UPPER "!#$%") && !made_of(word, UPPER "_.,");
+}
 
-		if (len) {
-			hide(out, rest + separator, len);
-			return rest + separator + len;
-		}
+/* Returns where the value behind a name would start, or NULL if none follows. */
+static const char *value_behind(const char *name, const char *rest)
+{
+	const char *at = rest + strspn(rest, QUOTES "\\]"), *next;
+
+	if (has_prefix(rest, ": str = ") || strncasecmp(rest, "%3d", 3) == 0)
+		return rest + (*rest == ':' ? strlen(": str = ") : 3);
+	at += strspn(at, " \t");
+	if (char_in(*at, "=:") && at[1] != at[0])
+		return at + 1 + strspn(at + 1, " \t=>");
+	/* This is setenv("TOKEN", "x") or ["--token", "x"]. */
+	if (char_in(*rest, QUOTES "\\") && *at == ',' &&
+	    char_in(*(next = at + 1 + strspn(at + 1, " ")), QUOTES "\\"))
+		return *name == '-' || !strpbrk(name, LOWER) || is_odd_word(next) ? next : NULL;
+	if (*rest != ' ')
+		return NULL;
+	if (*name == '-')
+		return *at == '-' ? NULL : at;
+	at = or_else(after_prefix(at, "is "), at);
+	return (strchr(name, '_') || !strcasestr("token key auth signature", name)) &&
+	                       is_odd_word(at)
+	               ? at
+	               : NULL;
+}
+
+/* The value of a header such as "Authorization: Bearer x" has two words, and a cookie has any. */
+static const char *mark_named_value(struct marks *marks, const char *name, const char *value,
+                                    char before)
+{
+	const char *scheme = str_lower(str_slice(value, strspn(value, LOWER UPPER))),
+		   *rest = value + strlen(scheme);
+
+	if (*rest == ' ' && *scheme &&
+	    (strcasestr(name, "authorization") || word_in(scheme, "bearer basic token")))
+		return mark_value(marks, rest + 1, BLANKS QUOTES);
+	return mark_value(marks, value,
+	                  strcasecmp(name, "cookie") == 0 ? QUOTES "\n"
+	                  : char_in(before, "?&")         ? BLANKS QUOTES "&"
+	                                                  : BLANKS QUOTES);
+}
+
+/* The strings in login("ann", "x") and HTTPBasicAuth("ann", "x") are a user's and a password. */
+static const char *mark_quoted_arguments(struct marks *marks, const char *at)
+{
+	while (*at && !char_in(*at, ")\n")) {
+		at = char_in(*at, QUOTES) ? mark_value(marks, at, "") : at;
+		at += *at != '\0';
 	}
-	return separator ? mask_value(out, rest + separator, char_in(before, "?&"),
-	                              has_suffix(str_lower(word), "authorization"))
-	                 : rest;
+	return at;
 }
 
-/* The length of "user:password" before an `@`, or 0. Passwords are often left unescaped. */
-static size_t login_length(const char *text, bool behind_scheme)
+/* This is "ann:x", and not docker's "1000:1000". */
+static bool is_login(const char *text)
 {
-	size_t span = strcspn(text, BLANKS "'\""), user = strcspn(text, ":/@" BLANKS);
-	bool has_password = text[user] == ':' && !char_in(text[user + 1], "/:");
-	size_t port = has_password ? strspn(text + user + 1, DIGITS) : 0;
+	size_t user = strspn(text, NAME_CHARS "@");
 
-	if (!has_password || (port && text[user + 1 + port] == '/') || !behind_scheme)
-		span = strcspn(text, BLANKS "'\"/=");
-
-	const char *at = memrchr(text, '@', span);
-
-	if (at && has_prefix(at, "@sha256:")) /* an image's tag and digest */
-		return 0;
-	return at && (behind_scheme || has_password) ? (size_t)(at - text) : 0;
+	return isalpha((unsigned char)*text) && text[user] == ':' &&
+	       !char_in(text[user + 1], BLANKS "/");
 }
 
-const char *secrets_collect(const char *text, struct strings *found)
+static const char *mark_password_option(struct marks *marks, const struct program *program,
+                                        const char *word, const char *rest)
 {
-	const char *last_at_sign = strrchr(text, '@');
-	struct masking out = { .found = found };
+	const char *value = rest + strspn(rest, QUOTES "\\"), *start = rest - strlen(word);
 
-	for (const char *at = text; *at;) {
-		bool behind_scheme = at - text >= 3 && has_prefix(at - 3, "://");
-		bool starts_word = char_in(*at, NAME_CHARS);
-		bool may_be_login =
-			last_at_sign && at < last_at_sign && (starts_word || behind_scheme);
-		size_t login = may_be_login ? login_length(at, behind_scheme) : 0;
+	value += strspn(value, ", =");
+	value = *rest == ' ' ? rest + strspn(rest, " ") : value;
+	if (word_in(word, program->options))
+		return *value == '-' || value == rest ? rest
+		                                      : mark_value(marks, value, BLANKS QUOTES);
+	/* A short option's value can be glued to it. */
+	return word_in(str_slice(word, strnlen(word, 2)), program->options)
+	               ? mark_value(marks, start + 2, BLANKS QUOTES)
+	               : rest;
+}
 
-		if (login) {
-			hide(&out, at, login);
-			at += login;
-		} else if (starts_word) {
-			at = mask_word(&out, at, (char)(at > text ? at[-1] : ' '));
-		} else {
-			buf_add_char(&out.text, *at++);
-		}
+/* Looks at the word that starts at `at`, and returns where to go on. */
+static const char *mark_behind_word(struct marks *marks, const char *at,
+                                    const struct program **program)
+{
+	size_t len = strspn(at, NAME_CHARS);
+	const char *rest = at + len, *value;
+	char before = (char)(at > marks->text ? at[-1] : ' '), word[NAME_MAX_LEN];
+
+	if (!*rest && *at != '-')
+		return rest;
+	/* Only the end of a long name tells. */
+	*(char *)mempcpy(word, len < sizeof(word) ? at : rest - (sizeof(word) - 1),
+	                 len < sizeof(word) ? len : sizeof(word) - 1) = '\0';
+	foreach_array (row, programs)
+		*program = *word == *row->word && streq(word, row->word) ? row : *program;
+	if (word_in(word, "-u --user") && is_login(rest + strspn(rest, QUOTES "\\, =")))
+		return mark_password_option(marks, &programs[0], word, rest);
+	if (*word == '-' && *program &&
+	    (value = mark_password_option(marks, *program, word, rest)) != rest)
+		return value > rest ? value : rest;
+	if (*rest == '(' && (has_suffix(word, "login") || has_suffix(word, "Auth") ||
+	                     has_suffix(word, "Credentials")))
+		return mark_quoted_arguments(marks, rest);
+	if (*rest == ' ' &&
+	    (streq(word, "Bearer") || (streq(word, "Basic") && is_odd_word(rest + 1))))
+		return mark_value(marks, rest + 1, BLANKS QUOTES);
+	/* What follows "/etc/passwd:" is a message, and no value. */
+	value = before == '/' && *rest != '=' ? NULL : value_behind(word, rest);
+	if (before == '<' && *rest == '>' && names_secret(word) && rest[1 + strcspn(rest + 1, "<")])
+		return mark_value(marks, rest + 1, "<");
+	return value && names_secret(word) ? mark_named_value(marks, word, value, before) : rest;
+}
+
+/* Marks the "user:password" before an `@`. Passwords are often left unescaped, slashes and all. */
+static void mark_login(struct marks *marks, const char *sign)
+{
+	const char *start = sign;
+
+	while (start > marks->text && sign - start < LOGIN_MAX &&
+	       !char_in(start[-1], BLANKS "'\"") &&
+	       !(start - marks->text >= 3 && has_prefix(start - 3, "://")))
+		start--;
+
+	bool in_url = start > marks->text && start[-1] == '/';
+	const char *colon = memchr(start, ':', (size_t)(sign - start)),
+		   *slash = memchr(start, '/', (size_t)(sign - start));
+	bool has_password =
+		colon &&
+		(!slash || (colon < slash && colon + 1 + strspn(colon + 1, DIGITS) != slash));
+
+	if (has_prefix(sign, "@sha256:") || !(has_password || (in_url && !slash)))
+		return;
+	for (const char *at = start; !in_url && at < colon; at++)
+		start = char_in(*at, NAME_CHARS) ? start : at + 1;
+	mark_secret(marks, start, (size_t)(sign - start));
+}
+
+/* Any name in a URL's query can be that of a signature, so the whole query goes. */
+static const char *mark_query(struct marks *marks, const char *mark)
+{
+	size_t name = strspn(mark + 1, NAME_CHARS "%"), len = name;
+
+	if (name && mark[1 + name] == '=' && mark > marks->text && !char_in(mark[-1], BLANKS "(")) {
+		len = strcspn(mark + 1, BLANKS QUOTES "<>)");
+		mark_secret(marks, mark + 1, len);
 	}
-	return buf_text(&out.text);
+	return mark + 1 + len;
 }
 
-const char *secrets_mask(const char *text)
+/* A private key's armour, as in RFC 7468. Without its last line, it lasts as long as its base64. */
+static const char *mark_armoured(struct marks *marks, const char *begin)
 {
-	return secrets_collect(text, NULL);
+	const char *label = str_until(str_slice(begin, strnlen(begin, NAME_MAX_LEN)), "-");
+	const char *body = begin + strlen(label) + strspn(begin + strlen(label), "-");
+	const char *dashes = strstr(body, "-----");
+	size_t len = has_prefix(dashes, "-----END") ? (size_t)(dashes - body)
+	                                            : strspn(body, ALNUM "+/=\\\r\n*");
+
+	if (!contains(label, "PRIVATE"))
+		return body;
+	mark_secret(marks, body, len);
+	return body + len;
 }
 
-void secrets_mask_arguments(struct strings arguments)
+void mark_by_context(struct marks *marks)
 {
-	const char *option = "";
-	size_t values = 0;
+	const struct program *program = NULL;
 
-	foreach (argument, arguments) {
-		size_t lead = strspn(*argument, "+"); /* Hydra's +name=value */
-		const char *name = str_slice(*argument,
-		                             lead + strspn(*argument + lead, NAME_CHARS)),
-			   *rest = *argument + strlen(name);
-		bool is_option = **argument == '-' && !*rest;
-		/* "--api_keys a b" has two values. */
-		bool is_secret = is_sensitive(option)
-		                         ? !values || has_suffix(option, "s")
-		                         : !values && word_in(option, "-u --user") && *rest == ':';
-
-		values++;
-		if (is_secret && !has_prefix(*argument, "--") && !is_switch(*argument))
-			*argument = SECRET_MASK;
-		else if (*rest == '=' && is_sensitive(name + lead) && !is_switch(rest + 1))
-			*argument = format("%s=" SECRET_MASK, name);
-		else
-			*argument = secrets_mask(*argument);
-		if (has_prefix(name, "--") ||
-		    (!is_secret && (is_option || (!*rest && !strpbrk(name, LOWER))))) {
-			option = *rest ? "" : name;
-			values = 0;
-		}
+	for (const char *at = marks->text; (at = strchr(at, '@')); at++)
+		mark_login(marks, at);
+	for (const char *at = marks->text; (at = strstr(at, "-----BEGIN "));)
+		at = mark_armoured(marks, at + strlen("-----BEGIN "));
+	for (const char *at = marks->text; *at;) {
+		program = char_in(*at, "\n|;") ? NULL : program;
+		at = *at == '?'                 ? mark_query(marks, at)
+		     : char_in(*at, NAME_CHARS) ? mark_behind_word(marks, at, &program)
+		                                : at + 1;
 	}
 }

@@ -1,9 +1,10 @@
 /* check, explain and report: one pipeline, fed by the host, a log or a saved result. */
 #include <unistd.h>
 
+#include "base/scrub.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/project.h"
+#include "probe/command.h"
 
 static void note_replay(struct invocation *call, const struct result *result,
                         const struct saved *saved)
@@ -18,7 +19,8 @@ static void note_replay(struct invocation *call, const struct result *result,
 		strings_add(&call->remarks,
 		            format("The verdict differs. When tpudoctor %s saved these facts it "
 		                   "was '%s', and now it is '%s'.",
-		                   text_shorten(saved->version, 20), text_shorten(then, 40), now));
+		                   scrub_and_cut(saved->version, 20), scrub_and_cut(then, 40),
+		                   now));
 }
 
 static int replay(struct invocation *call)

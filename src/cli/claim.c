@@ -1,5 +1,5 @@
 /* Lets runs share a host: picks free chips, and makes waiting runs take turns. */
-#include <stdlib.h>
+#include <math.h>
 
 #include "base/deadline.h"
 #include "cli/cli.h"
@@ -7,47 +7,25 @@
 
 enum { FIRST_METRICS_PORT = 8431, FIRST_PROCESS_PORT = 8476 };
 
-/* Picking chips needs a fresh look at the host, and waiting for a turn does not. */
-static const double time_between_looks = 1, time_between_tries = 0.25;
-
-static struct numbers run_of_chips(long first, long count)
-{
-	struct numbers chips = { 0 };
-
-	for (long chip = first; chip < first + count; chip++)
-		numbers_add(&chips, chip);
-	return chips;
-}
-
 /*
  * The shapes and the port are as vLLM sets them for independent processes on one host. Its
  * examples say that four chips of eight fail as 2,2,1. Ray has the same shapes for one and two.
  * https://github.com/vllm-project/tpu-inference/blob/HEAD/tpu_inference/worker/tpu_worker.py
  * https://github.com/ray-project/ray/blob/HEAD/python/ray/_private/accelerators/tpu.py
  */
-static void select_chips(long first, struct numbers chips)
+static struct strings settings_for(struct numbers chips)
 {
 	struct strings names = { 0 };
-	long port = FIRST_PROCESS_PORT + first;
+	long port = FIRST_PROCESS_PORT + chips.items[0];
 
 	foreach (chip, chips)
 		strings_add(&names, format("%ld", *chip));
-	setenv("TPU_VISIBLE_CHIPS", str_join(names, ","), 1);
-	setenv("TPU_CHIPS_PER_PROCESS_BOUNDS", format("1,%zu,1", chips.len), 1);
-	setenv("TPU_PROCESS_BOUNDS", "1,1,1", 1);
-	setenv("TPU_PROCESS_PORT", format("%ld", port), 1);
-	setenv("TPU_PROCESS_ADDRESSES", format("localhost:%ld", port), 1);
-	setenv("CLOUD_TPU_TASK_ID", "0", 1);
-	setenv("TPU_RUNTIME_METRICS_PORTS", format("%ld", FIRST_METRICS_PORT + first), 1);
-}
-
-static size_t count_within(struct numbers chips, struct numbers set)
-{
-	size_t count = 0;
-
-	foreach (chip, chips)
-		count += numbers_contain(set, *chip);
-	return count;
+	return STRINGS(
+		format("TPU_VISIBLE_CHIPS=%s", str_join(names, ",")),
+		format("TPU_CHIPS_PER_PROCESS_BOUNDS=1,%zu,1", chips.len),
+		"TPU_PROCESS_BOUNDS=1,1,1", format("TPU_PROCESS_PORT=%ld", port),
+		format("TPU_PROCESS_ADDRESSES=localhost:%ld", port), "CLOUD_TPU_TASK_ID=0",
+		format("TPU_RUNTIME_METRICS_PORTS=%ld", FIRST_METRICS_PORT + chips.items[0]));
 }
 
 static const struct model *look(const struct invocation *call)
@@ -57,31 +35,48 @@ static const struct model *look(const struct invocation *call)
 	return facts ? model_build(facts, &call->criteria, 0) : NULL;
 }
 
-static bool take_free_chips(const struct model *m, long count, struct numbers awaited)
+struct turn {
+	const struct invocation *call;
+	struct ticket ticket;
+	chip_set wanted;
+	chip_set free,
+		offered; /* at the last look: the chips without a holder, and without a claim */
+	double next_look, pause;
+};
+
+/* Looking at the host is costly. It is done when a claim has ended, and otherwise ever less often.
+ */
+static void look_if_due(struct turn *turn, chip_set offered)
 {
-	struct numbers free = free_chips(m), own = wanted_chips(m);
+	const double shortest_pause = 0.05, longest_pause = 1;
+	bool has_news = offered & ~turn->offered;
 
-	for (long first = 0; first + count <= m->tpu.chips; first += count) {
-		struct numbers chips = run_of_chips(first, count);
+	if (!has_news && clock_now() < turn->next_look)
+		return;
 
-		if (count_within(chips, own) < chips.len || count_within(chips, free) < chips.len ||
-		    count_within(chips, awaited) || !claims_take(chips))
-			continue;
-		if (chips.len < own.len || m->visible_chips.len)
-			select_chips(first, chips);
-		return true;
-	}
-	return false;
+	const struct model *m = look(turn->call);
+
+	turn->free = m ? chips_as_set(free_chips(m)) : 0;
+	turn->pause =
+		has_news ? shortest_pause : fmin(2 * turn->pause + shortest_pause, longest_pause);
+	turn->next_look = clock_now() + turn->pause;
 }
 
-static bool try_to_take(const struct invocation *call, const struct model *m,
-                        const struct ticket *ticket)
+/* Returns the chips that it has claimed, or none. */
+static chip_set try_to_claim(struct turn *turn)
 {
-	struct numbers awaited = queue_ahead_of(ticket);
+	long count = turn->call->chips;
+	chip_set offered = turn->wanted & ~queue_awaited(&turn->ticket), chosen = 0;
 
-	if (call->chips)
-		return take_free_chips(m, call->chips, awaited);
-	return !count_within(wanted_chips(m), awaited) && claims_take(wanted_chips(m));
+	offered &= ~claims_among(offered);
+	if (count && chips_neighbouring(offered, count)) {
+		look_if_due(turn, offered);
+		chosen = chips_neighbouring(offered & turn->free, count);
+	} else if (!count && offered == turn->wanted) {
+		chosen = offered;
+	}
+	turn->offered = offered;
+	return chosen && claims_take(chosen) ? chosen : 0;
 }
 
 static int check_count(const struct model *m, long count)
@@ -100,37 +95,51 @@ static int check_count(const struct model *m, long count)
 	            words_count(own, "chip"));
 }
 
-static bool await_turn(const struct invocation *call, const struct model *m, double deadline)
+static chip_set await_turn(const struct invocation *call, const struct model *m, double deadline)
 {
-	CLEANUP(queue_leave)
-	struct ticket ticket = queue_join(call->wait > 0 ? wanted_chips(m) : (struct numbers){ 0 });
-	bool taken = try_to_take(call, m, &ticket);
+	/* A run far back in the queue has no need to ask often. */
+	const double pause_per_place = 0.02, longest_pause = 0.5;
+	chip_set wanted = chips_as_set(wanted_chips(m)), taken;
+	struct turn turn = { call,
+		             queue_join(wanted),
+		             wanted,
+		             chips_as_set(free_chips(m)),
+		             wanted & ~chips_as_set(m->facts->holders.claimed_chips),
+		             .next_look = clock_now() + pause_per_place };
 
-	while (!taken && clock_now() < deadline) {
-		show_status("Waiting for a turn on the chips");
-		sleep_until(clock_now() + (call->chips ? time_between_looks : time_between_tries));
-
+	for (;;) {
 		struct pool scratch = { 0 }, *outer = pool_use(&scratch);
-		const struct model *now = call->chips ? look(call) : m;
 
-		taken = now && try_to_take(call, now, &ticket);
+		taken = try_to_claim(&turn);
+		show_status(taken || clock_now() >= deadline ? ""
+		                                             : "Waiting for a turn on the chips");
 		pool_use(outer);
 		pool_clear(&scratch);
+		if (taken || clock_now() >= deadline)
+			break;
+		sleep_until(
+			clock_now() +
+			fmin(pause_per_place * (double)(turn.ticket.ahead.len + 1), longest_pause));
 	}
-	show_status("");
+	queue_leave(&turn.ticket);
 	return taken;
 }
 
-int claim_chips(const struct invocation *call, double deadline)
+int claim_chips(const struct invocation *call, double deadline, struct strings *settings)
 {
 	const struct model *m = look(call);
 
-	if (!m || !wanted_chips(m).len) /* the check will say why there are none */
+	if (!m || !wanted_chips(m).len) /* The check will say why there are none. */
 		return m ? 0 : EXIT_USAGE;
 	if (check_count(m, call->chips))
 		return EXIT_USAGE;
-	if (await_turn(call, m, deadline)) {
-		claims_enter_turn();
+
+	struct numbers taken = chips_listed(await_turn(call, m, deadline));
+
+	if (taken.len) {
+		if (call->chips && (taken.len < wanted_chips(m).len || m->visible_chips.len))
+			*settings = settings_for(taken);
+		strings_add(settings, claims_turn_setting());
 		return 0;
 	}
 	if (call->force && !call->chips)

@@ -10,7 +10,7 @@ static int emit_changes(const struct invocation *call, struct comparison compari
 	struct buf out = { 0 };
 
 	json_add_number(json, "schema", SCHEMA_VERSION);
-	json_add_bool(json, "same", !comparison.changes.len);
+	json_add_bool(json, "same", !comparison.changes.len && !comparison.incomplete);
 
 	cJSON *list = json_add_array(json, "changes");
 
@@ -25,14 +25,19 @@ static int emit_changes(const struct invocation *call, struct comparison compari
 	}
 	json_add_strings(json, "uncompared", comparison.uncompared);
 	if (!comparison.changes.len)
-		buf_add(&out, "Nothing changed.\n");
+		buf_add(&out,
+		        comparison.incomplete
+		                ? "No change was found, but not everything could be compared.\n"
+		                : "Nothing changed.\n");
 	if (comparison.uncompared.len)
 		add_wrapped(&out, "\n", 2,
 		            format("Not compared, because they are missing from one or both "
 		                   "results: %s.",
 		                   str_join(comparison.uncompared, ", ")));
 	return emit_either(call, buf_text(&out), json,
-	                   comparison.changes.len ? EXIT_PROBLEM : EXIT_OK);
+	                   comparison.changes.len  ? EXIT_PROBLEM
+	                   : comparison.incomplete ? EXIT_UNKNOWN
+	                                           : EXIT_OK);
 }
 
 /* The host is judged as the saved result was. */
@@ -63,6 +68,12 @@ static int list_installations(struct invocation *call)
 
 	if (!facts)
 		return EXIT_USAGE;
+	facts = facts_copy(shown(call, diagnose(facts, &call->criteria))->model->facts);
+	if (!facts_seen(facts, SEC_PYTHON)) {
+		tell("tpudoctor: the packages could not be seen, because %s.",
+		     facts_unseen_reason(facts, SECTION(PYTHON)));
+		return EXIT_UNKNOWN;
+	}
 	json_add_number(json, "schema", SCHEMA_VERSION);
 
 	cJSON *list = json_add_array(json, "installed");
@@ -114,8 +125,9 @@ const struct cli_command diff_command = {
 	.options = OUTPUT_OPTIONS PROBE_OPTIONS "python pid redact",
 	.formats = "text json",
 	.summary = "show what has changed since a saved result",
-	.details = "Without AFTER it compares with this host. Exits 0 if nothing changed and 1 if "
-		   "something did. Without any file, it says when each package of the TPU stack "
+	.details = "Without AFTER it compares with this host. Exits 0 if nothing changed, 1 if "
+		   "something did, and 3 if it could not see enough to tell. Without any file, it "
+		   "says when each package of the TPU stack "
 		   "was installed.",
 	.examples = "tpudoctor check --json > good.json\ntpudoctor diff good.json",
 };

@@ -4,10 +4,13 @@
 
 #include "base/deadline.h"
 #include "base/fs.h"
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "fix/ending.h"
 #include "fix/perform.h"
+#include "fix/undo.h"
+#include "model/frameworks.h"
 #include "probe/procfs.h"
 
 enum { ROUNDS_MAX = 8 };
@@ -35,7 +38,7 @@ static void print_line(const struct fixing *fixing, const char *lead, const char
 {
 	struct buf out = { 0 };
 
-	add_wrapped(&out, lead, 4, text_printable(secrets_mask(text)));
+	add_wrapped(&out, lead, 4, text_printable(scrub(text)));
 	print(fixing, out.data);
 }
 
@@ -45,9 +48,9 @@ static void record(struct fixing *fixing, const char *command, enum effect effec
 	static const char *const names[] = { "not done", "done", "failed" };
 	cJSON *json = json_add_object(fixing->repairs, NULL);
 
-	json_add_string(json, "command", secrets_mask(command));
+	json_add_string(json, "command", scrub(command));
 	json_add_string(json, "outcome", names[effect]);
-	json_add_string(json, "detail", secrets_mask(detail));
+	json_add_string(json, "detail", scrub(detail));
 	print_line(fixing, format("  %s: ", names[effect]), detail);
 	fixing->changed |= effect == DONE;
 }
@@ -93,17 +96,15 @@ static bool is_running(long pid)
 	return proc_read_stat(pid, &stat) == 0 && stat.state != 'Z';
 }
 
-/* A question can stand unanswered for hours, and the process may have let go since. */
-static const char *spare_now(const void *context, long pid)
+static const struct model *look_at_holders(const void *context)
 {
 	const struct fixing *fixing = context;
 
-	return reason_to_spare(
-		model_build(look_again(fixing->call, fixing->facts), &fixing->call->criteria, 0),
-		pid);
+	return model_build(look_again(fixing->call, fixing->facts), &fixing->call->criteria, 0);
 }
 
-static void end_holder(struct fixing *fixing, const char *pid)
+/* Adds the holder to `chosen` if the user allows it to be ended. */
+static void choose_holder(struct fixing *fixing, const char *pid, struct processes *chosen)
 {
 	const struct holder *holder =
 		holder_by_pid(&fixing->result->model->holding, parse_number(pid, 10));
@@ -113,30 +114,45 @@ static void end_holder(struct fixing *fixing, const char *pid)
 		return;
 	strings_add(&fixing->considered, command);
 	fault = withheld(fixing, strings_contain(fixing->call->kill, pid), format("--kill %s", pid),
-	                 format("End PID %s of %s (%s)? Its unsaved work is lost.", pid,
-	                        holder->process->user, holder->command));
-	if (fault) {
+	                 format("End PID %s of %s (%s)? It loses the work that it does not save.",
+	                        pid, holder->process->user, holder->command));
+	if (fault)
 		record(fixing, command, NOT_DONE,
 		       format("PID %s is left running: %s.", pid, fault));
-		return;
-	}
-	fault = end_process(holder->process, spare_now, fixing);
-	fixing->changed = true; /* or it has let go by itself */
-	fixing->ended_process |= !fault;
-	record(fixing, command, fault ? FAILED : DONE,
-	       fault ? format("PID %s: %s.", pid, fault) : format("PID %s has ended.", pid));
+	else
+		*list_add(chosen) = *holder->process;
 }
 
-/* Before anything is removed, the installation that follows must be known to work. */
-static const char *rehearse_installs(const struct fixing *fixing, const struct finding *finding,
-                                     const struct step *step)
+/* All the questions come first, since the processes may need each other to save. */
+static void end_holders(struct fixing *fixing)
 {
-	if (step->action != ACT_PIP_UNINSTALL && step->action != ACT_UV_UNINSTALL)
-		return NULL;
-	foreach (later, finding->fix.steps)
-		if (later->action == ACT_PIP_INSTALL || later->action == ACT_UV_INSTALL)
-			return step_rehearse(later, fixing->facts);
-	return NULL;
+	struct ending_request request = {
+		.limit = fixing->call->timeout, look_at_holders, fixing, show_wait
+	};
+
+	foreach (pid, fixing->call->kill)
+		choose_holder(fixing, *pid, &request.processes);
+	foreach (finding, fixing->result->findings)
+		foreach (step, finding->fix.steps)
+			foreach (pid, step->args)
+				if (is_actionable(finding) && !step->optional &&
+				    !fixing->call->dry_run &&
+				    action_of(step->action)->consent == CONSENT_PROCESS)
+					choose_holder(fixing, *pid, &request.processes);
+	if (!request.processes.len)
+		return;
+
+	struct strings faults = end_processes(&request);
+
+	fixing->changed = true; /* A process may also have let go by itself. */
+	for (size_t i = 0; i < faults.len; i++) {
+		long pid = request.processes.items[i].pid;
+
+		fixing->ended_process |= !faults.items[i];
+		record(fixing, format("end PID %ld", pid), faults.items[i] ? FAILED : DONE,
+		       faults.items[i] ? format("PID %ld still runs: %s", pid, faults.items[i])
+		                       : format("PID %ld has ended.", pid));
+	}
 }
 
 static const char *durability(const struct step *step)
@@ -147,12 +163,13 @@ static const char *durability(const struct step *step)
 	               : "This change survives a reboot.";
 }
 
-static bool take_step(struct fixing *fixing, const struct finding *finding, const struct step *step)
+/* Returns whether the user allows the step, and records why not. */
+static bool may_take(struct fixing *fixing, const struct finding *finding, const struct step *step)
 {
 	const struct invocation *call = fixing->call;
-	const char *command = step_command(step), *fault;
 	enum consent consent = action_of(step->action)->consent;
 	bool needed = finding_fails(fixing->result, finding);
+	const char *fault;
 
 	if (step->sudo && geteuid() != 0)
 		fault = "it needs root; run `sudo tpudoctor fix` with the same options";
@@ -163,22 +180,58 @@ static bool take_step(struct fixing *fixing, const struct finding *finding, cons
 	else
 		fault = withheld(fixing, call->yes && consent == CONSENT_SAFE,
 		                 consent == CONSENT_SAFE ? "--yes" : NULL, "Do this?");
-	if (fault) {
-		record(fixing, command, NOT_DONE, format("%s.", fault));
-		return false;
-	}
-	fault = rehearse_installs(fixing, finding, step);
-	fault = fault ? fault : step_perform(step, fixing->facts);
 	if (fault)
-		record(fixing, command, FAILED, format("%s.", fault));
-	else
-		record(fixing, command, DONE, durability(step));
+		record(fixing, step_command(step), NOT_DONE, format("%s.", fault));
+	return !fault;
+}
+
+static bool take_step(struct fixing *fixing, const struct step *step)
+{
+	const char *fault = step_perform(step, fixing->facts);
+
+	record(fixing, step_command(step), fault ? FAILED : DONE,
+	       fault ? format("%s.", fault) : durability(step));
 	if (!fault && step->action == ACT_MAKE_VENV) {
 		fixing->call->criteria.python = step->args.items[1];
 		strings_add(&fixing->call->remarks,
 		            format("To use the new environment, run: . %s/bin/activate",
 		                   shell_join(STRINGS(step->args.items[1]))));
 	}
+	return !fault;
+}
+
+static const char *harm_to_other_frameworks(const struct fixing *fixing,
+                                            const struct finding *repaired)
+{
+	const struct facts *after = look_at_host(fixing->call, SET_START);
+
+	return after ? harm_between(fixing->result, after, repaired) : "the Python no longer runs";
+}
+
+/* The steps are taken as one, and are undone unless all of them succeed and break nothing. */
+static bool change_packages(struct fixing *fixing, const struct finding *finding,
+                            struct steps steps)
+{
+	struct undo undo;
+	const char *fault = undo_begin(&undo, steps, fixing->facts),
+		   *outcome = "Nothing was changed.";
+
+	if (!fault) {
+		foreach (step, steps)
+			fault = fault           ? fault
+			        : interrupted() ? "it was interrupted"
+			                        : step_perform(step, fixing->facts);
+		fault = fault ? fault : harm_to_other_frameworks(fixing, finding);
+
+		const char *loss = undo_end(&undo, !fault);
+
+		outcome = loss ? format("The change could not be undone: %s.", loss)
+		               : "The environment is back as it was.";
+		fixing->changed |= loss != NULL;
+	}
+	foreach (step, steps)
+		record(fixing, step_command(step), fault ? FAILED : DONE,
+		       fault ? format("%s. %s", fault, outcome) : durability(step));
 	return !fault;
 }
 
@@ -199,7 +252,7 @@ static void print_step(const struct fixing *fixing, const char *lead, const stru
 
 	buf_add(&out, lead);
 	add_step(&out, step, 4);
-	print(fixing, secrets_mask(out.data));
+	print(fixing, scrub(out.data));
 }
 
 static const char *terms_of(const struct step *step)
@@ -214,7 +267,7 @@ static const char *terms_of(const struct step *step)
 	enum consent consent = action_of(step->action)->consent;
 
 	return format("This step asks first%s. %s", flags[consent],
-	              consent == CONSENT_PROCESS ? "The process loses its unsaved work."
+	              consent == CONSENT_PROCESS ? "The process is given time to save its work."
 	                                         : durability(step));
 }
 
@@ -244,16 +297,24 @@ static void repair_finding(struct fixing *fixing, const struct finding *finding)
 	struct steps steps = new_repairs(fixing, finding);
 	bool going = !fixing->call->dry_run;
 
-	foreach (step, steps) {
-		going &= !interrupted();
-		if (going && action_of(step->action)->consent == CONSENT_PROCESS) {
-			foreach (pid, step->args)
-				end_holder(fixing, *pid);
-		} else if (going) {
-			print_step(fixing, "\nStep:\n", step);
-			going = take_step(fixing, finding, step);
-		}
+	foreach (step, steps)
 		strings_add(&fixing->considered, step_command(step));
+	for (size_t at = 0, count; going && at < steps.len && !interrupted(); at += count) {
+		const struct step *first = &steps.items[at];
+
+		count = 1;
+		if (action_of(first->action)->consent == CONSENT_PROCESS)
+			continue;
+		while (runs_installer(first) && at + count < steps.len &&
+		       runs_installer(first + count))
+			count++;
+		for (size_t i = 0; i < count; i++)
+			print_step(fixing, i ? "" : "\nStep:\n", first + i);
+		going = may_take(fixing, finding, first) &&
+		        (runs_installer(first)
+		                 ? change_packages(fixing, finding,
+		                                   (struct steps){ steps.items + at, count })
+		                 : take_step(fixing, first));
 	}
 }
 
@@ -350,8 +411,7 @@ static int fix(struct invocation *call)
 	catch_interrupts();
 	for (int round = 0;
 	     round < ROUNDS_MAX && (print_plan(&fixing) || (!round && call->kill.len)); round++) {
-		foreach (pid, call->kill)
-			end_holder(&fixing, *pid);
+		end_holders(&fixing);
 		foreach (finding, fixing.result->findings)
 			repair_finding(&fixing, finding);
 		if (!fixing.changed)
@@ -366,7 +426,7 @@ const struct cli_command fix_command = {
 	.name = "fix",
 	.run = fix,
 	.operands = "",
-	.options = BASIC_OPTIONS HOST_OPTIONS "json verbose dry-run yes install kill shell",
+	.options = BASIC_OPTIONS HOST_OPTIONS "json verbose dry-run yes install kill timeout shell",
 	.formats = "text json",
 	.summary = "apply the fix, and check again",
 	.details = "Shows the plan and asks before each step. It never reboots, edits the boot "

@@ -32,6 +32,7 @@ struct probe_request request_for(const struct invocation *call, enum probe_set s
 		.set = call->criteria.scope == SCOPE_NODE ? SET_NODE : set,
 		.messages = catalogue_messages(),
 		.pid = parse_number(call->criteria.pid, 10),
+		.environment = call->environment,
 		.ignore_sudo = call->command->wraps_command,
 		.seconds = call->probe_timeout,
 	};

@@ -30,7 +30,9 @@ static void take_over_signals(sigset_t *ignored)
 	for (int number = 1; number < SIGRTMIN; number++)
 		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
 			sigaddset(ignored, number);
+	/* A write that fails must not decide the exit status. */
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL); /* if the caller ignores it, children cannot be waited for */
 }
 
@@ -45,6 +47,8 @@ static int dispatch(int argc, char **argv)
 		return emit(&call, "tpudoctor " VERSION "\n", EXIT_OK);
 	if (call.help)
 		return emit(&call, help_text(&call, call.command), EXIT_OK);
+	/* Markdown is for trackers and job summaries, which strangers read. */
+	call.redact |= call.format == FORMAT_MARKDOWN && !call.no_redact;
 	return call.command->run(&call);
 }
 

@@ -4,9 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/deadline.h"
 #include "base/fs.h"
 #include "base/save.h"
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "cli/cli.h"
 
@@ -21,8 +22,7 @@ void show_status(const char *text)
 {
 	if (!is_capable_terminal(STDERR_FILENO) || (!*text && !status_shown))
 		return;
-	fprintf(stderr, "\r%s\x1b[K",
-	        text_shorten(text_printable(secrets_mask(text)), SCREEN_WIDTH - 1));
+	fprintf(stderr, "\r%s\x1b[K", text_shorten(text_printable(scrub(text)), SCREEN_WIDTH - 1));
 	status_shown = *text != '\0';
 }
 
@@ -32,7 +32,7 @@ int fail(const char *message, ...)
 
 	va_start(args, message);
 	show_status("");
-	fprintf(stderr, "tpudoctor: %s\n", text_printable(secrets_mask(vformat(message, args))));
+	fprintf(stderr, "tpudoctor: %s\n", text_printable(scrub(vformat(message, args))));
 	va_end(args);
 	return EXIT_USAGE;
 }
@@ -43,10 +43,23 @@ void tell(const char *message, ...)
 	va_list args;
 
 	va_start(args, message);
-	add_wrapped(&out, "", 2, text_printable(secrets_mask(vformat(message, args))));
+	add_wrapped(&out, "", 2, text_printable(scrub(vformat(message, args))));
 	va_end(args);
 	show_status("");
 	fputs(buf_text(&out), stderr);
+}
+
+void show_wait(const char *text)
+{
+	const double time_between_lines = 15;
+	static double next_line;
+
+	if (is_capable_terminal(STDERR_FILENO)) {
+		show_status(text);
+	} else if (*text && clock_now() >= next_line) {
+		next_line = clock_now() + time_between_lines;
+		tell("%s.", text);
+	}
 }
 
 bool can_prompt(const struct model *m)
@@ -59,7 +72,7 @@ bool ask_yes(const char *question)
 {
 	char answer[64];
 
-	fprintf(stderr, "%s [y/N] ", text_printable(secrets_mask(question)));
+	fprintf(stderr, "%s [y/N] ", text_printable(scrub(question)));
 	return fgets(answer, sizeof(answer), stdin) &&
 	       word_in(str_lower(str_trim(answer)), "y yes");
 }

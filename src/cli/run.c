@@ -2,32 +2,18 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
-#include "cli/project.h"
 #include "logs/scan.h"
-#include "probe/procfs.h"
+#include "probe/command.h"
+#include "probe/deaths.h"
 #include "rules/catalogue.h"
 #include "wrap/wrap.h"
-
-/* `env NAME=VALUE COMMAND` is judged with those variables, by doing env's work here. */
-static void take_env_prefix(struct strings *argv)
-{
-	size_t at = 1;
-
-	while (at < argv->len && contains(argv->items[at], "=") && argv->items[at][0] != '-')
-		at++;
-	if (!streq(path_base(argv->items[0]), "env") || at == argv->len ||
-	    argv->items[at][0] == '-')
-		return;
-	for (size_t i = 1; i < at; i++)
-		setenv(str_until(argv->items[i], "="), strchr(argv->items[i], '=') + 1, 1);
-	*argv = (struct strings){ argv->items + at, argv->len - at };
-}
 
 /* NULL after a usage error. */
 static const struct result *check(const struct invocation *call, const struct log_facts *log)
@@ -152,30 +138,42 @@ static void hint_at_script(const char *program)
 		     program);
 }
 
-static int run_command_itself(const struct invocation *call)
+/* A shell reports a child's death by SIGKILL as status 137. */
+static long oom_kills_behind(const struct wrapped *command, const struct outlook *outlook,
+                             struct oom_counts before)
+{
+	struct victim victim = { command->pid, outlook->is_wrapped || !WIFSIGNALED(command->status),
+		                 outlook->changes_user };
+
+	return child_exit_code(command->status) == 128 + SIGKILL ? oom_kills_of(victim, before)
+	                                                         : UNSEEN;
+}
+
+static int run_command_itself(const struct invocation *call, const struct outlook *outlook)
 {
 	struct wrapping wrapping = { call->operands, call->ignored_signals,
 		                     .keep_descriptors = call->output || call->report };
 	struct wrapped command;
-	long before = proc_oom_kills();
+	struct oom_counts before = oom_counts_now();
 
 	wrapping.on_stall = call->stall > 0 ? explain_stall : NULL;
 	wrapping.context = call;
 	wrapping.stall = call->stall;
 
 	int result = wrap_command(&wrapping, &command);
-	long oom_kills = before == UNSEEN ? UNSEEN : proc_oom_kills() - before;
 
 	if (result < 0) {
 		fail("cannot start %s: %s.", call->operands.items[0], strerror(-result));
 		return EXIT_REFUSED;
 	}
 	if (command.status == 0)
-		warn_of_cpu_run(call, read_output(&command, oom_kills));
+		warn_of_cpu_run(call, read_output(&command, UNSEEN));
 	else if (is_for_people(call) && !call->report && !find_here(call->operands.items[0]))
 		hint_at_script(call->operands.items[0]);
 	else if (!ended_on_request(command.status))
-		diagnose_failure(call, read_output(&command, oom_kills), command.status);
+		diagnose_failure(call,
+		                 read_output(&command, oom_kills_behind(&command, outlook, before)),
+		                 command.status);
 	return exit_as(command.status);
 }
 
@@ -190,51 +188,103 @@ static void protect_operands(struct strings argv)
 	}
 }
 
-static void leave_python_to_command(struct invocation *call)
+static void leave_python_to_command(struct invocation *call, const struct outlook *outlook)
 {
 	call->criteria.python_unknown = true;
 	tell("tpudoctor: %s chooses its own Python, so the packages were not checked.",
-	     call->operands.items[0]);
+	     outlook->program);
 }
 
-/* The Python on the PATH is only a guess for a script, which may activate another. */
-static const struct result *check_before(struct invocation *call)
+/* A script or a launcher can set variables and limits, and so choose other chips too. */
+static bool command_may_avoid(const struct result *result, const struct outlook *outlook)
 {
-	enum python_source source =
-		*call->criteria.python ? PYTHON_IS_NAMED
-				       : python_of_command(call->operands, &call->criteria.python);
+	const struct rule *rule = result->diagnosis->rule;
 
-	call->criteria.script = script_of_command(call->operands);
+	if (outlook->is_followed)
+		return false;
+	/* A claimed chip is not open yet, so a command that wants every chip would take it away. */
+	if (rule->traits & MEANS_CHIPS_TAKEN)
+		return free_chips(result->model).len &&
+		       !result->model->facts->holders.claimed_chips.len;
+	return rule->area == AREA_ENVIRONMENT || rule->area == AREA_LIMITS ||
+	       rule->traits & NEEDS_VARIABLES ||
+	       (outlook->changes_user && (rule->area == AREA_NODES || rule->area == AREA_HOLDERS));
+}
+
+/* Only a fault that the command is sure to meet may keep it from starting. */
+static const struct result *check_before(struct invocation *call, const struct outlook *outlook)
+{
+	enum python_source source = *call->criteria.python ? PYTHON_IS_NAMED : outlook->source;
+
+	call->criteria.python = or_else(call->criteria.python, outlook->python);
+	call->criteria.script = outlook->script;
 	if (source == PYTHON_IS_UNKNOWN)
-		leave_python_to_command(call);
+		leave_python_to_command(call, outlook);
 
 	const struct result *result = check(call, NULL);
 
-	if (source != PYTHON_IS_UP_TO_IT || !result || !result->diagnosis ||
-	    result->diagnosis->rule->area != AREA_FRAMEWORKS)
-		return result;
-	leave_python_to_command(call);
-	return check(call, NULL);
+	if (source == PYTHON_IS_UP_TO_IT && result && result->diagnosis &&
+	    result->diagnosis->rule->area == AREA_FRAMEWORKS) {
+		leave_python_to_command(call, outlook);
+		result = check(call, NULL);
+	}
+
+	struct criteria *lenient = criteria_copy(&call->criteria);
+
+	while (result && result->diagnosis && command_may_avoid(result, outlook)) {
+		const struct rule *rule = result->diagnosis->rule;
+
+		tell("tpudoctor: %s [%s]. %s may change that, so it is started.", rule->title,
+		     rule->id, outlook->program);
+		strings_add(&lenient->ignore, rule->id);
+		result = diagnose(result->model->facts, lenient);
+	}
+	return result;
+}
+
+/* The settings go behind those of the command's own `env`, which would otherwise replace them. */
+static void pass_on(struct invocation *call, struct outlook *outlook, struct strings settings)
+{
+	struct strings argv = { call->operands.items, outlook->behind_env };
+
+	foreach (setting, settings)
+		putenv(str_copy(*setting));
+	if (argv.len && settings.len) {
+		list_detach(&argv);
+		foreach (setting, settings)
+			if (!strings_contain(argv,
+			                     str_until(*setting, "="))) /* `env -u` names it. */
+				strings_add(&argv, *setting);
+		strings_extend(&argv, strings_after(call->operands, outlook->behind_env));
+		call->operands = argv;
+	}
+	*outlook = command_outlook(call->operands);
 }
 
 static int run(struct invocation *call)
 {
 	double deadline = clock_now() + call->wait;
+	struct outlook outlook = command_outlook(call->operands);
+	struct strings settings = { 0 };
 
 	if (call->output || call->report)
 		protect_operands(call->operands);
-	take_env_prefix(&call->operands);
+	call->environment = &outlook.environment;
 	call->criteria.launching = true;
+	call->criteria.offline |= getenv("TPU_SKIP_MDS_QUERY") &&
+	                          !environment_value(outlook.environment, "TPU_SKIP_MDS_QUERY");
 
-	int refusal = call->chips || call->wait > 0 ? claim_chips(call, deadline) : 0;
+	int refusal = call->chips || call->wait > 0 ? claim_chips(call, deadline, &settings) : 0;
 
 	if (refusal)
 		return refusal;
+	if (settings.len)
+		pass_on(call, &outlook, settings);
 	if (call->wait > 0 && !wait_for_chips(call, deadline))
 		return EXIT_USAGE;
 	show_status("");
 
-	const struct result *result = check_before(call);
+	const struct result *result = check_before(call, &outlook);
 
 	if (!result)
 		return EXIT_USAGE;
@@ -248,7 +298,7 @@ static int run(struct invocation *call)
 	if (result->diagnosis)
 		tell("tpudoctor: the check found %s, but --force starts the command anyway.",
 		     result->diagnosis->rule->id);
-	return run_command_itself(call);
+	return run_command_itself(call, &outlook);
 }
 
 const struct cli_command run_command = {

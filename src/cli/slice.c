@@ -26,20 +26,18 @@ static struct slice slice_for(const struct invocation *call)
 		                 .zone = launcher->zone,
 		                 .project = launcher->project,
 		                 .iap = launcher->iap,
-		                 .internal_ip = launcher->internal_ip,
-		                 .redacted = call->redact },
+		                 .internal_ip = launcher->internal_ip },
 		               override,
-		               .context = call };
+		               .context = call,
+		               .redact = call->redact };
 }
 
 static const struct result *diagnose_slice(const struct invocation *call, const struct slice *slice)
 {
 	struct facts *facts = facts_new();
-	struct criteria *criteria = criteria_copy(&call->criteria);
 
 	facts->workers = slice->workers;
-	criteria->redacted = call->redact;
-	return diagnose(facts, criteria);
+	return diagnose(facts, &call->criteria);
 }
 
 static struct strings check_arguments(const struct invocation *call)
@@ -107,6 +105,8 @@ static int read_operands(struct slice *slice, struct strings operands)
 		if (read_file(slice, *path, paths.len == 1))
 			return EXIT_USAGE;
 	slice_finish_intake(slice);
+	if (slice->workers.all.len >= WORKERS_MAX || slice->sources.len >= WORKERS_MAX)
+		return fail("there are %d workers or more, which is past the limit.", WORKERS_MAX);
 	if (!slice->workers.all.len)
 		return fail("found no result of `tpudoctor check --json`, and no logs of several "
 		            "workers, in %s.",
@@ -244,7 +244,8 @@ const struct cli_command slice_command = {
 	.operands_max = MANY,
 	.options = OUTPUT_OPTIONS HOST_OPTIONS
 	"why window pid timeout dry-run tpu queued-resource zone project hosts "
-	"instances tunnel-through-iap internal-ip ssh-option selector namespace jobs copy redact",
+	"instances tunnel-through-iap internal-ip ssh-option selector namespace jobs copy redact "
+	"no-redact",
 	.formats = "text json markdown junit line",
 	.summary = "find the one bad worker of a slice",
 	.details = "It reads the workers' logs, or their results from `check --json`. With --tpu, "

@@ -85,7 +85,8 @@ const struct cli_command verify_command = {
 	.name = "verify",
 	.run = verify,
 	.operands = "",
-	.options = OUTPUT_OPTIONS PROBE_OPTIONS RULE_OPTIONS "python expect-chips timeout redact",
+	.options = OUTPUT_OPTIONS PROBE_OPTIONS RULE_OPTIONS
+	"python expect-chips timeout redact no-redact",
 	.formats = RESULT_FORMATS,
 	.summary = "really start the framework and compute on every chip",
 	.details = "Starts the framework in a child process, lists its devices and runs a small "

@@ -71,8 +71,6 @@ static int why(struct invocation *call)
 	if (facts->outcomes[SEC_LAST_RUN].status == PROBE_OK && facts->last_run.oom_kills == 0 &&
 	    logs_are_of_this_boot(call, facts))
 		facts->log.ending.oom_kills = 0;
-	/* A report must be safe to paste, however it is asked for. */
-	call->redact |= call->format == FORMAT_MARKDOWN && !call->no_redact;
 	return emit_result(call, diagnose(facts, &call->criteria));
 }
 

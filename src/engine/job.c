@@ -1,6 +1,7 @@
 /* Judges a running job, or else the last run, and says what was seen of it. */
 #include <math.h>
 
+#include "base/scrub.h"
 #include "base/text.h"
 #include "engine/stages.h"
 
@@ -68,7 +69,7 @@ static void describe_running(struct result *r)
 
 	r->headline = format(
 		"PID %ld (%s, %s) has run for %s. Watched for %.0f s.", job->processes.items[0].pid,
-		job->user, text_shorten(job->command, COMMAND_SHOWN),
+		job->user, scrub_and_cut(job->command, COMMAND_SHOWN),
 		words_duration(m->facts->platform.time - job->started), ceil(job->window - 0.5));
 	if (r->diagnosis)
 		return;

@@ -152,9 +152,7 @@ static const char *place_in_slice(const struct model *m, long number)
 	foreach (team, roster->teams)
 		if (team->name && number < team->first + team->size)
 			return format("worker %ld of %s", number - team->first,
-			              m->facts->workers.redacted
-			                      ? format("slice %td", team - roster->teams.items)
-			                      : format("the slice %s", team->name));
+			              format("the slice %s", team->name));
 	return format("worker %ld of slice %ld", number % roster->per_slice,
 	              number / roster->per_slice);
 }

@@ -59,7 +59,7 @@ const struct record_type stacks_type = TABLE("stacks", RECORDS(stacks, stack, PL
 #define THIS struct death
 static const struct record_type death = TABLE("death",
 	FIELD(pid, PLAIN), FIELD(time, PLAIN), FIELD(name, PLAIN), FIELD(text, FREE_TEXT),
-	FIELD(for_memory, PLAIN));
+	FIELD(for_memory, PLAIN), FIELD(uid, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct last_run_facts

@@ -47,6 +47,11 @@ void record_detach(const struct record_type *type, void *record)
 	}
 }
 
+static const char *never_null(const char *text, unsigned traits UNUSED, void *context UNUSED)
+{
+	return text ? text : "";
+}
+
 void record_rewrite(const struct record_type *type, void *record, rewrite_fn *rewrite,
                     void *context)
 {
@@ -59,18 +64,12 @@ void record_rewrite(const struct record_type *type, void *record, rewrite_fn *re
 		else if (field->type == FIELD_STRINGS)
 			texts = *(struct strings *)member_of(record, field);
 		foreach (text, texts)
-			*text = rewrite(*text, field->traits, context);
+			if (*text || rewrite == never_null)
+				*text = rewrite(*text, field->traits, context);
 		for (size_t i = 0; i < nested.len; i++)
 			record_rewrite(field->record, nested.items + i * field->record->size,
 			               rewrite, context);
 	}
-}
-
-static const char *never_null(const char *text, unsigned traits, void *context)
-{
-	(void)traits;
-	(void)context;
-	return text ? text : "";
 }
 
 void record_complete(const struct record_type *type, void *record)
@@ -190,8 +189,10 @@ static int list_from_json(const struct field *field, void *member, const cJSON *
 	if (!cJSON_IsArray(json))
 		return -EINVAL;
 	cJSON_ArrayForEach (item, json) {
-		int result = ++count > RECORD_LIST_MAX ? -EINVAL
-		                                       : item_from_json(field, member, item, fault);
+		int result = ++count > (field->traits & LONG_LIST ? RECORD_LONG_LIST_MAX
+		                                                  : RECORD_LIST_MAX)
+		                     ? -EINVAL
+		                     : item_from_json(field, member, item, fault);
 
 		if (result < 0)
 			return result;

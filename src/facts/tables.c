@@ -32,7 +32,7 @@ static const struct record_type placement = TABLE("placement",
 #define THIS struct subject_facts
 static const struct record_type subject = TABLE("user",
 	ENUM(source, sources, NOT_COMPARED), FIELD(pid, NOT_COMPARED), FIELD(lineage, NOT_COMPARED),
-	FIELD(uid, PLAIN), FIELD(gid, PLAIN), FIELD(groups, PLAIN),
+	FIELD(uid, PLAIN), FIELD(gid, PLAIN), FIELD(groups, LONG_LIST),
 	FIELD(user, IS_USER), FIELD(home, NOT_COMPARED), FIELD(cwd, NOT_COMPARED),
 	FIELD(own_root, NOT_COMPARED), FIELD(can_lock_memory, PLAIN), FIELD(can_override_modes, PLAIN),
 	FIELD(limits_seen, NOT_COMPARED), FIELD(memlock, PLAIN), FIELD(memlock_hard, PLAIN),
@@ -196,7 +196,7 @@ static const struct record_type python = TABLE("Python",
 	RECORD(bundled_libtpu, library, PLAIN), FIELD(libtpu_module, PLAIN),
 	FIELD(lacks_venv, NOT_COMPARED | MAY_BE_ABSENT), FIELD(project, NOT_COMPARED | MAY_BE_ABSENT),
 	FIELD(project_tool, NOT_COMPARED | MAY_BE_ABSENT | FIXED_WORD),
-	FIELD(distributions, NOT_COMPARED | MAY_BE_ABSENT | FIXED_WORD),
+	FIELD(distributions, LONG_LIST | NOT_COMPARED | MAY_BE_ABSENT | FIXED_WORD),
 	RECORDS(installations, installation, NOT_COMPARED | MAY_BE_ABSENT),
 	RECORDS(demands, demand, NOT_COMPARED | MAY_BE_ABSENT), FIELD(shadows, NOT_COMPARED | MAY_BE_ABSENT));
 #undef THIS

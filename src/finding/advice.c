@@ -1,5 +1,6 @@
 #include "finding/advice.h"
 
+#include "model/stack.h"
 #include "pep/version.h"
 
 static const char *interpreter(const struct model *m)
@@ -30,6 +31,8 @@ static bool needs_new_venv(const struct model *m)
 
 static bool has_a_framework(const struct model *m, const char *prefix)
 {
+	if (m->installed && streq(prefix, m->facts->python.prefix))
+		return true;
 	foreach (env, m->facts->nearby.envs)
 		if (streq(env->prefix, prefix))
 			return true;
@@ -58,7 +61,8 @@ static void package_step(const struct model *m, struct finding *f, enum action_i
 	struct step *step = fix_step(m, f, action, all);
 
 	/* Outside a venv pip falls back to the user's own directory. */
-	step->sudo &= facts->kind == PYTHON_VENV && !facts->writable;
+	step->sudo &=
+		facts->kind == PYTHON_VENV && !facts->writable && streq(python, facts->interpreter);
 	if (step->sudo)
 		fix_note(f, "sudo is needed only because %s may not write to this environment.",
 		         m->facts->subject.user);
@@ -71,7 +75,7 @@ static void package_step(const struct model *m, struct finding *f, enum action_i
 }
 
 static void install_in_new_venv(const struct model *m, struct finding *f,
-                                struct strings requirements)
+                                struct strings requirements, const char *reason)
 {
 	const char *venv = new_venv_path(m);
 	size_t first = f->fix.steps.len;
@@ -90,10 +94,8 @@ static void install_in_new_venv(const struct model *m, struct finding *f,
 	if (m->installed)
 		fix_optional(f, first, NULL);
 	if (*m->facts->python.interpreter)
-		fix_note(f,
-		         "The new virtual environment is needed because pip cannot install into "
-		         "%s.%s",
-		         interpreter(m), whole ? "" : " Install your framework there too.");
+		fix_note(f, "The new virtual environment is needed because %s.%s", reason,
+		         whole ? "" : " Install your framework there too.");
 }
 
 static void add_to_project(const struct model *m, struct finding *f, struct strings requirements)
@@ -125,7 +127,8 @@ void advise_install(const struct model *m, struct finding *f, struct strings req
 		return;
 	}
 	if (needs_new_venv(m)) {
-		install_in_new_venv(m, f, requirements);
+		install_in_new_venv(m, f, requirements,
+		                    format("pip cannot install into %s", interpreter(m)));
 		return;
 	}
 	if (*python->interpreter && !python->has_pip && !uses_uv(python) && !m->hosted_notebook)
@@ -198,10 +201,24 @@ static struct strings links_options(const struct model *m, unsigned framework, c
 	return NO_ARGS;
 }
 
+/* The other frameworks that load a sound libtpu, which installing `framework` would replace. */
+static unsigned endangered_by(const struct model *m, unsigned framework, const char *version)
+{
+	const struct package *own = framework_package(m, framework), *libtpu = libtpu_package(m);
+	unsigned others = 0;
+
+	if (!libtpu || m->facts->python.libtpu.state != LIBRARY_OK ||
+	    (own && streq(own->version, version) && is_pinned_by(m, own, libtpu)))
+		return 0;
+	foreach_framework (other, m->installed & ~framework)
+		others |= libtpu_for(m, other) == &m->facts->python.libtpu ? other : 0;
+	return others;
+}
+
 void advise_framework(const struct model *m, struct finding *f, unsigned framework,
                       const char *version)
 {
-	unsigned others = m->installed & ~framework;
+	unsigned others = endangered_by(m, framework, version);
 
 	if (framework == FW_TORCH && !*version)
 		version = newest_torch_xla(m->python);
@@ -216,6 +233,15 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 	struct strings requirements = framework_requirements(framework, version);
 
 	strings_extend(&requirements, links_options(m, framework, version));
+	if (others && !m->hosted_notebook && !*m->facts->python.project && !needs_new_venv(m)) {
+		f->fix = (struct fix){ 0 }; /* Nothing is to be uninstalled here either. */
+		fix_summary(f, "Install %s in an environment of its own.",
+		            framework_titles(framework));
+		install_in_new_venv(m, f, requirements,
+		                    format("here it would replace the libtpu that %s uses",
+		                           framework_titles(others)));
+		return;
+	}
 	advise_install(m, f, requirements);
 	if (others && !needs_new_venv(m))
 		fix_note(f,
@@ -263,8 +289,10 @@ void advise_signals(const struct model *m, struct finding *f, enum action_id act
 	if (action == ACT_END_STOPPED)
 		step->label = "To end it (the second command wakes it, so that it can exit):";
 	/* After jax.distributed.initialize(), JAX takes SIGTERM for a notice of preemption. */
-	fix_note(f, "If it is still running after 30 s, use `kill -KILL`. A multi-host JAX job "
-	            "needs that, because it survives a plain kill.");
+	fix_note(f, "A job may save for minutes before it exits, and a multi-host JAX job survives "
+	            "a plain kill. "
+	            "Use `kill -KILL` only if it is not saving; `tpudoctor fix --kill PID` checks "
+	            "that.");
 }
 
 static const char *word_or_none(const char *text)

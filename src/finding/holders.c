@@ -1,5 +1,6 @@
 #include "finding/holders.h"
 
+#include "base/scrub.h"
 #include "base/text.h"
 #include "finding/advice.h"
 
@@ -39,7 +40,7 @@ const char *describe_holder(const struct model *m, const struct holder *holder)
 			: format(", started %s ago", words_duration(now - process->started));
 
 	return format("PID %ld (%s, %s%s) holds %s.", process->pid, process->user,
-	              text_shorten(holder->command, COMMAND_SHOWN), age, what_it_holds(holder));
+	              scrub_and_cut(holder->command, COMMAND_SHOWN), age, what_it_holds(holder));
 }
 
 static bool in_other_container(const struct model *m, const struct process *process)

@@ -14,7 +14,7 @@ static struct strings gcloud_via(const struct model *m, struct numbers members)
 	foreach (member, members) {
 		const struct worker *worker = &slice->all.items[*member];
 
-		if (worker->slice != first->slice || worker->origin->via.len)
+		if (worker->slice != first->slice || worker->origin.via.len)
 			return NO_ARGS;
 		numbers_add(&locals, m->roster.seats.items[*member].local);
 	}
@@ -35,15 +35,13 @@ static struct strings gcloud_via(const struct model *m, struct numbers members)
 	return via;
 }
 
-static struct strings own_via(const struct model *m, const struct seat *seat)
+static struct strings own_via(const struct seat *seat)
 {
 	const struct worker *worker = seat->worker;
-	struct strings pod = str_words(after_prefix(worker->origin->name, "pod/"), "/");
+	struct strings pod = str_words(after_prefix(worker->origin.name, "pod/"), "/");
 
-	if (m->facts->workers.redacted)
-		return STRINGS("ssh", format("worker%ld", seat->number));
-	if (worker->origin->via.len)
-		return worker->origin->via;
+	if (worker->origin.via.len)
+		return worker->origin.via;
 	if (pod.len > 1 && shape_fits(SHAPE_WORD, pod.items[0]) &&
 	    shape_fits(SHAPE_WORD, pod.items[1]))
 		return STRINGS("kubectl", "exec", pod.items[0], "-c", pod.items[1], "--", "sh",
@@ -63,7 +61,7 @@ void advise_remotely(const struct model *m, struct finding *f, struct step step,
 	struct steps *steps = &f->fix.steps;
 
 	step.in_cell = false;
-	step.via = m->facts->workers.redacted ? NO_ARGS : gcloud_via(m, members);
+	step.via = gcloud_via(m, members);
 	if (step.via.len) {
 		step.via_option = "--command=";
 		*list_add(steps) = step;
@@ -72,7 +70,7 @@ void advise_remotely(const struct model *m, struct finding *f, struct step step,
 	for (size_t i = 0; i < members.len && i < SEPARATE_COMMANDS_MAX; i++) {
 		const struct seat *seat = &m->roster.seats.items[members.items[i]];
 
-		step.via = own_via(m, seat);
+		step.via = own_via(seat);
 		step.label = step.via.len ? NULL : format("On worker %ld:", seat->number);
 		*list_add(steps) = step;
 	}

@@ -201,6 +201,11 @@ bool action_accepts(enum action_id id, struct strings args)
 	return true;
 }
 
+bool runs_installer(const struct step *step)
+{
+	return step->action >= ACT_PIP_INSTALL && step->action <= ACT_UV_UNINSTALL;
+}
+
 bool changes_variable(const struct step *step)
 {
 	return step->action == ACT_UNSET || step->action == ACT_EXPORT;

@@ -1,5 +1,6 @@
 /* Starting the programs that repairs need. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/fs.h"
+#include "base/scrub.h"
 #include "fix/perform.h"
 #include "probe/identity.h"
 
@@ -25,27 +27,58 @@ static long runner_of(const struct facts *facts, bool for_python)
 	                                                               : python->owner_uid;
 }
 
-static _Noreturn void start(struct strings argv, const struct facts *facts, long uid)
+static int become_runner(const struct facts *facts, long uid)
 {
 	const struct subject_facts *subject = &facts->subject;
 	struct stat home = { .st_gid = (gid_t)uid };
 
-	if (uid != (long)geteuid()) {
-		fs_stat(user_home(uid), &home);
-		setenv("HOME", or_else(user_home(uid), subject->home), 1);
-		if ((uid == subject->uid ? become_subject(subject)
-		                         : become_user(uid, home.st_gid ? home.st_gid : uid,
-		                                       user_groups(user_name(uid)))) < 0)
-			_exit(126);
-	}
+	if (uid == (long)geteuid())
+		return 0;
+	fs_stat(user_home(uid), &home);
+	setenv("HOME", or_else(user_home(uid), subject->home), 1);
+	return uid == subject->uid ? become_subject(subject)
+	                           : become_user(uid, home.st_gid ? home.st_gid : uid,
+	                                         user_groups(user_name(uid)));
+}
+
+int become_installer(const struct facts *facts)
+{
+	return become_runner(facts, runner_of(facts, true));
+}
+
+static _Noreturn void start(struct strings argv, const struct facts *facts, long uid, int output)
+{
 	/* `python -m` imports from the working directory, and standard output is for the result. */
-	if (chdir("/") < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+	if (become_runner(facts, uid) < 0 || chdir("/") < 0 || dup2(output, STDOUT_FILENO) < 0 ||
+	    dup2(output, STDERR_FILENO) < 0)
 		_exit(126);
 	child_exec(argv, NULL);
 }
 
+/* Shows each line that a program prints, without the login that an index's address may hold. */
+static void relay_output(int fd, pid_t child, struct buf *output)
+{
+	size_t shown = output->len;
+
+	for (bool more = true, told = false; more;) {
+		long len = read_some(fd, output, clock_now() + 0.1);
+		const char *text = buf_text(output) + shown, *end = strrchr(text, '\n');
+
+		if (interrupted() && !told)
+			told = kill(child, interrupted()) == 0;
+		/* A daemon that the program leaves behind can keep the pipe open. */
+		more = len > 0 || (len == -ETIMEDOUT && !child_has_exited(child));
+		if (more && !end)
+			continue;
+		text = more ? str_slice(text, (size_t)(end + 1 - text)) : text;
+		shown += strlen(text);
+		text = scrub(text);
+		write_all(STDERR_FILENO, text, strlen(text));
+	}
+}
+
 static const char *run_program(struct strings argv, const struct facts *facts, bool for_python,
-                               int *exit_code)
+                               int *exit_code, struct buf *output)
 {
 	const char *name = argv.items[0];
 	const char *path = find_program(
@@ -53,7 +86,7 @@ static const char *run_program(struct strings argv, const struct facts *facts, b
 		for_python ? or_else(facts_variable(facts, "PATH"), SYSTEM_PATH) : SYSTEM_PATH,
 		"/");
 	long uid = runner_of(facts, for_python);
-	int status = 0;
+	int status = 0, ends[2];
 
 	*exit_code = -1;
 	if (!path)
@@ -69,12 +102,15 @@ static const char *run_program(struct strings argv, const struct facts *facts, b
 		return format("it would run as root, and another user can change %s", weak);
 	argv.items[0] = path;
 
-	pid_t child = fork();
+	pid_t child = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
 
 	if (child < 0)
 		return format("cannot start %s: %s", name, strerror(errno));
 	if (child == 0)
-		start(argv, facts, uid);
+		start(argv, facts, uid, ends[1]);
+	close(ends[1]);
+	relay_output(ends[0], child, output);
+	close(ends[0]);
 	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
 		kill(child, interrupted());
 	*exit_code = child_exit_code(status);
@@ -92,7 +128,7 @@ static struct strings program_of(const struct step *step)
 	return argv;
 }
 
-const char *step_rehearse(const struct step *step, const struct facts *facts)
+const char *step_rehearse(const struct step *step, const struct facts *facts, struct buf *output)
 {
 	enum { PIP_USAGE_ERROR = 2 }; /* a pip from before --dry-run */
 	struct strings argv = program_of(step);
@@ -100,7 +136,7 @@ const char *step_rehearse(const struct step *step, const struct facts *facts)
 
 	strings_add(&argv, "--dry-run");
 
-	const char *fault = run_program(argv, facts, true, &code);
+	const char *fault = run_program(argv, facts, true, &code, output);
 
 	return step->action == ACT_PIP_INSTALL && code == PIP_USAGE_ERROR ? NULL : fault;
 }
@@ -115,5 +151,5 @@ const char *step_perform(const struct step *step, const struct facts *facts)
 	return run_program(program_of(step), facts,
 	                   action->consent == CONSENT_PACKAGES &&
 	                           !has_prefix(action->program, "apt-get"),
-	                   &code);
+	                   &code, &(struct buf){ 0 });
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "facts/facts.h"
 #include "pep/requirement.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "logs/line.h"
 
@@ -49,7 +49,7 @@ static const char *one_line(const char *line, const char *start, const char *end
 static const char *shown_text(const char *line, const char *start, const char *end)
 {
 	size_t tail = strcspn(end, "\r\n");
-	const char *before = secrets_mask(str_slice(line, (size_t)(start - line)));
+	const char *before = scrub(str_slice(line, (size_t)(start - line)));
 	const char *rest = one_line(line, start, end + (tail < TAIL_MAX ? tail : TAIL_MAX), " ");
 	size_t len = strlen(before);
 
@@ -57,7 +57,7 @@ static const char *shown_text(const char *line, const char *start, const char *e
 		before = format("...%s", strchrnul(before + len - SHOWN_BEFORE, ' '));
 	else
 		before += strspn(before, "> \t\xef\xbb\xbf");
-	return text_shorten(secrets_mask(format("%s%s", before, rest)), SHOWN_MAX);
+	return text_shorten(scrub(format("%s%s", before, rest)), SHOWN_MAX);
 }
 
 /* Matching passes over quotes, so a gap takes in the one that closes it. */
@@ -81,8 +81,8 @@ void quote_match(struct log_hit *hit, const char *line, const char *start,
 		const char *value = one_line(line, capture->start, capture->end,
 		                             capture->name[strlen(name)] == '*' ? " " : "");
 
-		*list_add(&hit->values) = (struct variable){
-			name, text_shorten(secrets_mask(without_closing_quote(value)), SHOWN_MAX)
-		};
+		*list_add(&hit->values) =
+			(struct variable){ name, text_shorten(scrub(without_closing_quote(value)),
+			                                      SHOWN_MAX) };
 	}
 }

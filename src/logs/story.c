@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "logs/line.h"
 
@@ -145,7 +145,7 @@ static const char *body_at(const char *at)
 	/* The end of a JSON string. */
 	if (quote && quote == strchr(body, '"') && !quote[1 + strspn(quote + 1, ",}]")])
 		*quote = '\0';
-	return text_shorten(secrets_mask(body), ENDING_SHOWN);
+	return scrub_and_cut(body, ENDING_SHOWN);
 }
 
 static void tell_ending(struct reader *r, struct failure failure, const char *end)

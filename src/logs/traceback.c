@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "logs/line.h"
 #include "logs/story.h"
@@ -29,9 +29,11 @@ static struct frame frame_in(const char *body)
 	const char *path = or_else(after_prefix(body, "File "), body),
 		   *line = strstr(body, ", line ");
 
-	path += *path == '"';
+	bool quoted = *path == '"';
 
-	size_t len = strcspn(path, has_prefix(path, "Cell") ? "," : path[-1] == '"' ? "\"" : ":, ");
+	path += quoted;
+
+	size_t len = strcspn(path, has_prefix(path, "Cell") ? "," : quoted ? "\"" : ":, ");
 	const char *number = line ? line + strlen(", line ") : path + len + (path[len] == ':');
 
 	return (struct frame){ str_slice(path, len), str_slice(number, strspn(number, DIGITS)) };
@@ -66,10 +68,9 @@ static void take_frame(struct ending *ending, const char *body)
 		return;
 	ending->in_own_code = !library;
 	if (!library) {
-		ending->frame =
-			text_shorten(secrets_mask(format("%s%s%s", frame.path,
-		                                         *frame.number ? ":" : "", frame.number)),
-		                     LINE_SHOWN);
+		ending->frame = text_shorten(
+			scrub(format("%s%s%s", frame.path, *frame.number ? ":" : "", frame.number)),
+			LINE_SHOWN);
 		ending->library = "";
 	} else if (*library) {
 		ending->library = text_shorten(library, LINE_SHOWN);
@@ -81,7 +82,7 @@ static void keep_line(struct ending *ending, const char *at, size_t limit)
 	char line[LINE_KEPT];
 
 	next_line(at, line);
-	strings_add(&ending->traceback, text_shorten(secrets_mask(line), limit));
+	strings_add(&ending->traceback, scrub_and_cut(line, limit));
 }
 
 /* An indented JSON export has many lines of labels for each line of the log. */

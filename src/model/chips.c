@@ -159,3 +159,35 @@ struct strings tpu_nodes(const struct tpu *tpu)
 			strings_add_once(&nodes, function->binding->node);
 	return nodes;
 }
+
+enum { SET_BITS = 8 * sizeof(chip_set) };
+
+chip_set chips_as_set(struct numbers chips)
+{
+	chip_set set = 0;
+
+	foreach (chip, chips)
+		set |= *chip >= 0 && *chip < SET_BITS ? (chip_set)1 << *chip : 0;
+	return set;
+}
+
+struct numbers chips_listed(chip_set chips)
+{
+	struct numbers list = { 0 };
+
+	for (long chip = 0; chip < SET_BITS; chip++)
+		if (chips >> chip & 1)
+			numbers_add(&list, chip);
+	return list;
+}
+
+chip_set chips_neighbouring(chip_set within, long count)
+{
+	for (long first = 0; count > 0 && first + count <= SET_BITS; first += count) {
+		chip_set group = ~(chip_set)0 >> (SET_BITS - count) << first;
+
+		if (!(group & ~within))
+			return group;
+	}
+	return 0;
+}

@@ -68,7 +68,7 @@ static bool names_are_distinct(const struct workers_facts *workers)
 
 	foreach (worker, workers->all)
 		if (worker->local == UNSEEN && has_answered(worker))
-			numbers_add(&numbers, worker->origin->number);
+			numbers_add(&numbers, worker->origin.number);
 	numbers_sort(&numbers);
 	for (size_t i = 0; i < numbers.len; i++)
 		if (numbers.items[i] == UNSEEN || (i && numbers.items[i] == numbers.items[i - 1]))
@@ -91,7 +91,7 @@ static void number_workers(const struct workers_facts *workers, struct roster *r
 
 		if (seat.local == UNSEEN)
 			seat.local =
-				by_name || !has_answered(worker) ? worker->origin->number : next++;
+				by_name || !has_answered(worker) ? worker->origin.number : next++;
 		if (seat.local != UNSEEN)
 			seat.number = (workers->tpu ? 0 : larger(worker->slice, 0)) * per_slice +
 			              seat.local;

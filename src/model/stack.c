@@ -101,3 +101,24 @@ const struct library *libtpu_for(const struct model *m, unsigned framework)
 		return &environment->loader_libtpu;
 	return uses_libtpu_package(m, framework) && libtpu_package(m) ? &python->libtpu : NULL;
 }
+
+const char *pinned_libtpu(const struct model *m, const struct package *package, const char **name)
+{
+	foreach_array (candidate, libtpu_names) {
+		const char *pin = or_else(package_pin(m->facts, package, *candidate, "tpu"),
+		                          package_pin(m->facts, package, *candidate, "tpuvm"));
+
+		*name = *candidate;
+		if (!is_empty(pin) && !contains(pin, "cleanup"))
+			return pin;
+	}
+	return NULL;
+}
+
+bool is_pinned_by(const struct model *m, const struct package *package,
+                  const struct package *libtpu)
+{
+	const char *name, *pin = pinned_libtpu(m, package, &name);
+
+	return pin && streq(name, libtpu->name) && version_meets(libtpu->version, pin);
+}

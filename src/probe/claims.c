@@ -1,5 +1,7 @@
+/* Holds and looks up the names of the abstract sockets that stand for claims and tickets. */
 #include "probe/claims.h"
 
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +14,9 @@
 
 #define TURN_VARIABLE "TPUDOCTOR_HAS_TURN"
 
-enum { CHIPS_MAX = 32, TURN_NAME_MAX = 32 };
+enum { TURN_NAME_MAX = 32 };
+/* These are the words of a ticket's name. */
+enum { TICKET_TIME, TICKET_PID, TICKET_CHIPS, TICKET_WORDS };
 
 static const char *name_start(const char *kind)
 {
@@ -20,41 +24,38 @@ static const char *name_start(const char *kind)
 	              kind);
 }
 
-/* Returns the socket, or -1 if the name is taken. */
-static int hold_name(const char *kind, const char *rest)
+/* Returns a socket that is bound or connected to the name, or -1 if the kernel refuses that. */
+static int open_name(const char *kind, const char *rest, bool to_hold)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	const char *name = format("%s%s", name_start(kind), rest);
 
-	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "%s", name);
-	if (fd < 0 ||
-	    bind(fd, (struct sockaddr *)&address,
-	         (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name))) == 0)
+	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "%s%s", name_start(kind),
+	         rest);
+
+	socklen_t len = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 +
+	                            strlen(address.sun_path + 1));
+
+	if (fd < 0 || (to_hold ? bind(fd, (struct sockaddr *)&address, len)
+	                       : connect(fd, (struct sockaddr *)&address, len)) == 0)
 		return fd;
 	close(fd);
 	return -1;
 }
 
-static struct strings held_names(const char *kind)
+static bool is_held(const char *kind, const char *rest)
 {
-	CLEANUP(lines_close) struct lines lines;
-	const char *start = format(" @%s", name_start(kind)), *line;
-	struct strings rests = { 0 };
+	CLEANUP(fs_close) int fd = open_name(kind, rest, false);
 
-	lines_open(&lines, "/proc/net/unix");
-	while ((line = lines_next(&lines)))
-		if ((line = strstr(line, start)))
-			strings_add(&rests, str_copy(line + strlen(start)));
-	return rests;
+	return fd >= 0;
 }
 
-bool claims_take(struct numbers chips)
+bool claims_take(chip_set chips)
 {
-	struct numbers sockets = { 0 };
+	struct numbers numbers = chips_listed(chips), sockets = { 0 };
 
-	foreach (chip, chips)
-		numbers_add(&sockets, hold_name("chip", format("%ld", *chip)));
+	foreach (chip, numbers)
+		numbers_add(&sockets, open_name("chip", format("%ld", *chip), true));
 	if (!numbers_contain(sockets, -1))
 		return true;
 	foreach (fd, sockets)
@@ -63,19 +64,14 @@ bool claims_take(struct numbers chips)
 	return false;
 }
 
-struct numbers claims_seen(void)
+chip_set claims_among(chip_set chips)
 {
-	struct strings names = held_names("chip");
-	struct numbers chips = { 0 };
+	struct numbers numbers = chips_listed(chips), claimed = { 0 };
 
-	foreach (name, names) {
-		long chip = parse_number(*name, 10);
-
-		if (chip != UNSEEN && chip < CHIPS_MAX)
-			numbers_add_once(&chips, chip);
-	}
-	numbers_sort(&chips);
-	return chips;
+	foreach (chip, numbers)
+		if (is_held("chip", format("%ld", *chip)))
+			numbers_add(&claimed, *chip);
+	return chips_as_set(claimed);
 }
 
 static long microseconds_now(void)
@@ -83,19 +79,33 @@ static long microseconds_now(void)
 	return (long)(clock_now() * 1e6);
 }
 
-void claims_enter_turn(void)
+const char *claims_turn_setting(void)
 {
-	setenv(TURN_VARIABLE, format("%d-%ld", getpid(), microseconds_now()), 1);
+	return format(TURN_VARIABLE "=%d-%ld", getpid(), microseconds_now());
 }
 
-struct ticket queue_join(struct numbers chips)
+/* The kernel's list of sockets is slow to read. Once is enough, since no run can join in front. */
+struct ticket queue_join(chip_set wanted)
 {
-	long time = microseconds_now(), mask = 0;
+	long time = microseconds_now();
+	struct ticket ticket = {
+		open_name("queue", format("%ld %ld %lu", time, proc_self(), (unsigned long)wanted),
+		          true),
+		.wanted = wanted
+	};
+	const char *start = format(" @%s", name_start("queue")), *line;
+	CLEANUP(lines_close) struct lines lines;
 
-	foreach (chip, chips)
-		mask |= *chip < CHIPS_MAX ? 1L << *chip : 0;
-	return (struct ticket){ time, hold_name("queue",
-		                                format("%ld %ld %ld", time, proc_self(), mask)) };
+	lines_open(&lines, "/proc/net/unix");
+	while ((line = lines_next(&lines))) {
+		const char *name = after_prefix(strstr(line, start), start);
+		struct strings words = str_words(name, " ");
+
+		if (words.len == TICKET_WORDS && parse_number(words.items[TICKET_TIME], 10) < time)
+			strings_add(&ticket.ahead, str_copy(name));
+	}
+	strings_sort(&ticket.ahead);
+	return ticket;
 }
 
 void queue_leave(const struct ticket *ticket)
@@ -103,31 +113,20 @@ void queue_leave(const struct ticket *ticket)
 	fs_close(&ticket->fd);
 }
 
-static bool is_suspended(long pid)
+chip_set queue_awaited(struct ticket *ticket)
 {
+	chip_set awaited = 0;
 	struct proc_stat stat;
 
-	return proc_read_stat(pid, &stat) == 0 && stat.state == 'T';
-}
+	while (ticket->ahead.len && !is_held("queue", ticket->ahead.items[0]))
+		ticket->ahead = strings_after(ticket->ahead, 1);
+	for (size_t i = 0; i < ticket->ahead.len && ticket->wanted & ~awaited; i++) {
+		struct strings words = str_words(ticket->ahead.items[i], " ");
 
-struct numbers queue_ahead_of(const struct ticket *ticket)
-{
-	enum { TIME, PID, MASK, FIELDS };
-	struct strings names = held_names("queue");
-	struct numbers chips = { 0 };
-
-	foreach (name, names) {
-		struct strings fields = str_words(*name, " ");
-
-		if (fields.len != FIELDS || parse_number(fields.items[TIME], 10) >= ticket->time ||
-		    is_suspended(parse_number(fields.items[PID], 10)))
-			continue;
-
-		long mask = parse_number(fields.items[MASK], 10);
-
-		for (long chip = 0; chip < CHIPS_MAX && mask != UNSEEN; chip++)
-			if (mask & 1L << chip)
-				numbers_add_once(&chips, chip);
+		if (is_held("queue", ticket->ahead.items[i]) &&
+		    (proc_read_stat(parse_number(words.items[TICKET_PID], 10), &stat) < 0 ||
+		     stat.state != 'T'))
+			awaited |= strtoul(words.items[TICKET_CHIPS], NULL, 10);
 	}
-	return chips;
+	return awaited;
 }

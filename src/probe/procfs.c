@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "probe/identity.h"
 
@@ -119,6 +119,22 @@ struct numbers proc_lineage(long pid)
 	return lineage;
 }
 
+struct numbers proc_descendants(long pid)
+{
+	struct numbers all, parents = { 0 }, family = { 0 };
+	struct proc_stat stat;
+
+	proc_list("/proc", &all);
+	foreach (other, all)
+		numbers_add(&parents, proc_read_stat(*other, &stat) == 0 ? stat.ppid : UNSEEN);
+	numbers_add(&family, pid);
+	for (size_t known = 0; known < family.len && family.len <= all.len; known++)
+		for (size_t i = 0; i < parents.len; i++)
+			if (parents.items[i] == family.items[known])
+				numbers_add(&family, all.items[i]);
+	return family;
+}
+
 const char *proc_live_dir(long pid)
 {
 	struct numbers threads = { 0 };
@@ -207,14 +223,9 @@ const char *proc_command_line(long pid)
 	enum { COMMAND_MAX = 512 };
 	struct strings arguments = proc_arguments(pid);
 
-	secrets_mask_arguments(arguments);
+	scrub_arguments(arguments);
 	foreach (argument, arguments)
 		if (strpbrk(*argument, BLANKS "\"") && arguments.len > 1)
 			*argument = format("\"%s\"", str_replace(*argument, "\"", "'"));
-	return text_shorten(str_join(arguments, " "), COMMAND_MAX);
-}
-
-long proc_oom_kills(void)
-{
-	return proc_number(fs_text("/proc/vmstat", 64 * KIB), "oom_kill ", 0, 10);
+	return scrub_and_cut(str_join(arguments, " "), COMMAND_MAX);
 }

@@ -166,7 +166,9 @@ static int receive(struct probing *run, enum section section, int input, struct 
 	double deadline = clock_now() + time_for(run, section);
 	const char *end;
 
-	while (!(end = strchr(buf_text(pending), '\n'))) {
+	for (size_t searched = 0; !(end = strchr(buf_text(pending) + searched, '\n'));) {
+		searched = pending->len;
+
 		long len = pending->len > REPORT_MAX ? -EFBIG : read_some(input, pending, deadline);
 
 		if (len <= 0)

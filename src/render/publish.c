@@ -1,44 +1,32 @@
 /* The rules judge true values. Secrets are masked here, on a copy, just before printing. */
-#include <string.h>
-
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "render/redact.h"
 #include "render/render.h"
 
-enum { SENTENCE_MAX = 1200, SECRET_MIN = 6 };
+enum { SENTENCE_MAX = 1200 };
 
-static const char *mask_fact(const char *text, unsigned traits, void *secrets)
+static const char *mask_fact(const char *text, unsigned traits UNUSED, void *secrets)
 {
-	/* A requirement is a fixed word, but can hold a URL with a login. */
-	return traits & FIXED_WORD && !contains(text, "://") ? text
-	                                                     : secrets_collect(text, secrets);
+	return scrub_and_collect(text, secrets);
 }
 
 /* A rule can quote a secret without the name that marks it, so those of the facts are looked for.
  */
-static const char *masked(const char *text, struct strings secrets)
-{
-	foreach (secret, secrets)
-		if (strlen(*secret) >= SECRET_MIN && contains(text, text_printable(*secret)))
-			text = str_replace(text, text_printable(*secret), SECRET_MASK);
-	return secrets_mask(text);
-}
-
-static void clean(const char **text, struct strings secrets)
+static void clean(const char **text, const struct table *secrets)
 {
 	if (*text)
-		*text = text_shorten(masked(text_printable(*text), secrets), SENTENCE_MAX);
+		*text = text_shorten(text_printable(scrub_with(*text, secrets)), SENTENCE_MAX);
 }
 
-static void clean_all(struct strings *texts, struct strings secrets)
+static void clean_all(struct strings *texts, const struct table *secrets)
 {
 	list_detach(texts);
 	foreach (text, *texts)
 		clean(text, secrets);
 }
 
-static void clean_fix(struct fix *fix, struct strings secrets)
+static void clean_fix(struct fix *fix, const struct table *secrets)
 {
 	clean(&fix->summary, secrets);
 	clean_all(&fix->notes, secrets);
@@ -46,14 +34,14 @@ static void clean_fix(struct fix *fix, struct strings secrets)
 	foreach (step, fix->steps) {
 		clean(&step->label, secrets);
 		foreach (arg, step->args)
-			if (!streq(masked(*arg, secrets), *arg))
+			if (!streq(scrub_with(*arg, secrets), *arg))
 				fix->withheld = "they hold what looks like a secret; `tpudoctor "
 						"fix` works with the true values";
 	}
 	fix_settle(fix);
 }
 
-static void clean_findings(struct findings *findings, struct strings secrets)
+static void clean_findings(struct findings *findings, const struct table *secrets)
 {
 	list_detach(findings);
 	foreach (f, *findings) {
@@ -69,8 +57,6 @@ static const struct result *redacted(const struct result *result)
 	struct facts *facts = facts_copy(result->model->facts);
 	struct criteria *criteria = criteria_copy(result->model->criteria);
 
-	/* First, since redaction drops the names that mark secrets. */
-	facts_rewrite(facts, mask_fact, NULL);
 	facts_redact(facts, criteria);
 	return diagnose(facts, criteria);
 }
@@ -78,15 +64,15 @@ static const struct result *redacted(const struct result *result)
 const struct result *publish(const struct result *result, bool redact, struct strings remarks)
 {
 	struct result *copy = pool_alloc(sizeof(*copy));
-	struct strings secrets = { 0 };
+	struct table *secrets = pool_alloc(sizeof(*secrets));
 
 	*copy = redact && !result->model->criteria->redacted ? *redacted(result) : *result;
 
 	struct facts *facts = facts_copy(copy->model->facts);
 	struct criteria *criteria = criteria_copy(copy->model->criteria);
 
-	facts_rewrite(facts, mask_fact, &secrets);
-	record_rewrite(&criteria_type, criteria, mask_fact, &secrets);
+	facts_rewrite(facts, mask_fact, secrets);
+	record_rewrite(&criteria_type, criteria, mask_fact, secrets);
 	copy->model = model_build(facts, criteria, copy->model->wanted);
 	clean_findings(&copy->findings, secrets);
 	clean_findings(&copy->skipped, secrets);

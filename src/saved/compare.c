@@ -1,39 +1,63 @@
 #include "saved/compare.h"
+#include "base/table.h"
 
-static const struct leaf *find_leaf(struct leaves leaves, const char *item, const char *field)
+#include <string.h>
+
+static const char *key_of(const char *item, const char *field)
 {
-	foreach (leaf, leaves)
-		if (streq(leaf->item, item) && streq(leaf->field, field))
-			return leaf;
-	return NULL;
+	return format("%s\n%s", item, field);
+}
+
+static const struct leaf *find_leaf(const struct table *index, const char *item, const char *field)
+{
+	const char *key = key_of(item, field);
+
+	return table_find(index, key, strlen(key));
+}
+
+/* Of two leaves with one name, the first counts, as the first package on Python's path does. */
+static struct table index_of(struct leaves leaves)
+{
+	struct table index = { 0 };
+
+	for (size_t i = leaves.len; i--;)
+		table_put(&index, key_of(leaves.items[i].item, leaves.items[i].field),
+		          &leaves.items[i]);
+	return index;
 }
 
 /* An item that came or went is shown by its most telling field. */
-static const char *gist(struct leaves leaves, const char *item)
+static const char *gist(const struct table *index, const char *item)
 {
-	foreach (leaf, leaves)
-		if (streq(leaf->item, item) &&
-		    word_in(leaf->field, "value version driver severity"))
-			return leaf->value;
+	static const char *const fields[] = { "value", "version", "driver", "severity" };
+
+	foreach_array (field, fields)
+		if (find_leaf(index, item, *field))
+			return find_leaf(index, item, *field)->value;
 	return "";
 }
 
 static void compare_leaves(struct leaves before, struct leaves after, struct comparison *out)
 {
-	foreach (leaf, before) {
-		const struct leaf *now = find_leaf(after, leaf->item, leaf->field);
+	struct table old = index_of(before), new = index_of(after);
 
+	foreach (leaf, before) {
+		const struct leaf *now = find_leaf(&new, leaf->item, leaf->field);
+
+		if (find_leaf(&old, leaf->item, leaf->field) != leaf)
+			continue;
 		if (!now && leaf->is_key)
 			*list_add(&out->changes) =
-				(struct change){ leaf->item, NULL, gist(before, leaf->item), NULL };
+				(struct change){ leaf->item, NULL, gist(&old, leaf->item), NULL };
 		else if (now && !streq(leaf->value, now->value))
 			*list_add(&out->changes) =
 				(struct change){ leaf->item, leaf->field, leaf->value, now->value };
 	}
 	foreach (leaf, after)
-		if (leaf->is_key && !find_leaf(before, leaf->item, leaf->field))
+		if (leaf->is_key && find_leaf(&new, leaf->item, leaf->field) == leaf &&
+		    !find_leaf(&old, leaf->item, leaf->field))
 			*list_add(&out->changes) =
-				(struct change){ leaf->item, NULL, NULL, gist(after, leaf->item) };
+				(struct change){ leaf->item, NULL, NULL, gist(&new, leaf->item) };
 }
 
 static struct leaves judgements(const struct result *result)
@@ -73,7 +97,7 @@ static struct leaves libraries(const struct facts *facts, bool all)
 	foreach (pin, pins) {
 		const char *name = str_until(*pin, "="), *item = format("package %s", name);
 
-		if (facts_package(facts, name) || find_leaf(leaves, item, "name"))
+		if (facts_package(facts, name))
 			continue;
 		*list_add(&leaves) = (struct leaf){ item, "name", name, true };
 		*list_add(&leaves) =
@@ -95,7 +119,13 @@ static void compare_libraries(const struct facts *before, const struct facts *af
 		strings_add(&out->uncompared, "other libraries");
 }
 
-/* What one side could not see is not a change. */
+static bool was_hidden(const struct facts *facts, enum section section)
+{
+	return facts_failed(facts, section) || facts->outcomes[section].status == PROBE_DENIED ||
+	       facts_gap(facts, section_bit(section));
+}
+
+/* What one side could not see is not a change, and neither is it a sign that nothing changed. */
 struct comparison compare_results(const struct result *before, const struct result *after)
 {
 	struct comparison out = { 0 };
@@ -106,8 +136,12 @@ struct comparison compare_results(const struct result *before, const struct resu
 
 		if (facts_type.fields[section].traits & NOT_COMPARED)
 			continue;
-		if (facts_seen(before->model->facts, section) !=
-		    facts_seen(after->model->facts, section))
+		bool hidden = was_hidden(before->model->facts, section) ||
+		              was_hidden(after->model->facts, section);
+
+		out.incomplete |= hidden;
+		if (hidden || facts_seen(before->model->facts, section) !=
+		                      facts_seen(after->model->facts, section))
 			strings_add(&out.uncompared, section_name(section));
 		if (!facts_seen(before->model->facts, section) ||
 		    !facts_seen(after->model->facts, section))
@@ -118,6 +152,8 @@ struct comparison compare_results(const struct result *before, const struct resu
 		               &new);
 		compare_leaves(old, new, &out);
 	}
+	/* The result of `explain` has no facts of a host. */
+	out.incomplete |= !before->model->has_host || !after->model->has_host;
 	compare_libraries(before->model->facts, after->model->facts, &out);
 	return out;
 }

@@ -111,8 +111,10 @@ static const char *next_start(const char *text, const char *from)
 	for (const char *at = from; (at = strchr(at, '{')); at++) {
 		const char *key = at + 1 + strspn(at + 1, BLANKS);
 
-		if (has_prefix(key, "\"schema\"") ||
-		    (*key == '"' && (at == text || at[-1] == '\n')))
+		/* A tool may have sorted or shuffled the keys. */
+		if (has_prefix(key, "\"schema\"") || has_prefix(key, "\"diagnosis\"") ||
+		    (*key == '"' &&
+		     (at == text || (at - text >= 5 && has_prefix(at - 5, "json\n")))))
 			return at;
 	}
 	return NULL;
@@ -120,22 +122,22 @@ static const char *next_start(const char *text, const char *from)
 
 struct search {
 	const cJSON *result;
-	bool several;
+	bool several, too_large;
 	long breaks_at; /* in the first result that is not whole; UNSEEN if there is none */
 };
 
 /* A thread may quote one report twice, which is still one result. */
 static struct search find_results(const char *text)
 {
-	enum { ATTEMPTS_MAX = 1000 };
+	enum { ATTEMPTS_MAX = 100 };
 	struct search search = { .breaks_at = UNSEEN };
 	const char *start, *end = text;
 
-	for (int attempts = 0;
-	     attempts < ATTEMPTS_MAX && !search.several && (start = next_start(text, end));
-	     attempts++) {
-		const cJSON *json = json_parse(start, &end);
+	for (int attempts = 1;
+	     !search.several && !search.too_large && (start = next_start(text, end)); attempts++) {
+		cJSON *json = json_parse(start, &end);
 
+		search.too_large = json_was_too_large() || attempts == ATTEMPTS_MAX;
 		if (json_get(json, "schema") && search.result)
 			search.several =
 				!streq(json_print(json, false), json_print(search.result, false));
@@ -144,6 +146,8 @@ static struct search find_results(const char *text)
 		else if (!json && search.breaks_at == UNSEEN &&
 		         contains(str_slice(start, strnlen(start, 40)), "\"schema\""))
 			search.breaks_at = end - start;
+		if (json != search.result)
+			cJSON_Delete(json);
 		end = end && end > start ? end : start + 1;
 	}
 	return search;
@@ -156,6 +160,8 @@ const char *saved_from_text(const char *text, struct saved *saved)
 	long breaks_at = search.breaks_at;
 
 	/* A terminal or a mailer may have broken the one long line. */
+	if (search.too_large)
+		return "too large: it has far more JSON than any result";
 	if (breaks_at != UNSEEN) {
 		struct search joined = find_results(
 			str_replace(or_else(strstr(plain, "{\"schema\""), plain), "\n", ""));

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "logs/decode.h"
 #include "rules/catalogue.h"
@@ -292,8 +292,8 @@ void slice_finish_intake(struct slice *slice)
 		give_up_partial(slice, *source);
 		any_result |= (*source)->has_result || (*source)->failure;
 		if ((*source)->origin.last_line)
-			(*source)->origin.last_line = text_shorten(
-				secrets_mask((*source)->origin.last_line), LAST_LINE_MAX);
+			(*source)->origin.last_line =
+				text_shorten(scrub((*source)->origin.last_line), LAST_LINE_MAX);
 	}
 	foreach (item, slice->sources) {
 		struct source *source = *item;

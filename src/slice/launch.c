@@ -5,7 +5,7 @@
 
 #include "base/child.h"
 #include "base/fs.h"
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 
 #define REMOTE_DIR ".local/bin"
@@ -194,7 +194,7 @@ static const char *plan_pods(const struct launcher *launcher, struct tasks *task
 	struct strings lines = str_words(buf_text(&query.output), "\r\n");
 
 	if (query.status != 0)
-		return format("%s: %s", query.failure, text_shorten(str_join(lines, " "), 400));
+		return format("%s: %s", query.failure, scrub_and_cut(str_join(lines, " "), 400));
 	strings_sort(&lines);
 
 	struct strings containers = tpu_containers(launcher);
@@ -248,8 +248,7 @@ static const char *gcloud_reason(const char *output)
 {
 	const char *error = strstr(output, "ERROR: (gcloud.");
 
-	return error ? text_shorten(secrets_mask(str_join(str_words(error, BLANKS), " ")), 500)
-	             : NULL;
+	return error ? scrub_and_cut(str_join(str_words(error, BLANKS), " "), 500) : NULL;
 }
 
 const char *launch_collect(const struct launcher *launcher, struct slice *slice)
@@ -294,7 +293,7 @@ static const char *run_copies(const struct launcher *launcher, struct tasks task
 	foreach (task, tasks)
 		if (task->status != 0)
 			return format("cannot copy to %s: %s: %s", task->name, task->failure,
-			              text_shorten(str_trim(buf_text(&task->output)), 300));
+			              scrub_and_cut(str_trim(buf_text(&task->output)), 300));
 	return NULL;
 }
 
@@ -330,7 +329,7 @@ const char *launch_copy(const struct launcher *launcher, const struct workers_fa
 	if (launcher->tpu)
 		return copy_by_gcloud(launcher, workers, self);
 	foreach (worker, workers->all) {
-		const char *name = worker->origin->name;
+		const char *name = worker->origin.name;
 
 		if (worker->answer == ANSWER_LACKS_PROGRAM)
 			*list_add(&tasks) = (struct task){

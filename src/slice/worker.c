@@ -189,7 +189,7 @@ static const struct result *judge(const struct slice *slice, struct facts *facts
 	struct criteria *criteria = criteria_copy(saved);
 
 	slice->override(slice->context, criteria);
-	if (slice->workers.redacted && !criteria->redacted)
+	if (slice->redact && !criteria->redacted)
 		facts_redact(facts, criteria);
 	return diagnose(facts, criteria);
 }
@@ -213,14 +213,11 @@ static struct worker summarise(const struct source *source, const struct model *
                                const cJSON *host)
 {
 	struct worker worker = {
-		.origin = &source->origin,
+		.origin = source->origin,
 		.local = bounded(json_number(json_get(host, "worker"))),
 		.slice = bounded(json_number(json_get(host, "slice"))),
 		.workers = bounded(json_number(json_get(host, "workers"))),
 		.slices = bounded(json_number(json_get(host, "slices"))),
-		.host = m->facts->platform.hostname,
-		.tpu_name = m->facts->platform.kubernetes ? "" : m->topology.name,
-		.zone = m->topology.zone,
 		.time = m->facts->platform.time,
 		.own_environment = m->facts->subject.source == SUBJECT_PID,
 		.incomplete = facts_incomplete(m->facts),
@@ -258,11 +255,16 @@ const char *slice_add_result(struct slice *slice, struct source *source, const c
 	saved.facts->subject.pid = UNSEEN;
 	saved.criteria.pid = "";
 
-	const char *name = slice_name(saved.facts); /* before redaction makes all names alike */
+	/* Redacting each worker by itself would give all of them the same stand-ins. */
+	const char *name = slice_name(saved.facts), *host = saved.facts->platform.hostname;
+	struct topology place = topology_find(saved.facts);
 	const struct result *result = judge(slice, saved.facts, &saved.criteria);
 	struct worker worker = summarise(source, result->model, json_get(json, "host"));
 
 	worker.slice_name = name;
+	worker.host = host;
+	worker.tpu_name = saved.facts->platform.kubernetes ? "" : place.name;
+	worker.zone = place.zone;
 	pool_use(outer);
 	source->has_result = true;
 	keep(slice, worker, result, &scratch);
@@ -271,7 +273,7 @@ const char *slice_add_result(struct slice *slice, struct source *source, const c
 
 static struct worker unidentified(const struct source *source, enum answer answer)
 {
-	return (struct worker){ .origin = &source->origin,
+	return (struct worker){ .origin = source->origin,
 		                .answer = answer,
 		                .local = UNSEEN,
 		                .slice = UNSEEN,
@@ -339,7 +341,7 @@ void slice_add_damage(struct slice *slice, struct source *source, const char *te
 
 	worker.local = number_behind(head, "\"worker\":");
 	worker.slice = number_behind(head, "\"slice\":");
-	worker.damage = slice->workers.redacted ? str_until(damage, ":") : damage;
+	worker.damage = damage;
 	source->has_result |= *text != '\0';
 	if (slice->workers.all.len < WORKERS_MAX)
 		*list_add(&slice->workers.all) = worker;

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,42 +17,61 @@
 
 struct relay {
 	int source, stream, control;
-	bool to_pipe;
+	size_t held; /* the bytes of an unfinished line, which are kept until its end arrives */
 	struct terminal *terminal; /* NULL unless the stream is one */
 	struct transcript *transcript;
 };
 
+/*
+ * Other programs may write to the same pipe, and the kernel keeps a write whole only up to PIPE_BUF
+ * bytes. So each write ends where a line does, and is no longer than that unless one line is.
+ */
 static bool deliver(int stream, const char *bytes, size_t len)
 {
 	while (len) {
-		ssize_t written = write(stream, bytes, len);
+		const char *end = len > PIPE_BUF ? memrchr(bytes, '\n', PIPE_BUF) : NULL;
 
-		if (written < 0 && errno != EAGAIN && errno != EINTR)
+		if (len > PIPE_BUF && !end)
+			end = memchr(bytes, '\n', len);
+
+		size_t part = end ? (size_t)(end - bytes) + 1 : len;
+
+		if (write_all(stream, bytes, part) < 0)
 			return false;
-		if (written < 0)
-			poll(&(struct pollfd){ stream, POLLOUT, 0 }, 1, -1);
-		bytes += written > 0 ? written : 0;
-		len -= written > 0 ? (size_t)written : 0;
+		bytes += part;
+		len -= part;
 	}
 	return true;
 }
 
+static bool has_more(int source)
+{
+	return poll(&(struct pollfd){ source, POLLIN, 0 }, 1, 0) > 0;
+}
+
 /* Returns the number of bytes. If either side has gone, it exits, and the other learns of it. */
-static size_t pass_on(const struct relay *relay)
+static size_t pass_on(struct relay *relay)
 {
 	static char chunk[CHUNK];
-	/* Between pipes the kernel passes the pages on without a copy. */
-	ssize_t teed = relay->to_pipe ? tee(relay->source, relay->stream, sizeof(chunk), 0) : -1;
-	ssize_t len = read(relay->source, chunk, teed > 0 ? (size_t)teed : sizeof(chunk));
+	ssize_t got = read(relay->source, chunk + relay->held, sizeof(chunk) - relay->held);
+	size_t len = relay->held + (got > 0 ? (size_t)got : 0);
+	const char *end = memrchr(chunk, '\n', len);
+	size_t unfinished = end ? (size_t)(chunk + len - end - 1) : len;
 
 	if (relay->terminal)
 		terminal_follow(relay->terminal);
-	if (len <= 0)
+	/* A read can stop within a line that was written whole. Its rest is then there already. */
+	relay->held =
+		got > 0 && unfinished && unfinished < PIPE_BUF && end && has_more(relay->source)
+			? unfinished
+			: 0;
+	len -= relay->held;
+	if (len)
+		transcript_add(relay->transcript, relay->stream, chunk, len);
+	if (!deliver(relay->stream, chunk, len) || got <= 0)
 		_exit(0);
-	transcript_add(relay->transcript, relay->stream, chunk, (size_t)len);
-	if (teed <= 0 && !deliver(relay->stream, chunk, (size_t)len))
-		_exit(0);
-	return (size_t)len;
+	memmove(chunk, chunk + len, relay->held);
+	return (size_t)got;
 }
 
 /* A daemon of the command's may write on, so this stops after more than any buffer holds. */
@@ -58,8 +79,7 @@ static void catch_up(struct relay *relay)
 {
 	char byte;
 
-	for (size_t passed = 0;
-	     passed < 2 * MIB && poll(&(struct pollfd){ relay->source, POLLIN, 0 }, 1, 0) > 0;)
+	for (size_t passed = 0; passed < 2 * MIB && has_more(relay->source);)
 		passed += pass_on(relay);
 	if (relay->terminal)
 		terminal_follow(relay->terminal);
@@ -123,9 +143,7 @@ struct channel channel_open(int stream, struct transcript *transcript)
 	if (fcntl(stream, F_GETFD) != 0 || fstat(stream, &status) < 0)
 		return channel;
 	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(stream))
-		return start_relay((struct relay){ .stream = stream,
-		                                   .to_pipe = S_ISFIFO(status.st_mode),
-		                                   .transcript = transcript });
+		return start_relay((struct relay){ .stream = stream, .transcript = transcript });
 	if (S_ISREG(status.st_mode)) {
 		channel.file = fs_open_input(format("/proc/self/fd/%d", stream));
 		channel.start = fcntl(stream, F_GETFL) & O_APPEND ? status.st_size

@@ -1,5 +1,6 @@
 #include "wrap/terminal.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,17 +9,13 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "base/deadline.h"
 #include "base/fs.h"
-
-static const double time_to_claim_key = 0.1;
 
 struct terminal {
 	int real, master;
 	char name[64];
 	struct termios modes; /* the stand-in's, as last seen */
 	struct winsize size;
-	double key_since; /* when a key was first seen unread, or 0 */
 };
 
 struct terminal *terminal_open(int real, int ends[static 2])
@@ -73,23 +70,23 @@ static bool has_input(int fd)
 	return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
 }
 
-/* `more` reads its keys from standard error. It gets a key that nobody else has taken. */
-static void follow_keys(struct terminal *t)
+/* A blocked reader holds the terminal's read lock, so that even a read of no bytes must wait. */
+static bool has_blocked_reader(const struct terminal *t)
+{
+	CLEANUP(fs_close) int slave = open(t->name, O_RDONLY | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+	char none;
+
+	return slave >= 0 && read(slave, &none, 0) < 0 && errno == EAGAIN;
+}
+
+/* `more` reads its keys from standard error, so a key goes there while a program waits for one. */
+static void follow_keys(const struct terminal *t)
 {
 	char key;
 
-	if (t->modes.c_lflag & ICANON || !has_input(t->real)) {
-		t->key_since = 0;
-	} else if (t->key_since <= 0) {
-		t->key_since = clock_now();
-	} else if (clock_now() - t->key_since > time_to_claim_key) {
-		CLEANUP(fs_close) int slave = open(t->name, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-
-		/* If the last key still lies there, the command reads elsewhere. */
-		if (!has_input(slave) && read(t->real, &key, 1) == 1 &&
-		    write(t->master, &key, 1) == 1)
-			t->key_since = 0;
-	}
+	if (!(t->modes.c_lflag & ICANON) && has_input(t->real) && has_blocked_reader(t) &&
+	    read(t->real, &key, 1) == 1)
+		write_all(t->master, &key, 1);
 }
 
 void terminal_follow(struct terminal *terminal)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "logs/decode.h"
 #include "pep/requirement.h"
@@ -63,8 +63,7 @@ static void fuzz_text(const char *text, size_t len)
 	REQUIRE(streq(text_unpack(text_pack(text)), text));
 	REQUIRE(streq(text_printable(text_printable(text)), text_printable(text)));
 	REQUIRE(strlen(text_shorten(text, 10)) <= 10);
-	REQUIRE(has_prefix(secrets_mask(format("--token=Zq9Zq9 %s", text)),
-	                   "--token=" SECRET_MASK " "));
+	REQUIRE(has_prefix(scrub(format("--token=Zq9Zq9 %s", text)), "--token=" SECRET_MASK " "));
 }
 
 static void fuzz_host_files(const char *text, size_t len)

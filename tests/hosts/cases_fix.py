@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 
 from cases_output import _on_terminal
-from host import LOCKFILE, has, lacks, require, write
+from host import LOCKFILE, alive, has, lacks, require, write
 from packages import JAX
 
 FAKE_PIP = """\
@@ -40,10 +40,6 @@ def local_devices(count=4):
 def _sudo_fix(h, *args):
     h.allow_sudo()
     return h.result("fix", *args, prefix=["sudo"], timeout=60)
-
-
-def _alive(pid):
-    return os.path.exists(f"/proc/{pid}") and ") Z " not in Path(f"/proc/{pid}/stat").read_text()
 
 
 def fix_repairs_what_loses_nothing(h):
@@ -123,10 +119,10 @@ def fix_ends_only_the_named_holder(h):
     has(h.text("fix", "--kill", str(bystander), code=2), "not seen to hold")
     h.text("fix", "--from", "/dev/null", code=2)
     h.text("fix", "--kill", str(stopped), code=1)
-    require(not _alive(stopped) and _alive(deaf), "the wrong process ended")
+    require(not alive(stopped) and alive(deaf), "the wrong process ended")
     for _ in range(2):
-        h.text("fix", "--kill", str(deaf), code=0)
-    require(_alive(bystander), "a bystander ended")
+        h.text("fix", "--kill", str(deaf), "--timeout", "1", code=0)
+    require(alive(bystander), "a bystander ended")
 
 
 def fix_never_signals_the_image(h):
@@ -135,7 +131,7 @@ def fix_never_signals_the_image(h):
     pid = h.hold("tpu-runtime")
     h.expect("runtime-service-owns-tpu", never_advises=["kill"])
     has(h.text("fix", "--yes", "--kill", str(pid), code=2, user="root"), "never signalled")
-    require(_alive(pid), "the image's service ended")
+    require(alive(pid), "the image's service ended")
 
 
 def fix_installs_as_the_owner(h):

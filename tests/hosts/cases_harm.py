@@ -57,7 +57,7 @@ def fix_spares_a_holder_that_has_let_go(h):
                          "signal.signal(15, lambda *_: [os.close(fd) for fd in fds])\nprint(flush=True)\ntime.sleep(99)\n")
     job = h.start("python3", "/tmp/job.py", stdout=-1)
     job.stdout.readline()
-    has(_bash(h, f"tpudoctor fix --kill {job.pid}", timeout=60), "left to finish")
+    has(_bash(h, f"tpudoctor fix --kill {job.pid} --timeout 1", timeout=60), "left to finish")
     require(job.poll() is None, "it was killed while it saved its work")
     job.send_signal(signal.SIGKILL)
 

@@ -67,5 +67,5 @@ def run_reads_the_exit_status_and_both_streams(h):
 
     has(run("echo 'WARNING:absl:No GPU/TPU found, falling back to CPU.' >&2"), "succeeded, but on the CPU")
     lacks(run(f"echo '{OOM}' >&2"), "tpudoctor")
-    has(run("echo step 1 loss 2; kill -KILL $$"), "[terminated]", "killed nothing for lack of memory")
+    has(run("echo step 1 loss 2; kill -KILL $$"), "[terminated]", "did not kill it for lack of memory")
     lacks(run(f"echo '{OOM}' >&2; sleep 0.2; echo retrying; echo step 1 loss 2; exit 4"), "Diagnosis")

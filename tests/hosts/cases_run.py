@@ -51,6 +51,7 @@ TERMINAL = [
     ("stty rows 31 cols 97; $R sh -c 'stty size <&1'", b""),
     ("$R " + KEY.format(1, 0), b"q"),
     ("$R " + KEY.format(2, 2), b"q"),
+    ("$R " + KEY.format(1, 0).replace("key = ", "import time; time.sleep(.7); key = "), b"q"),
     ("$R sh -c 'echo key?; read x; echo got $x'; read y; echo left $y", b"one\ntwo\n"),
     ("trap : INT; $R python3 -c 'import signal, time; signal.signal(2, lambda *_: print(\"int\")); print(\"key?\"); "
      "time.sleep(1)'", b"\x03"),

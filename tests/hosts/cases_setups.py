@@ -86,7 +86,7 @@ def several_slices_are_told_apart_in_any_form(h):
         has(h.text("slice", "-", "--format", "line", code=0, stdin=json.dumps(results, **how).encode()), "ok: 4 workers")
     has(h.text("slice", "-", code=1, stdin=json.dumps(results[:3]).encode()), "Worker 3 is worker 1 of the slice blue.")
     said = h.text("slice", "-", "--redact", code=1, stdin=json.dumps(results[:3]).encode())
-    has(said, "Worker 3 is worker 1 of slice 1.")
+    has(said, "Worker 3 is worker 1 of the slice tpu2.")
     lacks(said, "blue")
 
 

@@ -96,7 +96,7 @@ def a_kill_that_the_kernel_did_not_count_is_not_for_memory(h):
     write("/run/vmstat", "oom_kill 0\n")
     mount("--bind", "/run/vmstat", "/proc/vmstat")
     write("/tmp/train.log", "step 1\nrun.sh: line 3:  8812 Killed                  python train.py\n")
-    has(h.text("why", "--log", "/tmp/train.log", code=1), "[terminated]", "killed nothing for lack of memory")
+    has(h.text("why", "--log", "/tmp/train.log", code=1), "[terminated]", "did not kill it for lack of memory")
 
 
 def the_journal_names_a_death(h):

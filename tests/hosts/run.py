@@ -78,7 +78,7 @@ def main():
     parser.add_argument("program", help="the tpudoctor binary")
     parser.add_argument("names", nargs="*", help="the cases to run (default: all)")
     parser.add_argument("--cases", help="another file of cases")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--jobs", type=int, default=2 * os.cpu_count(), help="many cases mostly wait")
     parser.add_argument("--show", action="store_true", help="print the check of the one named host")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()

@@ -112,6 +112,8 @@ def members_of(struct):
 def check_tables():
     for path, text in TEXTS.items():
         for table in re.finditer(r"#define THIS struct (\w+)(.*?)#undef THIS", text, re.S):
+            if path.name == "worker_tables.c":  # These facts are never saved.
+                continue
             rows = re.findall(r"\b(?:FIELD|ENUM|RECORDS?)\((\w+),", code_of(table[2]))
             for member in sorted(members_of(table[1]) - SAVED_APART.get(table[1], set()) | set(rows)):
                 if rows.count(member) != 1:

@@ -170,6 +170,21 @@ static void check_mangled(const struct rule *rule UNUSED, const struct message *
 		COMPLAIN("%s differs in UTF-16", message->id);
 }
 
+static void check_redacted(const struct rule *rule UNUSED, const struct message *message)
+{
+	const struct result *plain = explain(example_of(message)),
+			    *redacted = publish(plain, true, NO_ARGS);
+
+	if (plain->findings.len != redacted->findings.len ||
+	    !streq(diagnosis_of(plain), diagnosis_of(redacted)))
+		COMPLAIN("%s becomes %s in a report", message->id, diagnosis_of(redacted));
+}
+
+TEST(redaction_changes_no_diagnosis)
+{
+	for_each_message(check_redacted);
+}
+
 TEST(each_message_is_well_formed)
 {
 	for_each_message(check_form);
@@ -294,6 +309,7 @@ TEST(the_host_chooses_among_the_candidates)
 }
 
 RUN_TESTS(cmocka_unit_test(each_message_is_well_formed),
+          cmocka_unit_test(redaction_changes_no_diagnosis),
           cmocka_unit_test(a_pattern_that_cannot_match_is_named),
           cmocka_unit_test(released_messages_keep_their_ids),
           cmocka_unit_test(a_recognised_line_is_neither_unlisted_nor_harmless),

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "logs/decode.h"
 #include "pep/requirement.h"
@@ -182,10 +182,10 @@ TEST(secrets_are_masked_and_the_rest_is_not)
 		                      "hf_transformers_cache" };
 
 	foreach_array (text, secret)
-		if (contains(secrets_mask(*text), "CRET"))
-			fail_msg("%s", secrets_mask(*text));
+		if (contains(scrub(*text), "CRET"))
+			fail_msg("%s", scrub(*text));
 	foreach_array (text, plain)
-		assert_string_equal(secrets_mask(*text), *text);
+		assert_string_equal(scrub(*text), *text);
 }
 
 TEST(redaction_is_consistent)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/secrets.h"
+#include "base/scrub.h"
 #include "render/render.h"
 
 #define SECRET "Zq7hunterKw"
@@ -31,6 +31,14 @@ static const char *const secret_forms[] = {
 	"WANDB_API_KEY_2=b'@'",
 	"password=\"a\\\"@\"",
 	"gsk_A1b2C3d4E5@",
+	"curl -f -u ci:@ -O x",
+	"['curl', '--user', 'ci:@']",
+	"sshpass -p @ ssh x",
+	"mysql -p@",
+	"https://h/x?e=1&s=@",
+	"['set', 'aws_secret_access_key', '@']",
+	"HTTPBasicAuth('ann', '@')",
+	"-----BEGIN EC PRIVATE KEY-----\n@\n-----END EC PRIVATE KEY-----",
 };
 
 /* Where any word can stand, only its absence from a list of harmless ones hides it. */
@@ -57,6 +65,14 @@ static const char *const quoted_name_forms[] = {
 	"jo@" NAME ".org",
 	"\"project_id\": \"" NAME "-77\"",
 	"GET https://storage.googleapis.com/storage/v1/b/" NAME "/o",
+	"no file 'runs/" NAME "/7'",
+	"no file '" NAME ".csv'",
+	"no file '/content/drive/My Drive/The " NAME "'",
+	"no file C:\\data\\" NAME,
+	"File \"" NAME "_train.py\", line 3",
+	"projects/p/locations/z/nodes/" NAME,
+	"cannot reach jax." NAME ".de",
+	"the TPU " NAME "-trainer is gone",
 };
 
 static size_t next_random(uint64_t *seed, size_t limit)
@@ -120,6 +136,118 @@ TEST(nothing_planted_reaches_a_report)
 	}
 }
 
+/* These are the alphabets and the least lengths of real keys. "@" stands for a random character. */
+static const struct {
+	const char *alphabet, *form;
+} key_kinds[] = {
+	{ ALNUM, "@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@" },
+	{ ALNUM "+/", "@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@" },
+	{ ALNUM "+/", "@@@@@@@@@@@@@@/@@@@@@@@@@@@@@+@@@@@@@@@@@@@=" },
+	{ ALNUM "-_", "1//0g@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@" },
+	{ DIGITS "abcdef", "@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@" },
+	{ DIGITS "abcdef", "@@@@@@@@-@@@@-@@@@-@@@@-@@@@@@@@@@@@" },
+	{ DIGITS LOWER, "@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@" },
+	{ DIGITS UPPER, "@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@" },
+};
+
+static const char *const unmarked_places[] = {
+	"@",           "failed with @ here",         "'@'",           "--s3=@", "opt:@",
+	"/services/@", "https://example.org/hook/@", "f(None, \"@\")"
+};
+
+static const char *random_key(uint64_t *seed)
+{
+	size_t kind = next_random(seed, ARRAY_SIZE(key_kinds));
+	char *key = str_copy(key_kinds[kind].form);
+
+	for (char *at = key; (at = strchr(at, '@')); at++)
+		*at = key_kinds[kind].alphabet[next_random(seed, strlen(key_kinds[kind].alphabet))];
+	return key;
+}
+
+static const char *plant_key(const char *text, unsigned traits UNUSED, void *planted)
+{
+	return format("%s %s", text, (const char *)planted);
+}
+
+static void assert_hidden(const char *key, const struct result *result)
+{
+	enum { PIECE = 12 };
+	render_fn *const renderers[] = { render_text,  render_json,       render_markdown,
+		                         render_junit, render_prometheus, render_line };
+
+	for (int redact = 0; redact < 2; redact++) {
+		const struct result *shown = publish(result, redact, STRINGS(key));
+		struct buf all = { 0 };
+
+		foreach_array (render, renderers)
+			buf_add(&all, (*render)(shown, &(struct style){ .verbose = true }));
+		buf_add(&all, render_chips(shown->model, true, false));
+		for (size_t at = 0; at + PIECE <= strlen(key); at++)
+			if (contains(all.data, str_slice(key + at, PIECE)))
+				fail_msg("%s shows in: %.200s", key,
+				         strstr(all.data, str_slice(key + at, PIECE)) - 60);
+	}
+}
+
+TEST(a_random_key_in_any_input_reaches_no_output)
+{
+	static const char *const logs[] = {
+		"Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n    "
+		"@\nValueError: @\n",
+		"@ OSError: [Errno 28] No space left on device: @\n",
+		"RuntimeError: Unable to initialize backend 'tpu': @\n",
+		"F0101 10:00:00.000000 1 a.cc:1] Unknown flag in XLA_FLAGS: @\n",
+	};
+	uint64_t seed = 20;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		struct pool scratch = { 0 }, *outer = pool_use(&scratch);
+		const char *key = random_key(&seed),
+			   *planted = str_replace(ANY_OF(unmarked_places, &seed), "@", key);
+		/* The padding moves the key across the places where a line is cut. */
+		const char *log =
+			str_replace(ANY_OF(logs, &seed), "@",
+		                    format("%*s%s", (int)next_random(&seed, 420), "", planted));
+		const struct result *result = diagnose_log(
+			"holder 50;command 50 python a.py | libtpu;XLA_FLAGS=--xla_tpu_b=1", log,
+			strlen(log), 64);
+		struct facts *facts = facts_copy(result->model->facts);
+
+		assert_hidden(key, result);
+		facts_rewrite(facts, plant_key, str_copy(planted));
+		assert_hidden(key, diagnose(facts, result->model->criteria));
+		assert_string_equal(scrub(scrub(planted)), scrub(planted));
+		pool_use(outer);
+		pool_clear(&scratch);
+	}
+}
+
+TEST(a_report_keeps_what_a_maintainer_needs)
+{
+	const char *const kept[] = {
+		"oauth2_credentials.cc:238] Call failed",
+		"at external/xla/xla/pjrt/pjrt_c_api_client.cc:512",
+		"google.auth.exceptions.DefaultCredentialsError: Your default credentials",
+		"written at commit 8f3a1c9e5b7d2046f1e8a3c5b9d7024e6f1a8c3b",
+		"bf16[8,2048,16,128]{3,1,2,0:T(8,128)(2,1)} tensor<8x128x16x1024x64xf32>",
+		"_ZN3xla10HloModule21CreateFromProtoWithConfigERKNS_24HloModuleProtoE",
+		"jaxlib 0.4.36.dev20241122+g1a2b3c4d5, nvidia-cudnn-cu12==9.10.2.21",
+		"No module named 'jax.experimental.maps'",
+		"site-packages/flax/core/scope.py",
+		"No GPU/TPU found at 0x00007f1234567890",
+	};
+
+	foreach_array (text, kept) {
+		const char *log = format("RuntimeError: %s\n", *text);
+		const struct result *result =
+			publish(diagnose_log(NULL, log, strlen(log), 64), true, NO_ARGS);
+
+		assert_string_equal(result->model->facts->log.ending.text,
+		                    format("RuntimeError: %s", *text));
+	}
+}
+
 TEST(a_secret_is_masked_however_its_name_is_written)
 {
 	const char *const lines[] = { "api_key: str = \"S3CRET\"", "<token>S3CRET</token>",
@@ -131,11 +259,11 @@ TEST(a_secret_is_masked_however_its_name_is_written)
 		                         "--api_keys|a|b|S3CRET" };
 
 	foreach_array (line, lines)
-		assert_false(contains(secrets_mask(*line), "CRET"));
+		assert_false(contains(scrub(*line), "CRET"));
 	foreach_array (command, commands) {
 		struct strings arguments = str_words(format("%s|--steps|7", *command), "|");
 
-		secrets_mask_arguments(arguments);
+		scrub_arguments(arguments);
 		assert_false(contains(str_join(arguments, " "), "CRET"));
 		assert_true(has_suffix(str_join(arguments, " "), " --steps 7"));
 	}
@@ -157,7 +285,7 @@ TEST(ordinary_flags_and_paths_are_not_masked)
 	};
 
 	foreach_array (text, plain)
-		assert_string_equal(secrets_mask(*text), *text);
+		assert_string_equal(scrub(*text), *text);
 }
 
 TEST(stand_ins_damage_no_other_text)
@@ -171,6 +299,8 @@ TEST(stand_ins_damage_no_other_text)
 }
 
 RUN_TESTS(cmocka_unit_test(nothing_planted_reaches_a_report),
+          cmocka_unit_test(a_random_key_in_any_input_reaches_no_output),
+          cmocka_unit_test(a_report_keeps_what_a_maintainer_needs),
           cmocka_unit_test(a_secret_is_masked_however_its_name_is_written),
           cmocka_unit_test(ordinary_flags_and_paths_are_not_masked),
           cmocka_unit_test(stand_ins_damage_no_other_text))

@@ -7,8 +7,6 @@
 
 #define TAIL_READ (256 * KIB)
 
-enum { CANDIDATES_MAX = 2000 };
-
 static const char *newest_log(const char *dir, struct stat *newest)
 {
 	const char *path = path_join(dir, "tpu_driver.INFO");
@@ -21,13 +19,11 @@ static const char *newest_log(const char *dir, struct stat *newest)
 	struct stat status;
 
 	path = NULL;
-	for (size_t i = names.len > CANDIDATES_MAX ? names.len - CANDIDATES_MAX : 0; i < names.len;
-	     i++) {
-		const char *candidate = path_join(dir, names.items[i]);
+	foreach (name, names) {
+		const char *candidate = path_join(dir, *name);
 
-		if (has_prefix(names.items[i], "tpu_driver.") &&
-		    fs_lstat(candidate, &status) == 0 && S_ISREG(status.st_mode) &&
-		    (!path || status.st_mtime >= newest->st_mtime)) {
+		if (has_prefix(*name, "tpu_driver.") && fs_lstat(candidate, &status) == 0 &&
+		    S_ISREG(status.st_mode) && (!path || status.st_mtime >= newest->st_mtime)) {
 			path = candidate;
 			*newest = status;
 		}

@@ -9,7 +9,8 @@
 #include "probe/probe.h"
 #include "probe/procfs.h"
 
-enum { HOLDERS_MAX = 512 };
+/* Some room is kept for those that hold something else than the rest. */
+enum { ALIKE_HOLDERS_MAX = RECORD_LIST_MAX - 256 };
 
 struct search {
 	struct probing *run;
@@ -17,6 +18,8 @@ struct search {
 	struct tpu tpu;
 	struct numbers pids;
 	struct fd_sighting *sightings;
+	uint64_t explained; /* the functions that a listed process holds */
+	long left_out;
 };
 
 static const struct fd_sighting *sighting_of(const struct search *search, long pid)
@@ -38,7 +41,7 @@ static struct process *holder(struct search *search, long pid)
 	foreach (known, *processes)
 		if (known->pid == pid)
 			return known;
-	if (pid < 1 || processes->len == HOLDERS_MAX || proc_describe(pid, &process) < 0)
+	if (pid < 1 || processes->len == RECORD_LIST_MAX || proc_describe(pid, &process) < 0)
 		return NULL;
 	*list_add(processes) = process;
 	return &processes->items[processes->len - 1];
@@ -48,13 +51,18 @@ static void note_sighting(struct search *search, long pid, const struct fd_sight
 {
 	/* Beside another VFIO group, as in a hypervisor, the open device is that one. */
 	bool vfio_device = sighting->vfio_device && !sighting->other_vfio_group;
-	struct process *process = sighting->functions || vfio_device ? holder(search, pid) : NULL;
+	bool holds = sighting->functions || vfio_device;
+	bool has_room = search->holders->processes.len < ALIKE_HOLDERS_MAX ||
+	                sighting->functions & ~search->explained;
+	struct process *process = holds && has_room ? holder(search, pid) : NULL;
 
+	search->left_out += holds && !has_room;
 	search->holders->unreadable += sighting->denied;
 	if (sighting->error)
 		fs_failed(proc_path(pid, "fd"), sighting->error);
 	if (!process)
 		return;
+	search->explained |= sighting->functions;
 	process->vfio_device = vfio_device;
 	process->nodes_deleted = sighting->deleted;
 	for (size_t i = 0; i < search->tpu.functions.len && i < FDSCAN_FUNCTIONS_MAX; i++)
@@ -170,17 +178,6 @@ static bool has_hidepid(void)
 	return hidden;
 }
 
-/* A plain check of an idle host has no use for them, and the kernel's list of sockets is slow. */
-static void find_claims(struct probing *run, struct holders_facts *holders)
-{
-	if (run->request->set == SET_START && !run->request->criteria->launching &&
-	    !holders->processes.len && !holders->busy_nodes.len)
-		return;
-	item_begin(run);
-	holders->claimed_chips = claims_seen();
-	item_failed(run, ITEM_OPTIONAL);
-}
-
 enum probe_status probe_holders(struct probing *run)
 {
 	struct holders_facts *holders = &run->facts->holders;
@@ -206,6 +203,15 @@ enum probe_status probe_holders(struct probing *run)
 		item_failed(run, ITEM_MATTERS);
 	}
 
+	if (search.left_out)
+		probe_gap(run, ITEM_MATTERS,
+		          format("%ld more processes that hold the same chips, since only %d are "
+		                 "listed",
+		                 search.left_out, ALIKE_HOLDERS_MAX));
+	if (search.tpu.functions.len > FDSCAN_FUNCTIONS_MAX)
+		return probe_end(run, PROBE_ERROR, "the host has more than %d TPU functions",
+		                 FDSCAN_FUNCTIONS_MAX);
+
 	/* A job that started or ended during the scan must not pass for a hidden one. */
 	struct strings busy_after = nodes_in_use(&search.tpu);
 
@@ -214,6 +220,7 @@ enum probe_status probe_holders(struct probing *run)
 			strings_add(&holders->busy_nodes, *node);
 	note_driver_owners(&search);
 	find_locker(&search);
-	find_claims(run, holders);
+	holders->claimed_chips =
+		chips_listed(claims_among(chips_as_set(numbers_below(search.tpu.chips))));
 	return PROBE_OK;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "facts/kernel_signs.h"
 #include "model/chips.h"
@@ -45,10 +46,9 @@ static void note_record(struct kernel_log_facts *log, const struct tpu *tpu, con
 
 	foreach (function, tpu->functions)
 		if (sign && names_function(message, function))
-			note_event(log,
-			           (struct kernel_event){
-					   function->pci->address, sign->text,
-					   text_shorten(str_copy(message), MESSAGE_MAX), order });
+			note_event(log, (struct kernel_event){ function->pci->address, sign->text,
+			                                       scrub_and_cut(message, MESSAGE_MAX),
+			                                       order });
 }
 
 enum probe_status probe_kernel_log(struct probing *run)

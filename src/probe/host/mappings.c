@@ -4,7 +4,6 @@
 #include "probe/procfs.h"
 
 #define VFIO_DEVICE "anon_inode:[vfio-device]"
-enum { MAPPERS_MAX = 64 };
 
 static bool is_device_mapping(const char *path)
 {
@@ -52,8 +51,7 @@ enum probe_status probe_mappings(struct probing *run)
 	proc_list("/proc", &pids);
 	foreach (pid, pids) {
 		item_begin(run);
-		if (run->facts->mappings.processes.len < MAPPERS_MAX)
-			note_mappings(run->facts, *pid);
+		note_mappings(run->facts, *pid);
 		item_failed(run, ITEM_MATTERS);
 	}
 	return PROBE_OK;

@@ -5,21 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/text.h"
 #include "probe/identity.h"
 #include "probe/probe.h"
 #include "probe/procfs.h"
-
-static const char *value_in(struct strings environment, const char *name)
-{
-	foreach (entry, environment) {
-		const char *rest = after_prefix(*entry, name);
-
-		if (rest && *rest == '=')
-			return rest + 1;
-	}
-	return NULL;
-}
 
 static void take_variables(struct subject_facts *subject, struct strings environment)
 {
@@ -28,17 +18,18 @@ static void take_variables(struct subject_facts *subject, struct strings environ
 	/* exec() takes no longer value than a record does, so no fix works on a cut one. */
 	subject->variables_seen = true;
 	foreach (name, names) {
-		const char *value = value_in(environment, *name);
+		const char *value = environment_value(environment, *name);
 
 		if (value)
 			*list_add(&subject->variables) =
 				(struct variable){ *name, text_shorten(value, RECORD_STRING_MAX) };
 	}
-	subject->home = or_else(value_in(environment, "HOME"), subject->home);
+	subject->home = or_else(environment_value(environment, "HOME"), subject->home);
 	if (made_of(subject->user, DIGITS))
-		subject->user = or_else(value_in(environment, "USER"), subject->user);
-	subject->metadata_host = or_else(value_in(environment, "GCE_METADATA_HOST"),
-	                                 or_else(value_in(environment, "GCE_METADATA_IP"), ""));
+		subject->user = or_else(environment_value(environment, "USER"), subject->user);
+	subject->metadata_host =
+		or_else(environment_value(environment, "GCE_METADATA_HOST"),
+	                or_else(environment_value(environment, "GCE_METADATA_IP"), ""));
 }
 
 static int take_variables_of(struct subject_facts *subject, long pid)
@@ -70,7 +61,7 @@ static bool in_user_namespace(long pid)
 static int take_rights_of(struct subject_facts *subject, long pid)
 {
 	enum { EFFECTIVE = 1, SOFT = 0, HARD = 1 };
-	const char *status = fs_text(proc_path(pid, "status"), 64 * KIB);
+	const char *status = fs_text(proc_path(pid, "status"), MIB);
 	const char *limits = fs_text(proc_path(pid, "limits"), 4 * KIB);
 	struct strings groups = proc_row(status, "Groups:");
 	long capabilities = proc_number(status, "CapEff:", 0, 16);
@@ -80,8 +71,7 @@ static int take_rights_of(struct subject_facts *subject, long pid)
 	take_user(subject, proc_number(status, "Uid:", EFFECTIVE, 10),
 	          proc_number(status, "Gid:", EFFECTIVE, 10));
 	foreach (group, groups)
-		if (subject->groups.len < RECORD_LIST_MAX)
-			numbers_add(&subject->groups, parse_number(*group, 10));
+		numbers_add(&subject->groups, parse_number(*group, 10));
 	subject->can_lock_memory = capabilities >> CAP_IPC_LOCK & 1 && !in_user_namespace(pid);
 	subject->can_override_modes = capabilities >> CAP_DAC_OVERRIDE & 1;
 	subject->limits_seen = contains(limits, "Max locked memory");
@@ -92,12 +82,12 @@ static int take_rights_of(struct subject_facts *subject, long pid)
 }
 
 /* Without /proc, as much as system calls tell. */
-static void take_self(struct subject_facts *subject, long pid)
+static void take_self(struct subject_facts *subject, long pid, const struct strings *environment)
 {
 	subject->source = SUBJECT_SELF;
 	if (take_rights_of(subject, pid) < 0)
 		take_user(subject, geteuid(), getegid());
-	take_variables(subject, strings_from((const char *const *)environ));
+	take_variables(subject, environment ? *environment : own_environment());
 }
 
 static bool is_sudo(long pid)
@@ -196,8 +186,10 @@ enum probe_status probe_subject(struct probing *run)
 	else if (!run->request->ignore_sudo && started_by_sudo(subject->lineage))
 		take_sudo_caller(subject);
 	else
-		take_self(subject, pid);
+		take_self(subject, pid, run->request->environment);
 	/* What tpudoctor itself was told decides where it connects. */
-	subject->metadata_host = or_else(getenv("GCE_METADATA_HOST"), subject->metadata_host);
+	subject->metadata_host =
+		or_else(or_else(getenv("GCE_METADATA_HOST"), getenv("GCE_METADATA_IP")),
+	                subject->metadata_host);
 	return status;
 }

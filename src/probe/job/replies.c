@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/scrub.h"
 #include "base/text.h"
 #include "facts/job.h"
 #include "probe/grpc.h"
@@ -87,7 +88,7 @@ static void read_error(struct metrics_facts *metrics, struct bytes point)
 		if (word_in(text_of(proto_part(label, KEY)), "error_message error_type"))
 			what = text_of(proto_part(proto_part(label, VALUE), AS_STRING));
 	if (gauge_of(point) > 0 && metrics->errors.len < ERRORS_MAX)
-		strings_add_once(&metrics->errors, text_shorten(what, ERROR_SHOWN));
+		strings_add_once(&metrics->errors, scrub_and_cut(what, ERROR_SHOWN));
 }
 
 static void read_timing(struct metrics_facts *metrics, struct bytes distribution)

@@ -5,6 +5,7 @@
 
 #include "base/child.h"
 #include "base/deadline.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "logs/story.h"
 #include "probe/identity.h"
@@ -53,7 +54,7 @@ static void take_sample(struct stack *stack, const cJSON *frames)
 	stack->own_frame = "";
 	cJSON_ArrayForEach (frame, frames) {
 		const char *path = or_else(json_string(json_get(frame, "filename")), "");
-		const char *text = text_shorten(
+		const char *text = scrub_and_cut(
 			format("%s (%s:%ld)", or_else(json_string(json_get(frame, "name")), "?"),
 		               or_else(json_string(json_get(frame, "short_filename")),
 		                       path_base(path)),

@@ -1,17 +1,11 @@
 /* Every distribution of an environment, and what each demands of the TPU stack. */
 #include <string.h>
-#include <unistd.h>
 
 #include "base/fs.h"
 #include "model/frameworks.h"
 #include "pep/requirement.h"
 #include "pep/version.h"
 #include "probe/python.h"
-
-/* The requirements stand before the description, which can be long. */
-#define HEADERS_READ (32 * KIB)
-
-enum { DEMANDS_MAX = 16 };
 
 static const char demanded_packages[] = "jax jaxlib torch-xla libtpu";
 
@@ -21,43 +15,55 @@ static bool is_of_stack(const struct facts *facts, const char *name)
 	       (streq(name, "torch") && installed_frameworks(facts) & FW_TORCH);
 }
 
-static void note_if_unmet(struct facts *facts, struct demand demand, const char *line)
+static bool is_unmet(const struct facts *facts, struct demand *demand, const char *line)
 {
 	struct requirement requirement;
 
 	if (requirement_parse(line, &requirement) < 0 || !is_of_stack(facts, requirement.name) ||
-	    !*requirement.specifier ||
-	    !marker_holds(requirement.marker, facts->python.version, "") ||
-	    facts->python.demands.len == DEMANDS_MAX)
-		return;
+	    !*requirement.specifier || !marker_holds(requirement.marker, facts->python.version, ""))
+		return false;
 
 	const struct package *installed = importable(facts, requirement.name);
 
-	demand.needs = requirement.name;
-	demand.specifier = requirement.specifier;
-	if (installed && version_valid(installed->version) &&
-	    !release_meets(installed->version, demand.specifier))
-		*list_add(&facts->python.demands) = demand;
+	demand->needs = requirement.name;
+	demand->specifier = requirement.specifier;
+	return installed && version_valid(installed->version) &&
+	       !release_meets(installed->version, demand->specifier);
 }
 
-static void read_demands(struct facts *facts, const char *info, struct demand demand)
+/* The headers of thousands of records must not pile up in memory. */
+static void read_demands(struct facts *facts, const char *record, struct demand demand)
 {
-	static const char header[] = "\nRequires-Dist: ";
-	CLEANUP(fs_close) int fd = fs_open(path_join(info, "METADATA"));
-	char text[HEADERS_READ];
-	ssize_t len = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
+	struct pool scratch = { 0 }, *outer = pool_use(&scratch);
+	struct strings lines = python_header_values(python_read_headers(record), "Requires-Dist");
 
-	text[len > 0 ? len : 0] = '\0';
-
-	const char *end = or_else(strstr(text, "\n\n"), text + strlen(text));
-
-	for (const char *at = strstr(text, header); at && at < end; at = strstr(at + 1, header)) {
-		const char *line = at + strlen(header);
-
-		if (has_prefix(line, "jax") || has_prefix(line, "torch") ||
-		    has_prefix(line, "libtpu"))
-			note_if_unmet(facts, demand, str_until(line, "\r\n"));
+	foreach (line, lines) {
+		if ((strncasecmp(*line, "jax", 3) != 0 && strncasecmp(*line, "torch", 5) != 0 &&
+		     strncasecmp(*line, "libtpu", 6) != 0) ||
+		    !is_unmet(facts, &demand, *line))
+			continue;
+		pool_use(outer);
+		*list_add(&facts->python.demands) =
+			(struct demand){ demand.name, demand.version, str_copy(demand.needs),
+			                 str_copy(demand.specifier) };
+		pool_use(&scratch);
 	}
+	pool_use(outer);
+	pool_clear(&scratch);
+}
+
+/* A .dist-info is named NAME-VERSION, which saves a read. An .egg-info need not be. */
+static const char *recorded_version(const char *record)
+{
+	const char *entry = path_base(record), *dash = strrchr(entry, '-');
+	const char *before = memrchr(entry, '-', (size_t)(dash - entry));
+
+	if (before && has_suffix(entry, ".dist-info"))
+		return str_slice(before + 1, (size_t)(strrchr(entry, '.') - before - 1));
+
+	struct strings versions = python_header_values(python_read_headers(record), "Version");
+
+	return versions.len ? versions.items[0] : "";
 }
 
 void python_take_inventory(struct facts *facts, const char *dir, struct strings entries)
@@ -66,24 +72,21 @@ void python_take_inventory(struct facts *facts, const char *dir, struct strings 
 	bool has_framework = installed_frameworks(facts);
 
 	foreach (entry, entries) {
-		if (!has_suffix(*entry, ".dist-info") || !strchr(*entry, '-') ||
-		    strchr(*entry, '-') == strrchr(*entry, '-'))
+		const char *name = python_record_name(*entry);
+
+		if (is_empty(name))
 			continue;
 
-		const char *stem = str_slice(*entry, strlen(*entry) - strlen(".dist-info")),
-			   *version = strrchr(stem, '-') + 1;
-		const char *name = package_normal_name(
-				   str_slice(stem, (size_t)(version - 1 - stem))),
-			   *info = path_join(dir, *entry);
+		const char *record = path_join(dir, *entry), *version = recorded_version(record);
 		struct stat status;
 
 		strings_add(&python->distributions, format("%s==%s", name, version));
-		if (bears_on_tpu(name) && fs_stat(info, &status) == 0)
+		if (bears_on_tpu(name) && fs_stat(record, &status) == 0)
 			*list_add(&python->installations) =
 				(struct installation){ name, version, status.st_mtime };
 		/* The frameworks' own pins have rules of their own. */
 		if (!word_in(name, demanded_packages) && !framework_of_package(name) &&
 		    has_framework)
-			read_demands(facts, info, (struct demand){ name, .version = version });
+			read_demands(facts, record, (struct demand){ name, .version = version });
 	}
 }

@@ -62,7 +62,7 @@ static void add_site_dir(struct python_facts *python, const char *dir)
 		if (!has_suffix(*name, ".pth") || **name == '.' || fs_is_dir(path_join(dir, *name)))
 			continue;
 
-		struct strings lines = str_words(fs_text(path_join(dir, *name), 64 * KIB), "\r\n");
+		struct strings lines = str_words(fs_text(path_join(dir, *name), 16 * MIB), "\r\n");
 
 		foreach (line, lines)
 			if (**line != '#' && !has_prefix(*line, "import ") && *str_trim(*line))

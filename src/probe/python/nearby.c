@@ -60,11 +60,10 @@ static void consider_project(struct facts *facts, const char *dir)
 	consider(facts, path_join(dir, ".pixi/envs/default"));
 }
 
-/* A fix for the system's Python makes an environment, and must not take one that is in use. */
+/* A fix may make an environment, and must not take one that is in use. */
 static void consider_own_advice(struct facts *facts)
 {
-	struct strings names =
-		fs_names(facts->python.kind == PYTHON_SYSTEM ? facts->subject.home : "");
+	struct strings names = fs_names(facts->subject.home);
 
 	foreach (name, names)
 		if (has_prefix(*name, NEW_VENV_NAME))

@@ -8,8 +8,6 @@
 #include "probe/procfs.h"
 #include "probe/python.h"
 
-#define HEADERS_MAX (256 * KIB)
-
 /* A module, and the distributions that provide it. The first stands in where none is recorded. */
 static const struct module {
 	const char *name, *distributions;
@@ -54,52 +52,28 @@ static const struct module *module_of(const char *distribution)
 
 const char *python_distribution_name(const char *entry)
 {
-	if (!has_suffix(entry, ".dist-info") && !has_suffix(entry, ".egg-info"))
-		return NULL;
+	const char *name = python_record_name(entry);
 
-	/* The name ends where the version or the suffix begins. */
-	const char *end = entry, *suffix = strrchr(entry, '.');
-
-	while (end < suffix && !(*end == '-' && char_in(end[1], DIGITS)))
-		end++;
-
-	const char *name = package_normal_name(str_slice(entry, (size_t)(end - entry)));
-
-	return module_of(name) || is_plugin(name) ? name : NULL;
-}
-
-static const char *header_value(const char *line, const char *name)
-{
-	return strncasecmp(line, name, strlen(name)) == 0 ? str_trim(line + strlen(name)) : NULL;
+	return name && (module_of(name) || is_plugin(name)) ? name : NULL;
 }
 
 void python_parse_metadata(const char *text, struct package *package)
 {
-	enum { REQUIREMENTS_MAX = 64 };
+	struct strings versions = python_header_values(text, "Version"),
+		       required = python_header_values(text, "Requires-Dist");
 
-	for (const char *line = text; *line && !char_in(*line, "\r\n");) {
-		const char *end = strchrnul(line, '\n');
-
-		if (char_in(*line, "VvRr")) {
-			const char *header = str_slice(line, (size_t)(end - line));
-			const char *required = header_value(header, "Requires-Dist:");
-
-			package->version =
-				or_else(package->version, header_value(header, "Version:"));
-			if (required && package->requirements.len < REQUIREMENTS_MAX &&
-			    word_in(package_normal_name(str_until(required, " ([<>=!~;@")),
-			            pinned_packages) &&
-			    (!contains(required, "extra") || contains(required, "tpu") ||
-			     contains(required, "minimum")))
-				strings_add(&package->requirements, required);
-		}
-		line = end + (*end == '\n');
-	}
+	package->version = versions.len ? versions.items[0] : NULL;
+	foreach (line, required)
+		if (word_in(package_normal_name(str_until(*line, " ([<>=!~;@")), pinned_packages) &&
+		    (!contains(*line, "extra") || contains(*line, "tpu") ||
+		     contains(*line, "minimum")))
+			strings_add(&package->requirements, *line);
 }
 
 static long recorded_libtpu_size(const char *info)
 {
-	struct strings row = proc_row(fs_text(path_join(info, "RECORD"), MIB), "libtpu/libtpu.so,");
+	struct strings row =
+		proc_row(fs_text(path_join(info, "RECORD"), 16 * MIB), "libtpu/libtpu.so,");
 	const char *comma = row.len ? strrchr(row.items[0], ',') : NULL;
 
 	return comma ? parse_number(comma + 1, 10) : UNSEEN;
@@ -108,12 +82,10 @@ static long recorded_libtpu_size(const char *info)
 static struct package read_distribution(const char *dir, const char *entry, const char *name)
 {
 	const char *info = path_join(dir, entry), *end;
-	const char *headers = has_suffix(entry, ".dist-info") ? "METADATA" : "PKG-INFO";
 	struct package package = { .name = name, .location = dir, .libtpu_size = UNSEEN };
 	const cJSON *url = json_parse(fs_text(path_join(info, "direct_url.json"), 16 * KIB), &end);
 
-	python_parse_metadata(
-		fs_text(fs_is_dir(info) ? path_join(info, headers) : info, HEADERS_MAX), &package);
+	python_parse_metadata(python_read_headers(info), &package);
 	package.installer = fs_line(path_join(info, "INSTALLER"));
 	package.origin = json_string(json_get(url, "url"));
 	/* An editable install may reach its code through an import hook, which is not followed. */
@@ -232,6 +204,8 @@ static const char *first_folder(const struct probing *run)
 {
 	const char *script = run->request->criteria->script, *cwd = run->facts->subject.cwd;
 
+	if (!is_empty(facts_variable(run->facts, "PYTHONSAFEPATH")))
+		return "";
 	return *script && *cwd ? path_dir(or_else(fs_resolve(path_join(cwd, script)), script))
 	                       : cwd;
 }

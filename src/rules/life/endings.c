@@ -11,10 +11,8 @@ static void check_killed(const struct model *m, struct finding *f)
 		return;
 	raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
 	if (m->ending->oom_kills > 0) {
-		add_evidence(f,
-		             "While it ran, the number of processes that the kernel has killed for "
-		             "lack of memory rose by %ld.",
-		             m->ending->oom_kills);
+		add_evidence(f, "While it ran, the kernel killed this command, or a process in its "
+		                "control group, for lack of memory.");
 		return;
 	}
 	add_evidence(f, "That is SIGKILL, likely sent by the kernel because memory ran out. A "
@@ -133,8 +131,8 @@ static void check_stopped(const struct model *m, struct finding *f)
 	                     !(signal == SIGKILL && m->ending->oom_kills == 0)))
 		return;
 	raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
-	add_evidence(f, signal == SIGKILL ? "The kernel killed nothing for lack of memory in that "
-	                                    "time, so a person or a program sent the signal."
+	add_evidence(f, signal == SIGKILL ? "The kernel did not kill it for lack of memory, so a "
+	                                    "person or a program sent the signal."
 	                                  : "It was told to stop. It did not crash.");
 	if (signal == SIGINT)
 		fix_summary(f, "That is Ctrl-C. If you pressed it because the job hung, the "

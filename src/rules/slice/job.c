@@ -79,10 +79,7 @@ static void check_logs(const struct model *m, struct finding *f)
 				f, SEV_ERROR,
 				"The others lost a peer, and worker %ld did not, so it likely "
 				"stopped first. Its log ends: %s",
-				seat->number,
-				m->facts->workers.redacted
-					? "(left out)"
-					: or_else(seat->worker->origin->last_line, "(empty)"));
+				seat->number, or_else(seat->worker->origin.last_line, "(empty)"));
 	}
 	fix_summary(f, "That worker's log has no error, so it was killed or frozen: look at its "
 	               "VM's events and its kernel log.");

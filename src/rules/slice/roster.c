@@ -37,11 +37,9 @@ static void describe_misplaced(const struct model *m, struct finding *f)
 	foreach (seat, m->roster.seats) {
 		const struct worker *worker = seat->worker;
 
-		if (!has_answered(worker) && worker->origin->via.len && seat->number != UNSEEN &&
+		if (!has_answered(worker) && worker->origin.via.len && seat->number != UNSEEN &&
 		    m->roster.claims[seat->number] && f->evidence.len < WORKERS_DESCRIBED)
-			add_evidence(f, "For %s, %s.",
-			             m->facts->workers.redacted ? "one host" : worker->origin->name,
-			             worker->damage);
+			add_evidence(f, "For %s, %s.", worker->origin.name, worker->damage);
 	}
 }
 

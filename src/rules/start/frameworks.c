@@ -89,7 +89,7 @@ static const struct rule tensorflow_conflict = {
 	.sources = TENSORFLOW("tensorflow/core/tpu/tpu_api_dlsym_initializer.cc")
 		TORCH_XLA_ISSUE(3786) JAX_ISSUE(13260),
 	.needs = SECTION(PYTHON),
-	.traits = NEEDS_LOCAL_TPU,
+	.traits = NEEDS_LOCAL_TPU | GIVES_UP_TENSORFLOW,
 	.check[ON_HOST] = check_tensorflow_conflict,
 	.advice = "If TensorFlow is a TPU build, replace it with tensorflow-cpu.",
 	.advise = advise_cpu_tensorflow,
@@ -349,7 +349,7 @@ static const struct rule restart_needed = {
 	.about = "Packages were replaced after the notebook's kernel had loaded them.",
 	.sources = SOURCE("proc(5): a mapped file that was replaced is marked (deleted)"),
 	.needs = SECTION(CALLER),
-	.traits = NEEDS_LOCAL_TPU,
+	.traits = NEEDS_LOCAL_TPU | FOLLOWS_ANY_INSTALL,
 	.check[ON_HOST] = check_restart,
 };
 

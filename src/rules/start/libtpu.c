@@ -27,21 +27,6 @@ static unsigned first_framework(const struct model *m, unsigned frameworks)
 	return frameworks ? frameworks & -frameworks : FW_JAX;
 }
 
-/* What a framework pins, as a requirement; NULL if it does not say. */
-static const char *pinned_libtpu(const struct model *m, const struct package *package,
-                                 const char **name)
-{
-	foreach_array (candidate, libtpu_names) {
-		const char *pin = or_else(package_pin(m->facts, package, *candidate, "tpu"),
-		                          package_pin(m->facts, package, *candidate, "tpuvm"));
-
-		*name = *candidate;
-		if (!is_empty(pin) && !contains(pin, "cleanup"))
-			return pin;
-	}
-	return NULL;
-}
-
 static void advise_own_libtpu(const struct model *m, struct finding *f, unsigned framework)
 {
 	const struct package *package = framework_package(m, framework);
@@ -243,14 +228,6 @@ static const struct rule libtpu_missing = {
 	.advise = advise_logged_libtpu,
 	.messages = MESSAGES(libtpu_missing_messages),
 };
-
-static bool is_pinned_by(const struct model *m, const struct package *package,
-                         const struct package *libtpu)
-{
-	const char *name, *pin = pinned_libtpu(m, package, &name);
-
-	return pin && streq(name, libtpu->name) && version_meets(libtpu->version, pin);
-}
 
 static void check_pin(const struct model *m, struct finding *f, unsigned framework,
                       const struct package *libtpu)

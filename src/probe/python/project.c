@@ -1,34 +1,9 @@
-#include "cli/project.h"
-
-#include <stdlib.h>
+/* Finds the environment that a project's tool, such as uv, would run a command in. */
 #include <string.h>
 
 #include "base/child.h"
 #include "base/fs.h"
-
-const char *find_here(const char *name)
-{
-	return find_program(name, or_else(getenv("PATH"), "/usr/bin:/bin"), fs_resolve("."));
-}
-
-/* The Python that a program is, or that its first lines name. */
-static const char *interpreter_of(const char *program)
-{
-	const char *path = find_here(program), *start = path ? fs_text(path, KIB) : "";
-	/* Where the path is long or has a blank, installers start a script through sh. */
-	const char *through_sh = after_prefix(start, "#!/bin/sh\n'''exec' ");
-	struct strings words = str_words(after_prefix(str_until(start, "\n"), "#!"), BLANKS);
-
-	if (path && has_prefix(path_base(path), "python"))
-		return path;
-	if (through_sh)
-		words = str_words(str_until(through_sh, "\n"),
-		                  char_in(*through_sh, "'\"") ? "'\"" : BLANKS);
-	foreach (word, words)
-		if (has_prefix(path_base(*word), "python"))
-			return find_here(*word);
-	return NULL;
-}
+#include "probe/command.h"
 
 /* The nearest folder, from `start` upwards, that has this file. */
 static const char *folder_with(const char *start, const char *name)
@@ -54,9 +29,11 @@ static const char *uv_root(const char *start)
 	return or_else(folder_with(start, "uv.lock"), folder_with(start, "pyproject.toml"));
 }
 
-static const char *uv_environment(const char *start)
+static const char *uv_environment(const char *start, struct strings variables)
 {
-	return environment_in(uv_root(start), or_else(getenv("UV_PROJECT_ENVIRONMENT"), ".venv"));
+	return environment_in(
+		uv_root(start),
+		or_else(environment_value(variables, "UV_PROJECT_ENVIRONMENT"), ".venv"));
 }
 
 static const char *pixi_environment(void)
@@ -66,7 +43,11 @@ static const char *pixi_environment(void)
 
 const char *project_environment(void)
 {
-	return or_else(uv_environment(or_else(getenv("UV_PROJECT"), ".")), pixi_environment());
+	struct strings variables = own_environment();
+
+	return or_else(
+		uv_environment(or_else(environment_value(variables, "UV_PROJECT"), "."), variables),
+		pixi_environment());
 }
 
 /* Whether a pyproject.toml asks for libtpu: among its extras, or else anywhere but there. */
@@ -166,29 +147,31 @@ static bool read_uv_arguments(struct strings args, struct uv_run *run)
 	return false;
 }
 
-static const char *python_of_uv(struct strings args)
+static const char *python_of_uv(struct strings args, struct strings variables)
 {
-	struct uv_run run = { or_else(getenv("UV_WORKING_DIR"), "."),
-		              or_else(getenv("UV_PROJECT"), "."),
-		              .syncs = is_empty(getenv("UV_NO_SYNC")) };
+	struct uv_run run = { or_else(environment_value(variables, "UV_WORKING_DIR"), "."),
+		              or_else(environment_value(variables, "UV_PROJECT"), "."),
+		              .syncs = is_empty(environment_value(variables, "UV_NO_SYNC")) };
 
-	if (!read_uv_arguments(args, &run) || getenv("UV_ISOLATED") || getenv("UV_NO_PROJECT"))
+	if (!read_uv_arguments(args, &run) || environment_value(variables, "UV_ISOLATED") ||
+	    environment_value(variables, "UV_NO_PROJECT"))
 		return NULL;
 
 	const char *start = path_join(run.directory, run.project), *root = uv_root(start),
-		   *prefix = uv_environment(start);
+		   *prefix = uv_environment(start, variables);
 
 	if (!root)
-		return or_else(getenv("VIRTUAL_ENV"),
+		return or_else(environment_value(variables, "VIRTUAL_ENV"),
 		               environment_in(folder_with(start, ".venv/pyvenv.cfg"), ".venv"));
 	return prefix && !(run.syncs && uv_would_sync(root, prefix, run.wants_extras)) ? prefix
 	                                                                               : NULL;
 }
 
-static const char *python_of_conda(struct strings args)
+static const char *python_of_conda(struct strings args, struct strings variables)
 {
-	const char *root = or_else(getenv("MAMBA_ROOT_PREFIX"),
-	                           path_dir(path_dir(or_else(getenv("CONDA_EXE"), "/"))));
+	const char *root = or_else(
+		environment_value(variables, "MAMBA_ROOT_PREFIX"),
+		path_dir(path_dir(or_else(environment_value(variables, "CONDA_EXE"), "/"))));
 
 	for (size_t at = 0; at < args.len && args.items[at][0] == '-'; at++) {
 		const char *value;
@@ -203,59 +186,24 @@ static const char *python_of_conda(struct strings args)
 	return NULL;
 }
 
-static const char *python_of_tool(const char *tool, struct strings args)
+const char *python_of_tool(struct strings argv, struct strings variables)
 {
+	const char *tool = path_base(argv.items[0]);
+	struct strings args = strings_after(argv, 1);
+
 	if (streq(tool, "uv"))
-		return python_of_uv(args);
+		return python_of_uv(args, variables);
 	if (args.len < 2 || !streq(args.items[0], "run"))
 		return NULL;
 	if (word_in(tool, "conda mamba micromamba"))
-		return python_of_conda((struct strings){ args.items + 1, args.len - 1 });
+		return python_of_conda(strings_after(args, 1), variables);
 	if (args.items[1][0] == '-')
 		return NULL;
 	if (streq(tool, "pixi"))
 		return pixi_environment();
 	/* Poetry prefers an active environment, and keeps others in a cache under hashed names. */
 	return streq(tool, "poetry")
-	               ? or_else(getenv("VIRTUAL_ENV"),
+	               ? or_else(environment_value(variables, "VIRTUAL_ENV"),
 	                         environment_in(folder_with(".", "poetry.lock"), ".venv"))
 	               : NULL;
-}
-
-/* Steps over programs that only start another, and over their own arguments. */
-static struct strings unwrapped(struct strings argv)
-{
-	static const char wrappers[] =
-		"nohup nice ionice timeout time setsid stdbuf taskset numactl";
-	size_t at = 0;
-
-	for (size_t i = 1; i < argv.len && word_in(path_base(argv.items[at]), wrappers); i++)
-		if (argv.items[i][0] != '-' && find_here(argv.items[i]))
-			at = i;
-	return (struct strings){ argv.items + at, argv.len - at };
-}
-
-enum python_source python_of_command(struct strings command, const char **python)
-{
-	struct strings argv = unwrapped(command);
-	const char *tool = path_base(argv.items[0]);
-	bool is_tool = word_in(tool, "uv uvx poetry pixi conda mamba micromamba pdm hatch pipenv");
-	const char *found =
-		is_tool ? python_of_tool(tool, (struct strings){ argv.items + 1, argv.len - 1 })
-			: interpreter_of(argv.items[0]);
-
-	if (found)
-		*python = found;
-	return found ? PYTHON_IS_NAMED : is_tool ? PYTHON_IS_UNKNOWN : PYTHON_IS_UP_TO_IT;
-}
-
-const char *script_of_command(struct strings command)
-{
-	foreach (word, command) {
-		if (word_in(*word, "-m -c"))
-			break;
-		if (has_suffix(*word, ".py") && fs_is_file(*word))
-			return *word;
-	}
-	return "";
 }

@@ -1,0 +1,25 @@
+/* Watching a process and its descendants for signs that they save their work, or train on. */
+#pragma once
+
+#include "base/list.h"
+
+/* What the processes did between two looks. */
+struct activity {
+	bool writes_data;    /* they wrote much to a file that is no log, or sent much over TCP */
+	bool may_be_saving;  /* they did that, or something else that a save also does */
+	bool logged_a_step;  /* a log that can be read gained a line of training */
+	bool prints_as_ever; /* they compute, and print as often as before to where none can read */
+	bool printed;
+};
+
+struct watch;
+
+struct watch *watch_start(long pid);
+struct activity watch_look(struct watch *watch);
+void watch_stop(struct watch *watch);
+
+/*
+ * The bytes that these TCP sockets have sent or queued, in the order of `inodes`. Another kind of
+ * socket gives UNSEEN, and so does one in another network namespace.
+ */
+struct numbers tcp_bytes_sent(struct numbers inodes);

@@ -1,0 +1,186 @@
+/* Hands out stand-ins, and knows which words name nobody. */
+#include "base/aliases.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+enum { LONE_LETTERS_MAX = 4, DIGITS_MAX = 6, WORD_MAX = 255 };
+
+/* What is not here is replaced, so a missing word costs a maintainer a hint and the user nothing.
+ */
+static const char known_words[] =
+	/* the system */
+	"root nobody users video render home usr local bin sbin lib opt tmp var run etc dev proc "
+	"sys mnt "
+	"share snap games cache config include src linux gnu so log logs info warning error fatal "
+	"txt json gz "
+	"accel vfio shm self stdin standard input output stdout stderr the command framework of "
+	"content kaggle working workspace app data service default kube system "
+	/* Python */
+	"python py pyc cp cpython ipython ipykernel launcher site dist packages venv env envs "
+	"conda miniconda anaconda miniforge "
+	"mamba micromamba pyenv asdf shims versions uv pixi poetry pip dynload zip egg whl cell in "
+	"module "
+	"pipe socket fuse gcsfuse pts jit wait sleep step load batch string frozen main train test "
+	"gcloud kubectl compute exec namespace zone project batchmode yes connecttimeout "
+	"tests init utils model models job task replica device core loss tokens sec tflop it ms "
+	/* the frameworks */
+	"tpu tpus tpuvm cpu gpu cuda rocm jax jaxlib libtpu nightly torch pytorch xla xlac xrt "
+	"pjrt tensorflow tf keras numpy "
+	"serve vllm inference ray flax orbax maxtext plugin plugins driver runtime proxy pathways "
+	"interpreter "
+	"libtcmalloc tcmalloc minimal libjemalloc libpython localservice true false none auto "
+	"legacy api lite litepod pod slice podslice "
+	"worker workers pt thread bash sh torchrun "
+	/* services that the rules know */
+	"grpc healthagent instance agent monitoringagent vbar control ag vbarcontrolagen collectd "
+	"ssh sshd "
+	"cron crond atd getty serial docker containerd kubelet slurmd tmux screen rc code server "
+	"jupyter "
+	"jupyterhub jupyterlab guest tailscaled tty "
+	/* public addresses, and libtpu's placeholder for a missing one */
+	"http https socks file git gs localhost metadata google internal storage googleapis com "
+	"github "
+	"cloud artifacts releases wheels could not determine hostnames or ip addresses accelerator "
+	"type "
+	"number please set variable manually otherwise may properly initialize var";
+
+static const char public_addresses[] = "0.0.0.0 127.0.0.1 169.254.169.254 :: ::1";
+
+/* The word behind each of these, in any text, is a name of that kind. */
+/* clang-format off */
+static const struct {
+	const char *lead;
+	enum alias_kind kind;
+} leads[] = {
+	{ "/home/", ALIAS_USER }, { "/Users/", ALIAS_USER },
+	{ "gs://", ALIAS_BUCKET }, { "s3://", ALIAS_BUCKET }, { "/gcs/", ALIAS_BUCKET },
+	{ "storage.googleapis.com/", ALIAS_BUCKET }, { "/b/", ALIAS_BUCKET }, { "bucket", ALIAS_BUCKET },
+	{ "projects/", ALIAS_PROJECT }, { "gcr.io/", ALIAS_PROJECT }, { "project", ALIAS_PROJECT },
+	{ "project_id", ALIAS_PROJECT }, { "project_number", ALIAS_PROJECT },
+	{ "/nodes/", ALIAS_TPU }, { "queuedResources/", ALIAS_TPU }, { "tpu [", ALIAS_TPU }, { "tpu-vm ssh ", ALIAS_TPU },
+	{ "tpu_name", ALIAS_TPU }, { "locations/", ALIAS_ZONE }, { "zones/", ALIAS_ZONE }, { "user", ALIAS_USER }, { "username", ALIAS_USER },
+	{ "namespace", ALIAS_PROJECT }, { "pod", ALIAS_HOST }, { "pods", ALIAS_HOST },
+	{ "://", ALIAS_HOST }, { "@", ALIAS_HOST }, { "host", ALIAS_HOST }, { "hostname", ALIAS_HOST },
+	{ "pod_name", ALIAS_HOST }, { "from worker ", ALIAS_HOST }, { "Failed to connect to ", ALIAS_HOST },
+	{ "address ", ALIAS_HOST }, { "address: ", ALIAS_HOST }, { "mesh master: ", ALIAS_HOST },
+};
+/* clang-format on */
+
+static bool is_known(const char *word)
+{
+	static struct pool for_ever;
+	static struct table known;
+
+	if (!known.len) {
+		struct pool *outer = pool_use(&for_ever);
+		struct strings words = str_words(known_words, " ");
+
+		foreach (each, words)
+			table_put(&known, *each, *each);
+		pool_use(outer);
+	}
+	return table_find(&known, word, strlen(word));
+}
+
+bool is_harmless(const char *word, const struct table *vocabulary)
+{
+	size_t lone = 0;
+
+	for (const char *at = word; *at;) {
+		size_t letters = strspn(at, LOWER UPPER), digits = strspn(at, DIGITS);
+		const char *part = letters > 1 ? str_lower(str_slice(at, letters)) : NULL;
+
+		lone += letters == 1;
+		if (digits > DIGITS_MAX || lone > LONE_LETTERS_MAX || (unsigned char)*at >= 0x80 ||
+		    (part && !is_known(part) &&
+		     !(vocabulary && table_find(vocabulary, part, letters))))
+			return false;
+		at += letters + digits ? letters + digits : 1;
+	}
+	return true;
+}
+
+void aliases_add_vocabulary(struct aliases *aliases, const char *text)
+{
+	for (const char *at = str_lower(text); *(at += strcspn(at, LOWER)); at += strspn(at, LOWER))
+		if (!table_find(&aliases->vocabulary, at, strspn(at, LOWER)))
+			table_put(&aliases->vocabulary, str_slice(at, strspn(at, LOWER)), at);
+}
+
+const char *alias_for(struct aliases *aliases, enum alias_kind kind, const char *real)
+{
+	static const char *const nouns[] = { "name", "user", "host",  "project",
+		                             "tpu",  "zone", "bucket" };
+
+	if (kind >= ALIAS_IPV4 ? word_in(real, public_addresses)
+	                       : is_harmless(real, NULL) && !address_length(real, &kind))
+		return real;
+	if (table_find(&aliases->stand_ins, real, strlen(real)))
+		return table_find(&aliases->stand_ins, real, strlen(real));
+
+	long count = ++aliases->counts[kind];
+	const char *name = kind == ALIAS_IPV4
+	                           ? format("198.18.%ld.%ld", count / 256 % 256, count % 256)
+	                   : kind == ALIAS_IPV6 ? format("2001:db8::%lx", (unsigned long)count)
+	                                        : format("%s%ld", nouns[kind], count);
+
+	table_put(&aliases->stand_ins, real, name);
+	return name;
+}
+
+/* Four small numbers are more likely a version. */
+size_t address_length(const char *text, enum alias_kind *kind)
+{
+	unsigned char bytes[16];
+	char start[INET6_ADDRSTRLEN + 1] = "";
+
+	memcpy(start, text, strnlen(text, INET6_ADDRSTRLEN));
+
+	size_t len = strspn(start, DIGITS "."), len6 = strspn(start, HEX_DIGITS ":");
+
+	len -= len && text[len - 1] == '.';
+	if (len >= 7 && inet_pton(AF_INET, str_slice(text, len), bytes) == 1 &&
+	    (bytes[0] > 3 || text[len] == ':')) {
+		*kind = ALIAS_IPV4;
+		return word_in(str_slice(text, len), public_addresses) ? 0 : len;
+	}
+	if (len6 < 6 || char_in(text[len6], ALNUM "_") ||
+	    inet_pton(AF_INET6, str_slice(text, len6), bytes) != 1)
+		return 0;
+	*kind = ALIAS_IPV6;
+	return len6;
+}
+
+static const char *name_at(const char *text)
+{
+	char *name = str_slice(text, strnlen(text, WORD_MAX));
+	size_t len = strspn(name, ALNUM "-_.");
+
+	while (len && name[len - 1] == '.')
+		len--;
+	name[len] = '\0';
+	return name;
+}
+
+/* A lead that is a bare word needs punctuation behind it, as in host='x' or --project x. */
+static const char *behind_lead(const char *text, const char *at, const char *lead)
+{
+	const char *rest = at + strlen(lead);
+	size_t gap = strspn(rest, " =:'\",");
+
+	if (!made_of(lead, LOWER "_") || (at > text && at[-1] == '-' && gap))
+		return made_of(lead, LOWER "_") ? rest + gap : rest;
+	if (!gap || *rest == ',' || (at > text && char_in(at[-1], LOWER)))
+		return "";
+	return memchr(rest, '=', gap) || char_in(rest[gap - 1], "'\":") ? rest + gap : "";
+}
+
+void aliases_learn(struct aliases *aliases, const char *text)
+{
+	foreach_array (lead, leads)
+		for (const char *at = text; (at = strstr(at, lead->lead)); at++)
+			if (!has_prefix(behind_lead(text, at, lead->lead), "0x"))
+				alias_for(aliases, lead->kind,
+				          name_at(behind_lead(text, at, lead->lead)));
+}

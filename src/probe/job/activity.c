@@ -1,0 +1,256 @@
+/* Compares one look at a job with the one before. It reads only /proc and the job's logs. */
+#include "probe/activity.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/deadline.h"
+#include "base/table.h"
+#include "logs/line.h"
+#include "probe/job.h"
+#include "probe/procfs.h"
+
+/* Logs, heartbeats and metrics stay below this many bytes a second. */
+#define QUIET_RATE (16 * KIB)
+/* Fetching weights from the chips takes memory at more than this many bytes a second. */
+#define FETCH_RATE (4 * MIB)
+#define LOG_TAIL (16 * KIB)
+
+/* A regular file that is open for writing, or a socket. */
+struct outlet {
+	const char *target, *path;
+	long bytes;       /* the file's size or what the socket has sent; UNSEEN if not known */
+	bool is_standard; /* it is standard output or standard error */
+	bool is_log, is_new;
+};
+
+struct sample {
+	struct pool pool;
+	double clock;
+	long cpu_ticks, written, writes, stored, resident, network;
+	bool blind, in_kernel, prints_unread;
+	struct LIST_OF(struct outlet) outlets;
+	struct table by_target;
+};
+
+struct watch {
+	long pid;
+	struct sample samples[2];
+	size_t looks;
+	double usual_writes; /* a second, over its life before the watch */
+	bool announced_save;
+};
+
+static bool is_socket(const struct outlet *outlet)
+{
+	return has_prefix(outlet->target, "socket:[");
+}
+
+static void add_outlet(struct sample *sample, long pid, const struct descriptor *descriptor)
+{
+	struct outlet outlet = {
+		descriptor->target, format("%s/fd/%ld", proc_live_dir(pid), descriptor->number),
+		UNSEEN, .is_standard = descriptor->number == 1 || descriptor->number == 2
+	};
+	struct statx file;
+	struct stat link;
+	/* Without AT_STATX_DONT_SYNC a stalled mount would block this call. */
+	bool is_file = *outlet.target == '/' && !has_prefix(outlet.target, "/dev/shm/") &&
+	               !has_prefix(outlet.target, "/memfd:") && lstat(outlet.path, &link) == 0 &&
+	               link.st_mode & S_IWUSR &&
+	               statx(AT_FDCWD, outlet.path, AT_STATX_DONT_SYNC, STATX_SIZE | STATX_TYPE,
+	                     &file) == 0 &&
+	               S_ISREG(file.stx_mode);
+
+	sample->prints_unread |= outlet.is_standard && !is_file;
+	outlet.bytes = is_file ? (long)file.stx_size : UNSEEN;
+	if ((is_file || is_socket(&outlet)) &&
+	    !table_find(&sample->by_target, outlet.target, strlen(outlet.target))) {
+		table_put(&sample->by_target, outlet.target, outlet.target);
+		*list_add(&sample->outlets) = outlet;
+	}
+}
+
+static void add_process(struct sample *sample, long pid)
+{
+	const char *io = fs_text(proc_path(pid, "io"), KIB);
+	struct descriptors descriptors = proc_descriptors(pid);
+	struct numbers threads;
+	struct proc_stat stat;
+
+	if (proc_read_stat(pid, &stat) < 0 || (stat.state == 'Z' && stat.threads < 2))
+		return;
+	sample->blind |= !*io;
+	sample->cpu_ticks += stat.cpu_ticks;
+	sample->written += proc_number(io, "wchar:", 0, 10);
+	sample->writes += proc_number(io, "syscw:", 0, 10);
+	sample->stored += proc_number(io, "write_bytes:", 0, 10);
+	sample->resident +=
+		KIB * proc_number(fs_text(proc_path(pid, "status"), 4 * KIB), "VmRSS:", 0, 10);
+	foreach (descriptor, descriptors)
+		add_outlet(sample, pid, descriptor);
+	proc_list(proc_path(pid, "task"), &threads);
+	foreach (thread, threads)
+		sample->in_kernel |= proc_read_stat(*thread, &stat) == 0 && stat.state == 'D';
+}
+
+/* All that the network namespace of `pid` has sent. */
+static long network_bytes(long pid)
+{
+	enum { BYTES_SENT = 8 };
+	struct strings rows = str_words(fs_text(proc_path(pid, "net/dev"), MIB), "\n");
+	long sum = 0;
+
+	foreach (row, rows)
+		sum += contains(*row, ":") ? proc_number(strchr(*row, ':'), ":", BYTES_SENT, 10)
+		                           : 0;
+	return sum;
+}
+
+static void measure_sockets(struct sample *sample, long pid)
+{
+	struct numbers inodes = { 0 };
+	bool measured = false;
+
+	foreach (outlet, sample->outlets)
+		if (is_socket(outlet))
+			numbers_add(
+				&inodes,
+				parse_number(str_until(strchr(outlet->target, '[') + 1, "]"), 10));
+
+	const long *sent = tcp_bytes_sent(inodes).items;
+
+	foreach (outlet, sample->outlets) {
+		if (is_socket(outlet)) {
+			outlet->bytes = *sent++;
+			measured |= outlet->bytes != UNSEEN;
+		}
+	}
+	/* The kernel does not show the sockets of a container that has its own network. */
+	sample->network = inodes.len && !measured ? network_bytes(pid) : UNSEEN;
+}
+
+static struct sample *take_sample(struct watch *watch)
+{
+	struct sample *sample = &watch->samples[watch->looks++ % 2];
+
+	pool_clear(&sample->pool);
+	*sample = (struct sample){ .clock = clock_now() };
+
+	struct pool *outer = pool_use(&sample->pool);
+	struct numbers family = proc_descendants(watch->pid);
+
+	foreach (pid, family)
+		add_process(sample, *pid);
+	measure_sockets(sample, watch->pid);
+	foreach (outlet, sample->outlets)
+		table_put(&sample->by_target, outlet->target, outlet);
+	pool_use(outer);
+	return sample;
+}
+
+struct watch *watch_start(long pid)
+{
+	struct watch *watch = pool_alloc(sizeof(*watch));
+	struct process process = { 0 };
+
+	watch->pid = pid;
+	proc_describe(pid, &process);
+	watch->usual_writes =
+		(double)take_sample(watch)->writes /
+		(double)(time(NULL) > process.started ? time(NULL) - process.started : 1);
+	return watch;
+}
+
+void watch_stop(struct watch *watch)
+{
+	foreach_array (sample, watch->samples)
+		pool_clear(&sample->pool);
+}
+
+static bool mentions(const char *line, const char *words)
+{
+	struct strings each = str_words(words, " ");
+
+	foreach (word, each)
+		if (strcasestr(line, *word))
+			return true;
+	return false;
+}
+
+/* Reads what a file gained since it had `from` bytes, and returns whether that is a log's text. */
+static bool read_log(struct watch *watch, const struct outlet *file, long from,
+                     struct activity *seen)
+{
+	CLEANUP(fs_close) int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	long len = file->bytes - from < LOG_TAIL ? file->bytes - from : LOG_TAIL;
+	char *text = pool_alloc((size_t)len + 1);
+	bool has_step = false;
+
+	if (pread(fd, text, (size_t)len, file->bytes - len) != len || strlen(text) != (size_t)len)
+		return false;
+
+	struct strings lines = str_words(text, "\r\n");
+
+	foreach (line, lines) {
+		if (mentions(*line, "saving save checkpoint ckpt upload"))
+			watch->announced_save = !mentions(*line, "saved finished done complete");
+		else
+			has_step |= line_read(*line, false).kind == LINE_PROGRESS;
+	}
+	seen->logged_a_step |= has_step;
+	return has_step || file->is_standard;
+}
+
+/* Returns the bytes that went to logs, and adds those that went elsewhere to `*data`. */
+static long compare_outlets(struct watch *watch, const struct sample *before, struct sample *now,
+                            long *data, struct activity *seen)
+{
+	long logged = 0;
+
+	foreach (outlet, now->outlets) {
+		const struct outlet *old =
+			table_find(&before->by_target, outlet->target, strlen(outlet->target));
+		long from = old && old->bytes != UNSEEN ? old->bytes : 0;
+		long growth = outlet->bytes > from ? outlet->bytes - from : 0;
+
+		outlet->is_new = !old || old->is_new;
+		outlet->is_log =
+			(growth && !is_socket(outlet) && read_log(watch, outlet, from, seen)) ||
+			(old && old->is_log);
+		*(outlet->is_log ? &logged : data) += growth;
+		/* A save can stall. So a new outlet counts while it is open, unless it is harmless.
+		 */
+		seen->may_be_saving |=
+			outlet->is_new && !outlet->is_log &&
+			(!is_socket(outlet) || outlet->bytes == UNSEEN || outlet->bytes > MIB);
+	}
+	return logged;
+}
+
+struct activity watch_look(struct watch *watch)
+{
+	const struct sample *before = &watch->samples[(watch->looks + 1) % 2];
+	struct sample *now = take_sample(watch);
+	struct pool *outer = pool_use(&now->pool);
+	struct activity seen = { 0 };
+	double seconds = now->clock - before->clock;
+	long quiet = (long)(seconds * QUIET_RATE), data = 0;
+	long logged = compare_outlets(watch, before, now, &data, &seen);
+	double writes = (double)(now->writes - before->writes) / seconds;
+
+	pool_use(outer);
+	seen.writes_data = data > quiet || now->stored - before->stored - 2 * logged > 4 * quiet;
+	seen.may_be_saving |=
+		seen.writes_data || watch->announced_save || now->blind || now->in_kernel ||
+		now->written - before->written - logged > quiet ||
+		(before->network != UNSEEN && now->network - before->network > quiet) ||
+		now->resident - before->resident > (long)(seconds * FETCH_RATE);
+	seen.printed = writes > 0;
+	seen.prints_as_ever = seen.printed && now->prints_unread && !logged &&
+	                      now->cpu_ticks > before->cpu_ticks &&
+	                      writes < 8 * watch->usual_writes + 1;
+	return seen;
+}
