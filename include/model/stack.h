@@ -3,8 +3,6 @@
 
 #include "model/model.h"
 
-extern const char *const libtpu_names[2];
-
 /* The distribution that stands for a framework, or NULL. */
 const struct package *framework_package(const struct model *m, unsigned framework);
 /* "" if the package is missing or its version unknown. */

@@ -12,11 +12,13 @@
 #define JOINTS "/+-_~.%\r\n"
 
 enum {
+	WORD_MIN = 3,
+	DIGEST_MIN = 7,
 	RUN_MIN = 16,
 	HEX_MIN = 20,
 	NUMBER_MAX = 20,
 	PIECE_MIN = 12,
-	ODDNESS_OF_KEY = 18,
+	ODDNESS_OF_KEY = 16,
 	PREFIXED_MIN = 12
 };
 
@@ -59,11 +61,12 @@ static const char *const key_prefixes[] = {
 };
 
 /* Hexadecimal digits behind one of these are a commit or a checksum. */
-static const char *const digest_leads[] = { "commit",    "revision",    "rev",      "sha",
-	                                    "sha1",      "sha256",      "md5",      "checksum",
-	                                    "digest",    "fingerprint", "blob",     "tree",
-	                                    "resolve",   "buildid",     "build id", "commit hash",
-	                                    "commit id", "commit_hash" };
+static const char *const digest_leads[] = {
+	"commit",    "revision",   "rev",      "sha",         "sha1",       "sha256",
+	"md5",       "checksum",   "digest",   "fingerprint", "blob",       "tree",
+	"resolve",   "buildid",    "build id", "commit hash", "graph hash", "computation hash",
+	"commit id", "commit_hash"
+};
 /* Tools name what they keep in these folders by its hash, and a fix may have to print that path. */
 static const char *const hashed_folders[] = { "/.cache/",         "/nix/store/", "-packages/",
 	                                      "/virtualenvs/",    "/snapshots/", "/_bazel_",
@@ -102,10 +105,19 @@ static struct run run_at(const char *text)
 	return run;
 }
 
+/* A few random letters can look like a word, so a short one must be flawless. */
 static bool is_word(struct run run)
 {
-	return run.len > 2 && !run.digits && !(run.lower && run.upper && run.len < RUN_MIN / 2) &&
-	       2 * run.oddness < 1 - (long)run.len;
+	const char *end = run.start + run.len;
+	struct run next = run_at(run.len == WORD_MIN && char_in(*end, JOINTS) ? end + 1 : "");
+
+	if (run.len < WORD_MIN || run.digits || *end == '+' ||
+	    (next.lower && next.upper && next.oddness > 0))
+		return false;
+	if (run.len < 2 * (size_t)WORD_MIN)
+		return run.oddness == 1 - (long)run.len && !run.upper &&
+		       (run.len > WORD_MIN || islower((unsigned char)*run.start));
+	return 2 * run.oddness < 1 - (long)run.len;
 }
 
 static bool is_digest(const char *text, struct run run)
@@ -113,7 +125,8 @@ static bool is_digest(const char *text, struct run run)
 	const char *end = run.start;
 	size_t lead = has_prefix(run.start, "git") ? 3 : *run.start == 'g';
 
-	if (strspn(run.start + lead, HEX_DIGITS) != run.len - lead || end == text)
+	if (strspn(run.start + lead, HEX_DIGITS) != run.len - lead || run.len < DIGEST_MIN ||
+	    end == text)
 		return false;
 	if (end[-1] == '+' || (end[-1] == '@' && run.len == 40))
 		return true;
@@ -195,7 +208,7 @@ static const char *mark_stretch(struct marks *marks, const char *start)
 	              pieces >= PIECE_MIN / 2 && (size_t)(end - start + (long)padding) % 4 == 0;
 
 	if (opaque || padded ||
-	    (oddness >= ODDNESS_OF_KEY && pieces >= RUN_MIN && end - start > RUN_MIN &&
+	    (oddness >= ODDNESS_OF_KEY && pieces >= PIECE_MIN && end - start >= RUN_MIN &&
 	     run_at(start).len < (size_t)(end - start)))
 		mark_secret(marks, start,
 		            (size_t)(end - start) + (char_in(end[padding], ALNUM) ? 0 : padding));

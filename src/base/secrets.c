@@ -271,6 +271,9 @@ static const char *mark_behind_word(struct marks *marks, const char *at,
 		return mark_value(marks, rest + 1, BLANKS QUOTES);
 	/* What follows "/etc/passwd:" is a message, and no value. */
 	value = before == '/' && *rest != '=' ? NULL : value_behind(word, rest);
+	/* JAX's coordinator stores its values under keys such as cpu:local_topology/cpu/1. */
+	if (value && streq(word, "key") && *rest == ':' && value[strspn(value, LOWER "_:")] == '/')
+		return rest;
 	if (before == '<' && *rest == '>' && names_secret(word) && rest[1 + strcspn(rest + 1, "<")])
 		return mark_value(marks, rest + 1, "<");
 	return value && names_secret(word) ? mark_named_value(marks, word, value, before) : rest;

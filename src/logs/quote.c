@@ -33,12 +33,12 @@ static bool shares_prefix(const char *line, const char *piece)
 	return char_in(*line, "([" DIGITS) && strncmp(line, piece, 4) == 0;
 }
 
-static const char *one_line(const char *line, const char *start, const char *end, const char *joint)
+static const char *one_line(const char *line, const char *text, const char *joint)
 {
-	struct strings pieces = str_words(str_slice(start, (size_t)(end - start)), "\r\n");
+	struct strings pieces = str_words(text, "\r\n");
 
 	foreach (piece, pieces) {
-		if (start > line && shares_prefix(line, *piece))
+		if ((piece > pieces.items || *joint) && shares_prefix(line, *piece))
 			*piece = has_prefix(line, str_trim(*piece)) ? "" : line_strip(*piece).body;
 		*piece = str_trim(*piece + strspn(*piece, "> "));
 	}
@@ -50,7 +50,11 @@ static const char *shown_text(const char *line, const char *start, const char *e
 {
 	size_t tail = strcspn(end, "\r\n");
 	const char *before = scrub(str_slice(line, (size_t)(start - line)));
-	const char *rest = one_line(line, start, end + (tail < TAIL_MAX ? tail : TAIL_MAX), " ");
+	const char *rest =
+		one_line(line,
+	                 scrub(str_slice(start, (size_t)(end - start) +
+	                                                (tail < TAIL_MAX ? tail : TAIL_MAX))),
+	                 " ");
 	size_t len = strlen(before);
 
 	if (len > SHOWN_BEFORE)
@@ -75,11 +79,18 @@ void quote_match(struct log_hit *hit, const char *line, const char *start,
 {
 	hit->level = line_strip(str_slice(line, strcspn(line, "\r\n"))).level;
 	hit->text = shown_text(line, start, match->end);
+	const char *whole = str_slice(
+		line,
+		(size_t)(match->end - line) +
+			strcspn(str_slice(match->end, strnlen(match->end, TAIL_MAX)), "\r\n"));
+
 	for (size_t i = 0; i < match->count; i++) {
 		const struct capture *capture = &match->captures[i];
 		const char *name = str_until(capture->name, "}#*");
-		const char *value = one_line(line, capture->start, capture->end,
-		                             capture->name[strlen(name)] == '*' ? " " : "");
+		const char *value = scrub_part(whole, whole + (capture->start - line),
+		                               whole + (capture->end - line));
+
+		value = one_line(line, value, capture->name[strlen(name)] == '*' ? " " : "");
 
 		*list_add(&hit->values) =
 			(struct variable){ name, text_shorten(scrub(without_closing_quote(value)),

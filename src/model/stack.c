@@ -2,7 +2,7 @@
 
 #include "pep/version.h"
 
-const char *const libtpu_names[2] = { "libtpu", "libtpu-nightly" };
+static const char *const libtpu_names[] = { "libtpu", "libtpu-nightly" };
 
 const char *version_of(const struct model *m, const char *package)
 {
