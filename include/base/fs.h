@@ -38,9 +38,6 @@ int fs_list(const char *path, struct strings *names);
 /* The same, where a missing directory is just empty. */
 struct strings fs_names(const char *path);
 
-/* The paths of the regular files in a folder and its subfolders, but for hidden ones. */
-struct strings fs_files_under(const char *path);
-
 /* Returns a descriptor for reading, or a negative errno. */
 int fs_open(const char *path);
 /* The same for a file that the user names, which may be a pipe; "-" is standard input. */

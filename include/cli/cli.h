@@ -134,7 +134,8 @@ struct probe_request request_for(const struct invocation *call, enum probe_set s
 /* The job itself, as opposed to its forked workers. UNSEEN if no holder is seen. */
 long oldest_holder(const struct model *m);
 /* These two return 0 or EXIT_USAGE, and take "-" for standard input. */
-int read_logs(struct facts *facts, struct strings paths);
+/* `results`, unless it is NULL, is set to the part of the text that may hold a saved result. */
+int read_logs(struct facts *facts, struct strings paths, const char **results);
 int read_saved(const char *path, struct saved *saved);
 /* Lets the options that were given replace those of a saved result. */
 void override_criteria(const struct invocation *call, struct criteria *criteria);

@@ -27,3 +27,8 @@ static inline bool is_error(const struct finding *f)
 {
 	return f->severity == SEV_ERROR;
 }
+
+/* Adds the notes on what a log leaves open. */
+void note_story(struct result *r, const struct log_facts *log);
+/* Returns the conclusion for a log that has no diagnosis, and does not prove a finish. */
+const char *unproven_finish(const struct log_facts *log);

@@ -307,6 +307,8 @@ enum log_place {
 	PLACE_UNSTATED,     /* in a result of release 0.1.0 */
 	PLACE_BEFORE_START, /* the TPU's devices were listed after it */
 	PLACE_OUTLIVED,
+	PLACE_ELSEWHERE, /* in the ending of another writer or test than the one that failed first
+	                  */
 	PLACE_BEFORE_ENDING, /* or in a log that has none */
 	PLACE_AFTER_ENDING,
 	PLACE_IN_ENDING,
@@ -347,6 +349,22 @@ struct ending {
 	long time;      /* seconds since midnight, by the nearest timestamp */
 	long oom_kills; /* that hit the command or its control group; only `run` knows that */
 	struct strings traceback;
+	const char *writer; /* such as "rank1"; "" for the source itself */
+	const char *test;   /* the test of pytest's that it ended */
+	bool is_known;      /* it holds a known message */
+};
+
+/* The last line of a writer that has neither failed nor finished. */
+struct stop {
+	const char *source, *writer;
+	long line;
+	const char *text;
+	long step, time;
+	bool had_progress;
+};
+
+struct unread {
+	const char *source, *reason;
 };
 
 struct log_facts {
@@ -355,12 +373,18 @@ struct log_facts {
 	long modified;
 	bool about_tpu;      /* it names a TPU or one of the frameworks somewhere */
 	bool names_packages; /* it has the path of some installed package */
-	/* These three are by its last part. */
+	/* These three are by the lines since the failed writer's last progress. */
 	enum framework framework;
 	const char *python;
 	bool serving;
 	struct LIST_OF(struct log_hit) hits;
 	struct ending ending;
+	long writers;
+	bool has_finish; /* some writer finished; log_proves_finish() says whether the run did */
+	long final_step; /* the furthest that such a writer got */
+	struct stop stop;
+	struct LIST_OF(struct unread) unread; /* the first few */
+	long unread_count;
 };
 
 enum trial_outcome {
@@ -494,7 +518,7 @@ struct criteria {
 
 /* In the order of enum section. */
 extern const struct record_type facts_type;
-extern const struct record_type criteria_type, outcome_type, log_hit_type, ending_type;
+extern const struct record_type criteria_type, outcome_type, log_hit_type, log_type, ending_type;
 /* The names of the values of some enums. */
 extern const struct strings framework_choices, scope_choices, fail_on_choices, python_kinds,
 	probe_statuses;
@@ -533,11 +557,9 @@ const struct package *facts_package(const struct facts *facts, const char *name)
 const struct node *facts_node(const struct facts *facts, const char *path);
 const struct command *facts_command(const struct facts *facts, long pid);
 
-/* Adds one more file's findings, as copies. Of two endings, a run's own and then the earlier stays.
- */
-void log_merge(struct log_facts *log, const struct log_facts *more);
-/* Lets the wait status of the command that wrote the log correct its ending. */
-void log_add_status(struct log_facts *log, int status, long oom_kills);
+/* Whether this ending, and not the other, is the one that the rest follow from. */
+bool ending_precedes(const struct ending *ending, const struct ending *other);
+bool log_proves_finish(const struct log_facts *log);
 /* Whether the run failed, and not just because a child or a peer did. */
 bool ending_is_own(const struct ending *ending);
 /* For times of day that are less than twelve hours apart. */

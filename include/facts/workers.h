@@ -50,8 +50,8 @@ struct worker {
 	bool incomplete, own_environment, lost_peer, has_error;
 	/* Of a log whose failure is its own: in words with its place, and as it was printed. */
 	const char *ending, *exception;
-	const struct rule *cause; /* of that failure, if it is known */
-	long ended_at;
+	const struct rule *cause;            /* of that failure, if it is known */
+	const struct ending *failure;        /* serves only to tell which came first */
 	struct numbers blames;               /* the workers that its log names as dead */
 	const char *settings[SETTING_COUNT]; /* NULL where unseen */
 	/* What runs on the chips; NULL if they are free, and "" if that is hidden. */

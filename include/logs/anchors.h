@@ -1,5 +1,7 @@
-/* Finding the few places in a text where some pattern may start. */
+/* Finding the few places in a line where some pattern may start. */
 #pragma once
+
+#include <stdint.h>
 
 #include "logs/message.h"
 
@@ -8,17 +10,18 @@ struct anchor {
 	const struct message *message; /* NULL for one that only shows what the log is about */
 	bool names_package;
 	size_t index, literals;
-	uint64_t first, second,
-		second_mask;       /* its first significant characters, ANCHOR_LEN in each */
+	/* Its first significant characters, ANCHOR_LEN in each, with every digit as 0. */
+	uint64_t first, second, second_mask;
 	const struct anchor *next; /* with the same hash, and no more literals */
 };
 
 /* Builds the index on the first call, and returns the number of anchors. */
 size_t anchors_index(struct messages known);
-const struct anchor *anchor_at(size_t index);
 
-/* Returns whether the anchor's pattern matches at `at`. If so, no shorter one is tried there. */
+/*
+ * It is called for each anchor that fits at `at`, the longest first, until it returns true.
+ * `anchor` is NULL where the text ends within what may be the start of one.
+ */
 typedef bool anchor_fn(void *context, const struct anchor *anchor, const char *at);
-/* Visits the places from `start` up to `end`. The text goes on to `limit`. */
-void anchors_visit(const char *start, const char *end, const char *limit, anchor_fn *visit,
-                   void *context);
+/* Visits the starts of words in the first `len` bytes of a text, which ends in NUL. */
+void anchors_visit(const char *text, size_t len, anchor_fn *visit, void *context);

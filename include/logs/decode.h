@@ -18,25 +18,13 @@ const char *transcoder_start(struct transcoder *transcoder, const char *bytes, s
 /* Appends UTF-8. */
 void transcode(struct transcoder *transcoder, const char *bytes, size_t len, struct buf *out);
 
-/* Blanks the source cells of a saved notebook, so that only its outputs are read. */
-struct notebook_filter {
-	bool in_string, escaped, after_key, in_source;
-	size_t key_len, depth;
-};
-
-bool looks_like_notebook(const char *text, size_t len);
-void notebook_blank_sources(struct notebook_filter *filter, char *text, size_t len);
-
-/* The longest escape that strip_markup() needs to see whole. */
-enum { MARKUP_MAX = 256 };
+#define MARKUP_STARTS "\x1b\\&"
 
 /*
- * Appends `text` without terminal codes and NUL bytes, and with the escapes of JSON, Python and
- * HTML resolved. An escaped line break becomes "\r", which does not count as a line of the file.
- * Unless `last`, it may stop short of an escape at the end. Returns the bytes used. `text` ends in
- * NUL.
+ * Takes out terminal codes, resolves the escapes of Python and HTML, and returns the new length. An
+ * escaped line break becomes "\r", which does not count as a line of the file.
  */
-size_t strip_markup(const char *text, size_t len, bool last, struct buf *out);
+size_t strip_markup(char *text);
 
 /* A whole small file as text, without a byte order mark. Each returns NULL, or what is wrong. */
 const char *decode_whole(const char *bytes, size_t len, const char **text);

@@ -1,38 +1,74 @@
 /* What one line of a log is, behind whatever launchers and loggers put before it. */
 #pragma once
 
+#include <stdint.h>
+
 #include "facts/facts.h"
 
 enum line_kind {
 	LINE_PLAIN,
-	/* The parts of a traceback. */
+	/* These are the parts of a traceback. */
 	LINE_TRACEBACK,
 	LINE_FRAME,
 	LINE_CHAIN,   /* it joins two tracebacks */
 	LINE_IGNORED, /* the next traceback is one that Python itself ignored */
-	/* Failures. */
+	LINE_THREAD,  /* the next traceback is a thread's, and need not end the program */
+	LINE_NAMED,   /* "Word: text", which is an exception if frames came before it */
+	/* These are failures. */
 	LINE_EXCEPTION,
 	LINE_FATAL,
 	LINE_SIGNAL,
 	LINE_LAUNCHER,
 	LINE_ERROR, /* an error that need not end anything */
-	/* Signs of life. */
+	/* These are signs of life. */
 	LINE_RETRY,
+	LINE_RESTART,
+	LINE_TOTAL, /* it says how many steps are planned */
 	LINE_PROGRESS,
-	LINE_STARTED, /* the TPU's devices are listed */
-	LINE_COMPLETED,
+	LINE_STARTED, /* the TPU's devices are listed, or a server is up */
+	LINE_FINISH,
+	LINE_SUCCESS, /* a launcher reports exit status 0 */
 };
 
+/* What the words of a line show. */
+enum sign {
+	SIGN_TPU = 1 << 0,
+	SIGN_JAX = 1 << 1,
+	SIGN_TORCH = 1 << 2,
+	SIGN_SERVING = 1 << 3,
+	SIGN_ECHO = 1 << 4, /* a failure here reports that of a child, a peer or an earlier line */
+	SIGN_AT_EXIT = 1 << 5,
+	SIGN_TROUBLE =
+		1 << 6, /* a step that is named here did not go well, or is only being saved */
+	SIGN_TRAINING = 1 << 7,
+	SIGN_EVALUATION = 1 << 8,
+	SIGN_UNFINISHED = 1 << 9, /* talk of a finish here is about a part, or about the future */
+	SIGN_VARIES = 1 << 10,    /* other digits would make it another kind of line */
+};
+
+struct label {
+	uint16_t start, len;
+};
+
+/* Places are offsets, so that one description serves all lines that differ only in their digits. */
 struct line {
-	const char *body; /* behind the prefixes */
-	enum log_level level;
-	enum line_kind kind;
-	bool echo;   /* such a failure usually reports another one */
-	long signal; /* UNSEEN unless it names one */
-	long time;   /* seconds since midnight, or UNSEEN */
+	uint16_t body, indent;
+	struct label host, process;
+	uint16_t time, step, epoch, python; /* the offset behind which that number stands, or 0 */
+	uint16_t signs;
+	uint8_t kind, level, levels; /* `level` is the innermost, and `levels` counts them */
+	uint8_t signal;
 };
 
-/* Finds the body, the level and the time. Like line_read(), it allocates nothing. */
+/* Finds the prefixes, and what they hold. Like line_read(), it allocates nothing. */
 struct line line_strip(const char *text);
-/* `in_traceback` says that frames came last, so that any class's name is an exception. */
-struct line line_read(const char *text, bool in_traceback);
+struct line line_read(const char *text);
+/* Returns the length of a progress bar that another writer has continued, or 0. */
+size_t glued_bar_length(const char *text);
+
+/* Returns the number that stands at an offset of a line, or UNSEEN if that offset is 0. */
+long line_number_at(const char *text, size_t offset);
+/* Returns the total behind that number, as in "59/60", or UNSEEN. */
+long line_total_at(const char *text, size_t offset);
+/* Returns the seconds since midnight, or UNSEEN. */
+long line_time(const char *text, const struct line *line);

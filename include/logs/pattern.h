@@ -15,7 +15,8 @@ struct match {
 	const char *end;
 	struct capture captures[CAPTURES_MAX];
 	size_t count;
-	size_t cost; /* in characters compared, whether it matched or not */
+	size_t cost;  /* in characters compared, whether it matched or not */
+	bool ran_out; /* it failed at the end of the text, so more text could make it match */
 };
 
 /* For each byte, its lower case, or 0 if matching passes over it. */

@@ -7,12 +7,15 @@
 
 #include "wrap/transcript.h"
 
+enum { OUT, ERR, STREAMS };
+
 struct channel {
 	int entry;   /* what the command writes to in place of the stream, or -1 */
 	int control; /* to the relay, or -1. It answers a byte once it has caught up. */
 	int file;    /* for reading a file that was handed over, or -1 */
 	long start;  /* of the command's part of that file */
+	struct transcript *transcript; /* of what is relayed, or NULL */
 };
 
 /* A stream that cannot be relayed is handed over too. */
-struct channel channel_open(int stream, struct transcript *transcript);
+struct channel channel_open(int stream);

@@ -1,15 +1,20 @@
-/* The start and the end of a command's output, in memory that the relaying processes share. */
+/* The newest output of one stream, in memory that its relay shares with the analyst. */
 #pragma once
+
+#include <stddef.h>
 
 #include "base/str.h"
 
 struct transcript;
 
-/* NULL if there is no memory for one. */
+/* Returns NULL if there is no memory for one. */
 struct transcript *transcript_new(void);
-/* `writer` tells the streams apart, so that their unfinished lines are not joined. */
-void transcript_add(struct transcript *transcript, int writer, const char *bytes, size_t len);
+/* Only one process may call this. It never waits, and overwrites the oldest bytes. */
+void transcript_add(struct transcript *transcript, const char *bytes, size_t len);
+/* Returns how many bytes have been added. A NULL transcript has none. */
 size_t transcript_size(const struct transcript *transcript);
-/* These append the start, and with `with_end` the end too. They return whether that was all. */
-bool transcript_read(const struct transcript *transcript, bool with_end, struct buf *out);
-bool transcript_read_file(int fd, long start, bool with_end, struct buf *out);
+/*
+ * Appends some of the bytes from `*at` up to `end`, and moves `*at` past them. If they have been
+ * overwritten, it appends nothing, moves `*at` to bytes that are still there, and returns false.
+ */
+bool transcript_read(const struct transcript *transcript, size_t *at, size_t end, struct buf *out);

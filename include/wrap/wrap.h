@@ -1,12 +1,14 @@
 /*
- * Running a command as if tpudoctor were not in between, while keeping the start and the end of its
- * output. docs/fixing.md lists the differences that remain.
+ * Running a command as if tpudoctor were not in between, while its output is read.
+ * docs/fixing.md lists the differences that remain.
  */
 #pragma once
 
 #include <signal.h>
 
 #include "base/str.h"
+#include "facts/facts.h"
+#include "logs/message.h"
 
 struct wrapping {
 	struct strings argv;
@@ -16,14 +18,17 @@ struct wrapping {
 	void (*on_stall)(const void *context, long pid);
 	const void *context;
 	double stall;
+	struct messages known;
 };
 
 struct wrapped {
 	long pid;
 	int status;
-	struct buf output; /* as text */
-	bool whole;        /* nothing was left out between its start and its end */
+	struct log_facts
+		*log; /* The caller gives an empty one, and the command's output fills it. */
 };
 
+/* Whether a wait status shows that the user, or the reader of a pipe, wanted the command to end. */
+bool ended_on_request(int status);
 /* Returns 0, or a negative errno if the command could not be started. */
 int wrap_command(const struct wrapping *wrapping, struct wrapped *wrapped);

@@ -22,7 +22,8 @@ static const char known_words[] =
 	"mamba micromamba pyenv asdf shims versions uv pixi poetry pip dynload zip egg whl cell in "
 	"module "
 	"pipe socket fuse gcsfuse pts jit wait sleep step load batch string frozen main train test "
-	"gcloud kubectl compute exec namespace zone project batchmode yes connecttimeout "
+	"rank pid ip gcloud kubectl compute exec namespace zone project batchmode yes "
+        "connecttimeout "
 	"tests init utils model models job task replica device core loss tokens sec tflop it ms "
 	/* the frameworks */
 	"tpu tpus tpuvm cpu gpu cuda rocm jax jaxlib libtpu nightly torch pytorch xla xlac xrt "

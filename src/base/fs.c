@@ -293,25 +293,3 @@ int write_all(int fd, const char *bytes, size_t len)
 	}
 	return 0;
 }
-
-struct strings fs_files_under(const char *path)
-{
-	struct strings dirs = STRINGS(path), files = { 0 };
-	struct stat status;
-
-	for (size_t i = 0; i < dirs.len; i++) {
-		struct strings names = fs_names(dirs.items[i]);
-
-		foreach (name, names) {
-			const char *entry = path_join(dirs.items[i], *name);
-
-			/* A link to a folder could lead in a circle. */
-			if (**name != '.' && fs_lstat(entry, &status) == 0 &&
-			    S_ISDIR(status.st_mode))
-				strings_add(&dirs, entry);
-			else if (**name != '.' && fs_is_file(entry))
-				strings_add(&files, entry);
-		}
-	}
-	return files;
-}

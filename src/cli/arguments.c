@@ -100,6 +100,9 @@ static int set_option(struct invocation *call, const struct cli_option *option, 
 		                           : fail("--%s takes a whole number above 0, not '%s'.",
 		                                  option->name, value);
 	case OPT_TEXT:
+		if (streq(option->name, "from") && call->from)
+			return fail(
+				"--from takes one result. To compare two, run `tpudoctor diff`.");
 		*(const char **)member = value;
 		return 0;
 	case OPT_CHOICE:

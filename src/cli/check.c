@@ -23,6 +23,16 @@ static void note_replay(struct invocation *call, const struct result *result,
 		                   now));
 }
 
+static int judge_saved(struct invocation *call, struct saved *saved)
+{
+	override_criteria(call, &saved->criteria);
+
+	const struct result *result = diagnose(saved->facts, &saved->criteria);
+
+	note_replay(call, result, saved);
+	return emit_result(call, result);
+}
+
 static int replay(struct invocation *call)
 {
 	struct saved saved;
@@ -32,16 +42,9 @@ static int replay(struct invocation *call)
 	if (read_saved(call->from, &saved))
 		return EXIT_USAGE;
 	if (call->logs.len)
-		record_reset(section_type(SEC_LOG), &saved.facts->log);
+		record_reset(&log_type, &saved.facts->log);
 	saved.criteria.redacted &= !call->logs.len;
-	if (read_logs(saved.facts, call->logs))
-		return EXIT_USAGE;
-	override_criteria(call, &saved.criteria);
-
-	const struct result *result = diagnose(saved.facts, &saved.criteria);
-
-	note_replay(call, result, &saved);
-	return emit_result(call, result);
+	return read_logs(saved.facts, call->logs, NULL) ? EXIT_USAGE : judge_saved(call, &saved);
 }
 
 /* `uv run` and its like use the project's environment, whether or not it is active. */
@@ -82,15 +85,53 @@ static int check(struct invocation *call)
 
 	struct facts *facts = call->no_host ? facts_new() : look_at_host(call, SET_START);
 
-	if (!facts || read_logs(facts, call->logs))
+	if (!facts || read_logs(facts, call->logs, NULL))
 		return EXIT_USAGE;
 	note_project(call, facts);
 	return emit_result(call, diagnose(facts, &call->criteria));
 }
 
+/*
+ * A report quotes its own log, so the text around it counts only where it can add something: an
+ * issue may paste a clean `check` beside the traceback, or a job may print one before it starts.
+ */
+static bool log_adds_to(const struct saved *saved, const struct log_facts *log)
+{
+	if (!log->ending.kind && !log->stop.had_progress && !log->has_finish && !log->unread.len)
+		return false;
+	return !facts_seen(saved->facts, SEC_LOG) || streq(saved->verdict, "ok") || log->files > 1;
+}
+
+static int explain_text(struct invocation *call)
+{
+	struct facts *facts = facts_new();
+	struct saved saved;
+	const char *results;
+
+	if (read_logs(facts, call->logs, &results))
+		return EXIT_USAGE;
+
+	const char *fault = contains(results, "\"probes") || contains(results, "\"verdict")
+	                            ? saved_from_text(results, &saved)
+	                            : "";
+
+	if (!is_empty(fault))
+		strings_add(&call->remarks, format("The text seems to hold a report of "
+		                                   "tpudoctor's, which was not replayed: it is %s.",
+		                                   fault));
+	if (fault)
+		return emit_result(call, diagnose(facts, &call->criteria));
+	if (log_adds_to(&saved, &facts->log)) {
+		saved.facts->log = facts->log;
+		saved.facts->outcomes[SEC_LOG] = facts->outcomes[SEC_LOG];
+		saved.facts->outcomes[SEC_TRIAL].status = PROBE_NOT_RUN;
+		saved.criteria.redacted = saved.criteria.watching = false;
+	}
+	return judge_saved(call, &saved);
+}
+
 static int explain(struct invocation *call)
 {
-	call->no_host = true;
 	call->logs = call->operands.len ? call->operands : STRINGS("-");
 	if (!call->operands.len && isatty(STDIN_FILENO)) {
 		if (!can_prompt(NULL))
@@ -98,7 +139,7 @@ static int explain(struct invocation *call)
 			            "use %%tpudoctor.");
 		tell("Paste the error or the log, then press Enter and Ctrl-D.");
 	}
-	return check(call);
+	return explain_text(call);
 }
 
 static int report(struct invocation *call)
@@ -141,7 +182,9 @@ const struct cli_command explain_command = {
 	.options = OUTPUT_OPTIONS RULE_OPTIONS "offline redact no-redact",
 	.formats = RESULT_FORMATS,
 	.summary = "diagnose an error message or a log, on any machine",
-	.details = "Reads the files, or standard input, and never looks at this host.",
+	.details = "Reads the files and folders, or standard input, and never looks at this host. "
+	           "If the text holds a report of tpudoctor's, that is replayed. The verdict is ok "
+	           "only if the log shows that the run finished.",
 	.examples = "tpudoctor explain train.log\nkubectl logs trainer-0 | tpudoctor explain",
 };
 

@@ -4,7 +4,7 @@
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
-#include "logs/scan.h"
+#include "logs/reader.h"
 #include "rules/catalogue.h"
 
 long oldest_holder(const struct model *m)
@@ -70,48 +70,40 @@ struct facts *look_at_host(const struct invocation *call, enum probe_set set)
 	return facts;
 }
 
-/* In a folder, what is no text log is passed over. */
-static int read_log(struct log_facts *log, const char *path, bool in_folder)
+static int read_paths(struct reader *reader, struct strings paths)
 {
-	CLEANUP(fs_close) int fd = fs_open_input(path);
-	const char *name = fs_input_name(path);
+	foreach (path, paths) {
+		const char *fault = reader_read_path(reader, *path), *name = fs_input_name(*path);
+		const char *error = fault ? after_prefix(fault, UNREADABLE) : NULL;
 
-	if (fd < 0)
-		return fail(
-			"cannot read %s: %s.%s", name, strerror(-fd),
-			contains(path, ": ")
-				? " To diagnose a message, run `tpudoctor explain` and paste it."
-				: "");
-
-	const char *refusal = scan_stream(catalogue_messages(), log, name, fd);
-
-	if (refusal && in_folder)
-		tell("tpudoctor: skipping %s, which is %s.", name, refusal);
-	return refusal && !in_folder ? fail("%s is %s.", name, refusal) : 0;
+		if (error)
+			return fail("cannot read %s: %s.%s", name, error,
+			            contains(*path, ": ") ? " To diagnose a message, run "
+			                                    "`tpudoctor explain` and paste it."
+			                                  : "");
+		if (fault)
+			return fail("%s is %s.", name, fault);
+	}
+	return 0;
 }
 
-static int read_folder(struct log_facts *log, const char *path)
-{
-	struct strings files = fs_files_under(path);
-
-	foreach (file, files)
-		if (read_log(log, *file, true))
-			return EXIT_USAGE;
-	return files.len ? 0 : fail("%s holds no file that can be read.", path);
-}
-
-int read_logs(struct facts *facts, struct strings paths)
+int read_logs(struct facts *facts, struct strings paths, const char **results)
 {
 	double start = clock_now();
 
-	foreach (path, paths)
-		if (fs_is_dir(*path) ? read_folder(&facts->log, *path)
-		                     : read_log(&facts->log, *path, false))
-			return EXIT_USAGE;
-	if (paths.len)
-		facts->outcomes[SEC_LOG] =
-			(struct outcome){ PROBE_OK, "", .ms = milliseconds(clock_now() - start) };
-	return 0;
+	if (!paths.len)
+		return 0;
+
+	struct reader *reader = reader_new(catalogue_messages(), &facts->log,
+	                                   (struct reader_hooks){ .show = show_status });
+	int code = read_paths(reader, paths);
+	const char *found = reader_finish(reader);
+
+	if (results)
+		*results = found;
+	facts->outcomes[SEC_LOG] =
+		(struct outcome){ PROBE_OK, "", .ms = milliseconds(clock_now() - start) };
+	return code;
 }
 
 int read_saved(const char *path, struct saved *saved)

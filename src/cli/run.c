@@ -9,7 +9,6 @@
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
-#include "logs/scan.h"
 #include "probe/command.h"
 #include "probe/deaths.h"
 #include "rules/catalogue.h"
@@ -41,22 +40,6 @@ static void write_report(const struct invocation *call, const struct result *res
 	               render_markdown(publish(result, !call->no_redact, call->remarks), &plain)) ==
 	            0)
 		tell("tpudoctor: wrote %s; " READ_BEFORE_POSTING, call->report);
-}
-
-static const struct log_facts *read_output(const struct wrapped *command, long oom_kills)
-{
-	struct log_facts *log = &facts_new()->log;
-	struct scanner *scanner = scanner_new(catalogue_messages(), log, "the command's output");
-
-	scanner_feed(scanner, command->output.data, command->output.len);
-	scanner_finish(scanner);
-	log_add_status(log, command->status, oom_kills);
-	if (!command->whole) {
-		log->ending.line = UNSEEN;
-		foreach (hit, log->hits)
-			hit->line = UNSEEN;
-	}
-	return log;
 }
 
 static void warn_of_cpu_run(const struct invocation *call, const struct log_facts *log)
@@ -108,14 +91,6 @@ static void diagnose_failure(const struct invocation *call, const struct log_fac
 		write_report(call, result);
 }
 
-static bool ended_on_request(int status)
-{
-	int code = child_exit_code(status);
-
-	return code == 128 + SIGINT || code == 128 + SIGTERM || code == 128 + SIGHUP ||
-	       code == 128 + SIGPIPE;
-}
-
 static void explain_stall(const void *context, long pid)
 {
 	struct invocation call = *(const struct invocation *)context;
@@ -152,8 +127,9 @@ static long oom_kills_behind(const struct wrapped *command, const struct outlook
 static int run_command_itself(const struct invocation *call, const struct outlook *outlook)
 {
 	struct wrapping wrapping = { call->operands, call->ignored_signals,
-		                     .keep_descriptors = call->output || call->report };
-	struct wrapped command;
+		                     .keep_descriptors = call->output || call->report,
+		                     .known = catalogue_messages() };
+	struct wrapped command = { .log = &facts_new()->log };
 	struct oom_counts before = oom_counts_now();
 
 	wrapping.on_stall = call->stall > 0 ? explain_stall : NULL;
@@ -166,14 +142,14 @@ static int run_command_itself(const struct invocation *call, const struct outloo
 		fail("cannot start %s: %s.", call->operands.items[0], strerror(-result));
 		return EXIT_REFUSED;
 	}
+	if (command.log->ending.signal == SIGKILL)
+		command.log->ending.oom_kills = oom_kills_behind(&command, outlook, before);
 	if (command.status == 0)
-		warn_of_cpu_run(call, read_output(&command, UNSEEN));
+		warn_of_cpu_run(call, command.log);
 	else if (is_for_people(call) && !call->report && !find_here(call->operands.items[0]))
 		hint_at_script(call->operands.items[0]);
 	else if (!ended_on_request(command.status))
-		diagnose_failure(call,
-		                 read_output(&command, oom_kills_behind(&command, outlook, before)),
-		                 command.status);
+		diagnose_failure(call, command.log, command.status);
 	return exit_as(command.status);
 }
 

@@ -27,7 +27,7 @@ static struct slice slice_for(const struct invocation *call)
 		                 .project = launcher->project,
 		                 .iap = launcher->iap,
 		                 .internal_ip = launcher->internal_ip },
-		               override,
+		               .override = override,
 		               .context = call,
 		               .redact = call->redact };
 }
@@ -37,6 +37,8 @@ static const struct result *diagnose_slice(const struct invocation *call, const 
 	struct facts *facts = facts_new();
 
 	facts->workers = slice->workers;
+	if (slice->workers.all.len && slice->workers.all.items[0].answer == ANSWER_LOG)
+		facts->log = slice->whole_log;
 	return diagnose(facts, &call->criteria);
 }
 
@@ -70,42 +72,37 @@ static struct strings check_arguments(const struct invocation *call)
 	return argv;
 }
 
-static int read_file(struct slice *slice, const char *path, bool shared)
-{
-	CLEANUP(fs_close) int fd = fs_open_input(path);
-	const char *name = fs_input_name(path);
-
-	if (fd < 0)
-		return fail("cannot read %s: %s.%s", name, strerror(-fd),
-		            made_of(path, ALNUM "-") ? " If that is a TPU's name, use --tpu NAME."
-		                                     : "");
-
-	const char *refusal = slice_take_stream(slice, name, fd, shared);
-
-	/* Among several, an unreadable file is one worker's trouble. */
-	if (refusal && !shared)
-		slice_source(slice, name)->failure = format("its file is %s", refusal);
-	return refusal && shared ? fail("%s is %s.", name, refusal) : 0;
-}
-
 static int read_operands(struct slice *slice, struct strings operands)
 {
-	struct strings paths = { 0 };
+	const char *first = operands.items[0];
+	struct strings names = fs_names(first);
+	struct reader *reader = slice_reader(slice, show_status);
+	int code = 0;
 
-	foreach (operand, operands) {
-		struct strings names = fs_names(*operand);
+	foreach (operand, operands)
+		strings_add(&slice->operands, path_dir(path_join(*operand, "file")));
+	slice->is_one_stream =
+		operands.len == 1 &&
+		(!names.len || (names.len == 1 && fs_is_file(path_join(first, names.items[0]))));
+	foreach (path, operands) {
+		const char *fault = code ? NULL : reader_read_path(reader, *path);
+		const char *error = fault ? after_prefix(fault, UNREADABLE) : NULL;
 
-		if (!fs_is_dir(*operand))
-			strings_add(&paths, *operand);
-		foreach (name, names)
-			if (**name != '.' && fs_is_file(path_join(*operand, *name)))
-				strings_add(&paths, path_join(*operand, *name));
+		if (error)
+			code = fail("cannot read %s: %s.%s", fs_input_name(*path), error,
+			            made_of(*path, ALNUM "-")
+			                    ? " If that is a TPU's name, use --tpu NAME."
+			                    : "");
+		else if (fault && operands.len == 1)
+			code = fail("%s is %s.", fs_input_name(*path), fault);
+		else if (fault)
+			reader_gap(reader, *path, fault);
 	}
-	foreach (path, paths)
-		if (read_file(slice, *path, paths.len == 1))
-			return EXIT_USAGE;
+	reader_finish(reader);
+	if (code)
+		return code;
 	slice_finish_intake(slice);
-	if (slice->workers.all.len >= WORKERS_MAX || slice->sources.len >= WORKERS_MAX)
+	if (slice->workers.all.len >= WORKERS_MAX || slice->senders.len >= WORKERS_MAX)
 		return fail("there are %d workers or more, which is past the limit.", WORKERS_MAX);
 	if (!slice->workers.all.len)
 		return fail("found no result of `tpudoctor check --json`, and no logs of several "

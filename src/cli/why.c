@@ -61,10 +61,11 @@ static int why(struct invocation *call)
 
 	if (facts->outcomes[SEC_JOB].status != PROBE_OK && facts->driver_log.sources.len &&
 	    !facts->last_run.still_running) {
-		log_merge(&facts->log, &facts->driver_log);
+		facts->log = facts->driver_log;
+		record_keep(&log_type, &facts->log);
 		facts->outcomes[SEC_LOG].status = PROBE_OK;
 	}
-	if (read_logs(facts, call->logs))
+	if (read_logs(facts, call->logs, NULL))
 		return EXIT_USAGE;
 	/* If the kernel has killed nothing since before the log's end, a SIGKILL was not its own.
 	 */

@@ -97,7 +97,8 @@ static enum role role_of(const struct model *m, struct citation c)
 {
 	if (citation_severity(c) != SEV_ERROR)
 		return ROLE_MINOR;
-	if (was_outlived(c) || trails_ending(m->ending, c))
+	if (was_outlived(c) || trails_ending(m->ending, c) ||
+	    (c.hit->place == PLACE_ELSEWHERE && !(c.rule->traits & MEANS_CPU_RUN)))
 		return ROLE_HISTORY;
 	/* A driver log also holds the errors that a program caught. */
 	if (is_only_a_notice(c) ||
@@ -146,8 +147,10 @@ static void add_history(struct result *r, struct citation c)
 		return;
 	f->is_history = true;
 	add_citation(r, c, SEV_INFO);
-	add_evidence(f, was_outlived(c)
-	                        ? "The run went on after this."
+	add_evidence(f, was_outlived(c) ? "The run went on after this."
+	                : c.hit->place == PLACE_ELSEWHERE
+	                        ? "This is from another process or test than the one whose failure "
+	                          "is shown."
 	                        : "This came after the failure, and is only a result of it.");
 }
 
@@ -177,7 +180,8 @@ void read_log(struct result *r)
 		if (role_of(r->model, *c) == ROLE_NOTICE)
 			add_citation(r, *c,
 			             is_named_as_cause(r, c->rule) ? SEV_ERROR : SEV_WARNING);
-		r->has_doubt |= role_of(r->model, *c) == ROLE_NOTICE;
+		r->has_doubt |= role_of(r->model, *c) == ROLE_NOTICE &&
+		                !log_proves_finish(&r->model->facts->log);
 	}
 	foreach (c, citations)
 		if (role_of(r->model, *c) == ROLE_MINOR)

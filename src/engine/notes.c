@@ -93,8 +93,9 @@ static const char *conclusion(const struct result *r)
 	if (r->verdict == VERDICT_OK && m->ending)
 		return "The run failed, for a reason that was ignored.";
 	if (r->verdict == VERDICT_OK && m->has_log)
-		return m->has_host ? "No error found on the host, and no known error in the log."
-		                   : "No TPU error found in the log.";
+		return m->has_host ? "No error found on the host, and the log shows that the run "
+		                     "finished."
+		                   : "The log shows that the run finished.";
 	if (r->verdict == VERDICT_OK && m->tpu.chips && facts_seen(m->facts, SEC_PYTHON) &&
 	    !m->installed)
 		return "The TPU is ready, but this Python has no framework for it yet. Install or "
@@ -107,15 +108,17 @@ static const char *conclusion(const struct result *r)
 		return unexplained_ending(&m->facts->log.ending);
 	if (r->has_doubt)
 		return "The log warns of a fault, and does not show whether the run got over it.";
-	return m->has_host ? "No error found, but not everything could be seen."
-	                   : "Nothing in this log was recognised, so tpudoctor cannot tell whether "
-	                     "the run failed.";
+	if (m->has_log && !log_proves_finish(&m->facts->log))
+		return unproven_finish(&m->facts->log);
+	return "No error found, but not everything could be seen.";
 }
 
 void write_notes(struct result *r)
 {
 	note_unseen(r);
 	note_subject(r);
+	if (r->model->has_log && !r->model->has_trial)
+		note_story(r, &r->model->facts->log);
 	if (r->model->criteria->watching)
 		return;
 	if (!r->diagnosis)
@@ -124,7 +127,4 @@ void write_notes(struct result *r)
 		conclude_trial(r, &r->model->facts->trial);
 	else if (!r->diagnosis)
 		r->conclusion = conclusion(r);
-	if (r->model->has_log && !r->model->has_trial && !r->diagnosis && !r->has_doubt)
-		NOTE(r, "A job that is killed or evicted often writes nothing. If yours has "
-		        "stopped, look at its exit status.");
 }

@@ -63,20 +63,12 @@ static bool host_was_seen(const struct result *r)
 	return m->criteria->awaiting || m->criteria->only.len;
 }
 
-static bool any_raised(const struct result *r)
-{
-	foreach (f, r->findings)
-		if (is_raised(f))
-			return true;
-	return false;
-}
-
 static bool workers_were_seen(const struct result *r)
 {
 	foreach (worker, r->model->facts->workers.all)
 		if (!is_settled(worker))
 			return false;
-	return !r->model->roster.of_logs || any_raised(r);
+	return !r->model->roster.of_logs || log_proves_finish(&r->model->facts->log);
 }
 
 static bool run_is_explained(const struct result *r)
@@ -97,11 +89,15 @@ static bool saw_enough(const struct result *r)
 	if (m->criteria->watching && !m->has_workers)
 		return m->job.progress == PROGRESS_SEEN;
 	if (m->has_workers)
-		return workers_were_seen(r);
-	/* A run that failed is never ok, unless the user chose to ignore why. */
-	if (r->has_doubt && !run_is_explained(r))
+		return workers_were_seen(r) ||
+		       (m->roster.of_logs && run_is_explained(r) && !m->facts->log.unread.len);
+	if (m->has_log && m->facts->log.unread.len)
 		return false;
-	return m->has_host ? host_was_seen(r) : any_raised(r);
+	/* A run is ok if it finished, or if the user chose to ignore why it failed. */
+	if (m->has_log && !run_is_explained(r) &&
+	    (r->has_doubt || !log_proves_finish(&m->facts->log)))
+		return false;
+	return !m->has_host || host_was_seen(r);
 }
 
 static void keep_raised(struct result *r, const struct finding *diagnosis)

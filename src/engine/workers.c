@@ -130,8 +130,9 @@ static size_t mark_workers(struct result *r)
 	return fine;
 }
 
-static const char *conclusion(const struct roster *roster)
+static const char *conclusion(const struct result *r)
 {
+	const struct roster *roster = &r->model->roster;
 	if (roster->seats.items[0].worker->activity)
 		return format("No worker stands out, and worker %ld is %s. To learn more, run "
 		              "`tpudoctor why` on one of them.",
@@ -140,8 +141,10 @@ static const char *conclusion(const struct roster *roster)
 	if (roster->job)
 		return "This shows only that each worker could start. If the job hangs, try "
 		       "`tpudoctor slice --why`.";
-	return roster->of_logs ? "No known TPU failure is in these logs."
-	                       : "No error found on any worker.";
+	if (!roster->of_logs)
+		return "No error found on any worker.";
+	return r->verdict == VERDICT_OK ? "The logs show that the run finished."
+	                                : unproven_finish(&r->model->facts->log);
 }
 
 /* The numbers run across slices, and people know a worker by its ID within its own. */
@@ -204,7 +207,9 @@ void describe_workers(struct result *r)
 	if (roster->seats.items[0].worker->activity)
 		r->headline =
 			format("Watched the job on %s.", words_count(roster->total, "worker"));
-	r->conclusion = r->diagnosis ? NULL : conclusion(roster);
+	r->conclusion = r->diagnosis ? NULL : conclusion(r);
+	if (roster->of_logs)
+		note_story(r, &r->model->facts->log);
 	note_slices(r);
 	if (incomplete.len)
 		strings_add(&r->notes, format("On %s not everything could be seen.",

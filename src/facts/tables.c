@@ -229,7 +229,7 @@ static const struct record_type metadata = TABLE("metadata server",
 
 static const struct strings log_levels = NAMES("", "info", "warning", "error", "fatal");
 static const struct strings log_places =
-	NAMES("", "before-start", "outlived", "before-ending", "after-ending", "in-ending");
+	NAMES("", "before-start", "outlived", "elsewhere", "before-ending", "after-ending", "in-ending");
 static const struct strings ending_kinds =
 	NAMES("", "error-line", "cut-off", "exception", "fatal", "signal", "launcher", "status");
 
@@ -249,16 +249,29 @@ const struct record_type ending_type = TABLE("ending",
 	ENUM(kind, ending_kinds, PLAIN), FIELD(source, PLAIN), FIELD(line, PLAIN), FIELD(text, FREE_TEXT),
 	FIELD(origin, FREE_TEXT), FIELD(frame, PLAIN), FIELD(library, FIXED_WORD), FIELD(in_own_code, PLAIN),
 	FIELD(echo, PLAIN), FIELD(signal, PLAIN), FIELD(time, PLAIN), FIELD(oom_kills, PLAIN),
-	FIELD(traceback, FREE_TEXT));
+	FIELD(traceback, FREE_TEXT), FIELD(writer, MAY_BE_ABSENT), FIELD(test, FREE_TEXT | MAY_BE_ABSENT),
+	FIELD(is_known, MAY_BE_ABSENT));
+#undef THIS
+
+#define THIS struct stop
+static const struct record_type stop = TABLE("stop",
+	FIELD(source, PLAIN), FIELD(writer, PLAIN), FIELD(line, PLAIN), FIELD(text, FREE_TEXT), FIELD(step, PLAIN),
+	FIELD(time, PLAIN), FIELD(had_progress, PLAIN));
+#undef THIS
+
+#define THIS struct unread
+static const struct record_type unread = TABLE("unread input", FIELD(source, PLAIN), FIELD(reason, FIXED_WORD));
 #undef THIS
 
 #define THIS struct log_facts
 #define ADDED (NOT_COMPARED | MAY_BE_ABSENT)
-static const struct record_type log_record = TABLE("log",
+const struct record_type log_type = TABLE("log",
 	FIELD(sources, NOT_COMPARED), FIELD(files, ADDED), FIELD(lines, NOT_COMPARED),
 	FIELD(modified, NOT_COMPARED), FIELD(about_tpu, NOT_COMPARED), FIELD(names_packages, NOT_COMPARED),
 	ENUM(framework, framework_choices, ADDED), FIELD(python, ADDED | FIXED_WORD), FIELD(serving, ADDED),
-	RECORDS(hits, log_hit_type, NOT_COMPARED), RECORD(ending, ending_type, ADDED));
+	RECORDS(hits, log_hit_type, NOT_COMPARED), RECORD(ending, ending_type, ADDED), FIELD(writers, ADDED),
+	FIELD(has_finish, ADDED), FIELD(final_step, ADDED), RECORD(stop, stop, ADDED), RECORDS(unread, unread, ADDED),
+	FIELD(unread_count, ADDED));
 #undef THIS
 
 #define THIS struct trial_facts
@@ -297,11 +310,11 @@ const struct record_type facts_type = TABLE("facts",
 	[SEC_JOB] = RECORD(job, job_type, NOT_COMPARED),
 	[SEC_METRICS] = RECORD(metrics, metrics_type, NOT_COMPARED),
 	[SEC_STACKS] = RECORD(stacks, stacks_type, NOT_COMPARED),
-	[SEC_DRIVER_LOG] = RECORD(driver_log, log_record, NOT_COMPARED),
+	[SEC_DRIVER_LOG] = RECORD(driver_log, log_type, NOT_COMPARED),
 	[SEC_LAST_RUN] = RECORD(last_run, last_run_type, NOT_COMPARED),
 	[SEC_TPU_ENV] = RECORD(tpu_env, tpu_env, PLAIN),
 	[SEC_METADATA] = RECORD(metadata, metadata, PLAIN),
-	[SEC_LOG] = RECORD(log, log_record, NOT_COMPARED),
+	[SEC_LOG] = RECORD(log, log_type, NOT_COMPARED),
 	[SEC_TRIAL] = RECORD(trial, trial, NOT_COMPARED));
 #undef THIS
 

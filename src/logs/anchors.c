@@ -1,9 +1,10 @@
 /*
- * A block of text is first squeezed to its significant characters. Then each few of them are
- * hashed into a bitmap small enough for the processor's first cache, and seldom get further.
+ * A block of text is first squeezed to its significant characters. Those at the start of each word
+ * are then hashed into a bitmap that fits the processor's first cache, and seldom get further.
  */
 #include "logs/anchors.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "logs/pattern.h"
@@ -47,13 +48,28 @@ static const char *const context_patterns[] = {
 	"command_line_flags.cc",
 };
 
+enum char_class { OTHER, SMALL_OR_DIGIT, CAPITAL };
+
 static struct LIST_OF(struct anchor) anchors;
 static const struct anchor *buckets[1 << BUCKET_BITS];
-static uint64_t filter[(1 << FILTER_BITS) / 64];
+/* The first has the anchors' starts, and the second every shorter start of those. */
+static uint64_t filter[(1 << FILTER_BITS) / 64], stubs[(1 << FILTER_BITS) / 64];
+/* Digits are all alike here, as they are to the cache of line shapes. */
+static unsigned char fold[256], classes[256];
 
 static uint64_t hash(uint64_t key, int bits)
 {
 	return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
+
+static void set_bit(uint64_t *bits, uint64_t key)
+{
+	bits[hash(key, FILTER_BITS) / 64] |= UINT64_C(1) << hash(key, FILTER_BITS) % 64;
+}
+
+static bool has_bit(const uint64_t *bits, uint64_t key)
+{
+	return bits[hash(key, FILTER_BITS) / 64] >> hash(key, FILTER_BITS) % 64 & 1;
 }
 
 static uint64_t load(const unsigned char *bytes)
@@ -68,7 +84,6 @@ static uint64_t load(const unsigned char *bytes)
 
 static void add_anchor(const char *pattern, const struct message *message)
 {
-	const unsigned char *fold = pattern_alphabet();
 	unsigned char key[OVERLAP + 1] = { 0 }, mask[OVERLAP + 1] = { 0 };
 	size_t len = 0;
 
@@ -80,6 +95,8 @@ static void add_anchor(const char *pattern, const struct message *message)
 		key[len] = fold[(unsigned char)*at];
 		mask[len] = key[len] ? 0xff : 0;
 		len += key[len] != 0;
+		if (len && len < ANCHOR_LEN)
+			set_bit(stubs, load(key));
 	}
 	*list_add(&anchors) = (struct anchor){ pattern,
 		                               message,
@@ -107,6 +124,10 @@ size_t anchors_index(struct messages known)
 
 	struct pool *outer = pool_use(&for_ever);
 
+	for (int c = 0; c < 256; c++) {
+		fold[c] = isdigit(c) ? '0' : pattern_alphabet()[c];
+		classes[c] = isupper(c) ? CAPITAL : isalnum(c) ? SMALL_OR_DIGIT : OTHER;
+	}
 	add_anchor("-packages/", NULL);
 	anchors.items[0].names_package = true;
 	foreach_array (pattern, context_patterns)
@@ -115,70 +136,73 @@ size_t anchors_index(struct messages known)
 		add_anchor((*message)->pattern, *message);
 	list_sort(&anchors, compare_literals);
 	foreach (anchor, anchors) {
-		uint64_t bit = hash(anchor->first, FILTER_BITS);
-
 		anchor->index = (size_t)(anchor - anchors.items);
 		anchor->next = buckets[hash(anchor->first, BUCKET_BITS)];
 		buckets[hash(anchor->first, BUCKET_BITS)] = anchor;
-		filter[bit / 64] |= UINT64_C(1) << bit % 64;
+		set_bit(filter, anchor->first);
 	}
 	pool_use(outer);
 	return anchors.len;
 }
 
-const struct anchor *anchor_at(size_t index)
+/* `left` counts the significant characters from there to the end of the text. */
+static void try_bucket(const unsigned char *dense, size_t left, const char *at, anchor_fn *visit,
+                       void *context)
 {
-	return &anchors.items[index];
-}
-
-static void try_bucket(const unsigned char *dense, const char *at, anchor_fn *visit, void *context)
-{
+	static const unsigned char ones[2 * 8] = { [0 ... 7] = 0xff };
 	uint64_t first = load(dense), second = load(dense + ANCHOR_LEN);
+	uint64_t present = load(ones + 8 - (left < OVERLAP ? left - ANCHOR_LEN : 8));
 
 	for (const struct anchor *anchor = buckets[hash(first, BUCKET_BITS)]; anchor;
 	     anchor = anchor->next)
-		if (anchor->first == first && anchor->second == (second & anchor->second_mask) &&
+		if (anchor->first == first &&
+		    !((anchor->second ^ second) & anchor->second_mask & present) &&
 		    visit(context, anchor, at))
 			return;
 }
 
-static void visit_block(const char *text, size_t len, const char *limit, anchor_fn *visit,
+static void visit_block(const char *text, size_t len, unsigned before, anchor_fn *visit,
                         void *context)
 {
-	const unsigned char *fold = pattern_alphabet();
-	unsigned char dense[BLOCK + OVERLAP + 1];
-	uint16_t offsets[BLOCK + 1];
-	size_t count = 0;
+	unsigned char dense[BLOCK + 2 * OVERLAP + 2];
+	struct {
+		uint16_t in_text, in_dense;
+	} starts[BLOCK + 1];
+	size_t count = 0, words = 0, more = 0;
 
-	/* Without a branch: blanks come at random, and would be mispredicted. */
+	/* This loop has no branch, since blanks come at random and would be mispredicted. */
 	for (size_t i = 0; i < len; i++) {
-		unsigned char c = fold[(unsigned char)text[i]];
+		unsigned char c = fold[(unsigned char)text[i]],
+			      class = classes[(unsigned char)text[i]];
 
+		starts[words].in_text = (uint16_t)i;
+		starts[words].in_dense = (uint16_t)count;
+		words += (c != 0) & ((class != SMALL_OR_DIGIT) | (before == OTHER));
 		dense[count] = c;
-		offsets[count] = (uint16_t)i;
 		count += c != 0;
+		before = class;
 	}
-	memset(dense + count, 0, OVERLAP + 1);
-	for (size_t i = len, more = 0;
-	     more < OVERLAP && text + i < limit && i < len + OVERLAP_REACH; i++) {
+	for (size_t i = len; text[i] && more < OVERLAP && i < len + OVERLAP_REACH; i++) {
 		dense[count + more] = fold[(unsigned char)text[i]];
 		more += dense[count + more] != 0;
 	}
-	for (size_t i = 0; i < count; i++) {
-		uint64_t bit = hash(load(dense + i), FILTER_BITS);
+	memset(dense + count + more, 0, OVERLAP + 1);
+	for (size_t i = 0; i < words; i++) {
+		size_t left = count + more - starts[i].in_dense;
+		const unsigned char *start = dense + starts[i].in_dense;
 
-		if (__builtin_expect((filter[bit / 64] >> bit % 64 & 1) != 0, 0))
-			try_bucket(dense + i, text + offsets[i], visit, context);
+		if (__builtin_expect(!has_bit(left < ANCHOR_LEN ? stubs : filter, load(start)), 1))
+			continue;
+		if (left < ANCHOR_LEN)
+			visit(context, NULL, text + starts[i].in_text);
+		else
+			try_bucket(start, left, text + starts[i].in_text, visit, context);
 	}
 }
 
-void anchors_visit(const char *start, const char *end, const char *limit, anchor_fn *visit,
-                   void *context)
+void anchors_visit(const char *text, size_t len, anchor_fn *visit, void *context)
 {
-	while (start < end) {
-		size_t len = end - start < BLOCK ? (size_t)(end - start) : BLOCK;
-
-		visit_block(start, len, limit, visit, context);
-		start += len;
-	}
+	for (size_t at = 0; at < len; at += BLOCK)
+		visit_block(text + at, len - at < BLOCK ? len - at : BLOCK,
+		            at ? classes[(unsigned char)text[at - 1]] : OTHER, visit, context);
 }

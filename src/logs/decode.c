@@ -10,6 +10,8 @@
 
 #define ESC '\x1b'
 
+enum { CODE_MAX = 128 };
+
 static const char *binary_kind(const char *bytes, size_t len)
 {
 	static const struct {
@@ -44,19 +46,13 @@ static const char *binary_kind(const char *bytes, size_t len)
 
 const char *transcoder_start(struct transcoder *transcoder, const char *bytes, size_t len)
 {
-	size_t zeros[2] = { 0, 0 };
-
-	len = len < 4096 ? len : 4096;
-	for (size_t i = 0; i < len; i++)
-		zeros[i % 2] += !bytes[i];
 	*transcoder = (struct transcoder){ .encoding = ENCODING_BYTES };
-	if (len >= 2 &&
-	    (memcmp(bytes, "\xff\xfe", 2) == 0 || (zeros[1] > len / 3 && zeros[0] < len / 16 + 1)))
+	if (len >= 2 && memcmp(bytes, "\xff\xfe", 2) == 0)
 		transcoder->encoding = ENCODING_UTF16_LE;
-	else if (len >= 2 && (memcmp(bytes, "\xfe\xff", 2) == 0 ||
-	                      (zeros[0] > len / 3 && zeros[1] < len / 16 + 1)))
+	else if (len >= 2 && memcmp(bytes, "\xfe\xff", 2) == 0)
 		transcoder->encoding = ENCODING_UTF16_BE;
-	return transcoder->encoding == ENCODING_BYTES ? binary_kind(bytes, len) : NULL;
+	return transcoder->encoding == ENCODING_BYTES ? binary_kind(bytes, len < 4096 ? len : 4096)
+	                                              : NULL;
 }
 
 static void add_code(struct buf *out, unsigned code)
@@ -66,12 +62,14 @@ static void add_code(struct buf *out, unsigned code)
 	buf_add_bytes(out, bytes, utf8_encode(code, bytes));
 }
 
+/* iconv() would load a module for UTF-16, which the portable file cannot do. */
 void transcode(struct transcoder *transcoder, const char *bytes, size_t len, struct buf *out)
 {
 	if (transcoder->encoding == ENCODING_BYTES) {
 		buf_add_bytes(out, bytes, len);
 		return;
 	}
+	buf_add(out, "");
 	for (size_t i = 0; i < len; i++) {
 		unsigned first = transcoder->byte, second = (unsigned char)bytes[i];
 		unsigned unit = transcoder->encoding == ENCODING_UTF16_LE ? second << 8 | first
@@ -120,73 +118,25 @@ const char *decode_file(const char *path, const char **text)
 	return decode_whole(buf_text(&content), content.len, text);
 }
 
-/* Its cells may stand behind any amount of metadata, so any of a notebook's keys will do. */
-bool looks_like_notebook(const char *text, size_t len)
-{
-	static const char *const keys[] = { "\"cells\"", "\"cell_type\"", "\"nbformat",
-		                            "\"metadata\"", "\"worksheets\"" };
-	const char *start = text + strspn(text, BLANKS "\xef\xbb\xbf");
-
-	foreach_array (key, keys)
-		if (*start == '{' && memmem(text, len, *key, strlen(*key)))
-			return true;
-	return false;
-}
-
-static void notebook_step(struct notebook_filter *filter, char c)
-{
-	static const char key[] = "source";
-
-	if (filter->escaped) {
-		filter->escaped = false;
-	} else if (filter->in_string && c != '"') {
-		filter->escaped = c == '\\';
-		filter->key_len = filter->key_len < strlen(key) && c == key[filter->key_len]
-		                          ? filter->key_len + 1
-		                          : sizeof(key);
-	} else if (c == '"') {
-		filter->in_string = !filter->in_string;
-		filter->after_key = !filter->in_string && filter->key_len == strlen(key);
-		filter->in_source &= filter->in_string || filter->depth > 0;
-		filter->key_len = 0;
-	} else if (c == ':' && filter->after_key) {
-		filter->in_source = true;
-	} else if (c == '[' && filter->in_source) {
-		filter->depth++;
-	} else if (char_in(c, "],}") && filter->in_source) {
-		filter->depth -= c == ']' && filter->depth;
-		filter->in_source = filter->depth > 0;
-	}
-}
-
-void notebook_blank_sources(struct notebook_filter *filter, char *text, size_t len)
-{
-	for (size_t i = 0; i < len; i++) {
-		notebook_step(filter, text[i]);
-		if (filter->in_source && text[i] != '\n')
-			text[i] = ' ';
-	}
-}
-
 /* `text` is behind an ESC. Returns what follows the terminal code. */
 static const char *skip_terminal_code(const char *text)
 {
 	size_t len = 1;
 
 	if (*text == '[') {
-		while (len < MARKUP_MAX / 2 && text[len] >= ' ' && text[len] < '@')
+		while (len < CODE_MAX && text[len] >= ' ' && text[len] < '@')
 			len++;
 		return text + len + (text[len] >= '@' && text[len] <= '~');
 	}
 	if (*text == ']') {
-		while (len < MARKUP_MAX / 2 && text[len] && !char_in(text[len], "\a\x1b\n"))
+		while (len < CODE_MAX && text[len] && !char_in(text[len], "\a\x1b\n"))
 			len++;
 		return text + len + (text[len] == '\a');
 	}
 	return text + (char_in(*text, "()") && text[1] > ' ' ? 2 : *text > ' ');
 }
 
-static const char *take_code(const char *digits, size_t len, int base, struct buf *out)
+static const char *take_code(const char *digits, size_t len, int base, char **out)
 {
 	char copy[8] = { 0 };
 
@@ -196,9 +146,10 @@ static const char *take_code(const char *digits, size_t len, int base, struct bu
 
 	if (code == ESC)
 		return skip_terminal_code(digits + len);
-	add_code(out, code == '\n'                               ? '\r'
-	              : code < '\t' || (code & 0xf800) == 0xd800 ? ' '
-	                                                         : (unsigned)code);
+	*out += utf8_encode(code == '\n'                               ? '\r'
+	                    : code < '\t' || (code & 0xf800) == 0xd800 ? ' '
+	                                                               : (unsigned)code,
+	                    *out);
 	return digits + len;
 }
 
@@ -212,9 +163,9 @@ static size_t span_within(const char *text, const char *set, size_t limit)
 }
 
 /* `text` is behind a backslash. Escaping twice doubles backslashes, so a run counts as one. */
-static const char *take_backslash(const char *text, struct buf *out)
+static const char *take_backslash(const char *text, char **out)
 {
-	text += span_within(text, "\\", MARKUP_MAX / 4);
+	text += span_within(text, "\\", CODE_MAX);
 	if (*text == 'u' && span_within(text + 1, HEX_DIGITS, 4) == 4)
 		return take_code(text + 1, 4, 16, out);
 	if (*text == 'x' && span_within(text + 1, HEX_DIGITS, 2) == 2)
@@ -222,15 +173,15 @@ static const char *take_backslash(const char *text, struct buf *out)
 	if (has_prefix(text, "033["))
 		return skip_terminal_code(text + 3);
 	if (char_in(*text, "nrt")) {
-		buf_add_char(out, *text == 't' ? ' ' : '\r');
+		*(*out)++ = *text == 't' ? ' ' : '\r';
 		return text + 1;
 	}
 	if (char_in(*text, ALNUM))
-		buf_add_char(out, '\\');
+		*(*out)++ = '\\';
 	return text;
 }
 
-static const char *take_entity(const char *text, struct buf *out)
+static const char *take_entity(const char *text, char **out)
 {
 	static const char *const entities[][2] = {
 		{ "&quot;", "\"" }, { "&#39;", "'" }, { "&#x27;", "'" }, { "&apos;", "'" },
@@ -238,32 +189,30 @@ static const char *take_entity(const char *text, struct buf *out)
 	};
 
 	foreach_array (entity, entities) {
-		if (has_prefix(text, (*entity)[0])) {
-			buf_add(out, (*entity)[1]);
+		if (text[1] == (*entity)[0][1] && has_prefix(text, (*entity)[0])) {
+			*(*out)++ = *(*entity)[1];
 			return text + strlen((*entity)[0]);
 		}
 	}
-	buf_add_char(out, '&');
+	*(*out)++ = '&';
 	return text + 1;
 }
 
-size_t strip_markup(const char *text, size_t len, bool last, struct buf *out)
+/* No escape is shorter than what it stands for, so this can work in place. */
+size_t strip_markup(char *text)
 {
-	const char *at = text, *end = text + len;
+	char *out = text;
 
-	while (at < end) {
-		size_t plain = strcspn(at, "\x1b\\&");
-
-		buf_add_bytes(out, at, plain);
-		at += plain;
-		if (at == end || (*at && !last && end - at < MARKUP_MAX))
-			break;
+	for (const char *at = text; *at;) {
 		if (*at == ESC)
 			at = skip_terminal_code(at + 1);
 		else if (*at == '\\')
-			at = take_backslash(at + 1, out);
+			at = take_backslash(at + 1, &out);
+		else if (*at == '&')
+			at = take_entity(at, &out);
 		else
-			at = *at ? take_entity(at, out) : at + 1;
+			*out++ = *at++;
 	}
-	return (size_t)(at - text);
+	*out = '\0';
+	return (size_t)(out - text);
 }

@@ -1,7 +1,7 @@
 /*
  * The forms in which programs end, or go on. Those of Python are in CPython's Lib/traceback.py, and
  * the signal banners in Abseil's failure_signal_handler.cc. The launchers' are cited by the
- * messages of rules/life/endings.c.
+ * messages of the rules about endings.
  */
 #include "logs/line.h"
 
@@ -9,75 +9,138 @@
 #include <signal.h>
 #include <string.h>
 
-enum { FOLDED_MAX = 400, PHRASE_MIN = 6 };
+enum { CUE_REACH = 400, CUE_BUCKETS = 1024, FOLDED_MAX = 120, NUMBER_MAX = 12 };
 
-/* In lower case. "^" ties one to the start of the body. The first that fits counts. */
-/* clang-format off */
-static const struct {
-	const char *phrase;
-	enum line_kind kind;
-} phrases[] = {
-	{ "traceback (most recent call last", LINE_TRACEBACK },
-	{ "^during handling of the above", LINE_CHAIN },
-	{ "^the above exception was the direct", LINE_CHAIN },
-	{ "^exception ignored ", LINE_IGNORED },
-	{ "^error in atexit", LINE_IGNORED },
-	{ "^exception in device=", LINE_EXCEPTION },
-	{ "^fatal python error", LINE_FATAL },
-	{ "^terminate called ", LINE_FATAL },
-	{ "check failed: ", LINE_FATAL },
-	{ "^##### command execution on worker", LINE_LAUNCHER },
-	{ "^(gcloud.", LINE_LAUNCHER },
-	{ "xpk failed, error code", LINE_LAUNCHER },
-	{ "failed with return code", LINE_LAUNCHER },
-	{ "job finished (status: failed", LINE_LAUNCHER },
-	{ "completed with exit code", LINE_LAUNCHER },
-	{ "command terminated with exit code", LINE_LAUNCHER },
-	{ "exited with exit code", LINE_LAUNCHER },
-	{ "main process exited, code=", LINE_LAUNCHER },
-	{ "failed with result '", LINE_LAUNCHER },
-	{ "^make: ***", LINE_LAUNCHER },
-	{ "kernel died", LINE_LAUNCHER },
-	{ "kernel has died", LINE_LAUNCHER },
-	{ "kernel crashed", LINE_LAUNCHER },
-	{ "session crashed", LINE_LAUNCHER },
-	{ "can't open file '", LINE_FATAL },
-	{ "^no module named ", LINE_ERROR },
-	{ ": no module named ", LINE_ERROR },
-	{ ": command not found", LINE_ERROR },
-	{ ": error: the following arguments", LINE_FATAL },
-	{ ": error: unrecognized arguments", LINE_FATAL },
-	{ ": error: argument ", LINE_FATAL },
-	{ "send disconnect: ", LINE_LAUNCHER },
-	{ " cancelled at ", LINE_LAUNCHER },
-	{ "^failed (", LINE_LAUNCHER },
-	{ "retrying", LINE_RETRY },
-	{ "trying again", LINE_RETRY },
-	{ "will retry", LINE_RETRY },
-	{ "^restarting", LINE_RETRY },
-	{ "^attempt ", LINE_RETRY },
-	{ " failed, ", LINE_ERROR },
-	{ "^failed ", LINE_ERROR },
-	{ "^failed, ", LINE_ERROR },
-	{ "^error: ", LINE_ERROR },
-	{ "^fatal: ", LINE_ERROR },
-	{ "training complete", LINE_COMPLETED },
-	{ "training done", LINE_COMPLETED },
-	{ "training finished", LINE_COMPLETED },
-	{ "finished training", LINE_COMPLETED },
-	{ "application startup complete", LINE_COMPLETED },
-	{ "^created tpu [", LINE_COMPLETED },
+enum cue_role {
+	ANYWHERE,
+	AT_START,
+	COUNTS_STEPS,
+	COUNTS_EPOCHS,
+	IS_METRIC,
+	GIVES_STATUS,
+	GIVES_PYTHON
 };
 
-/* A failure with one of these reports that of a child, a peer or an earlier line. */
-static const char *const echoes[] = {
-	"brokenprocesspool", "processexitedexception", "childfailederror", "calledprocesserror",
-	"engine core initialization failed", "engine process failed to start", "enginedeaderror",
-	"workerproc initialization failed", "exited unexpectedly", "diederror", "workercrashederror",
-	"the jax distributed service detected", "shutdown barrier", "barrier timed out",
-	"stopped sending heartbeats", "systemexit", "cancellederror",
-	"brokenpipeerror", "eoferror", "signalexception", "deadkernelerror", "raysystemerror",
-	"fatal python error: aborted", "keyboardinterrupt",
+/* A cue is in lower case, and begins where a word does. Of several kinds, the first row's counts.
+ */
+/* clang-format off */
+static const struct cue {
+	const char *words;
+	enum cue_role role;
+	enum line_kind kind;
+	unsigned signs;
+	const char *before; /* the text that must stand before it */
+} cues[] = {
+#define KIND(words, role, kind) { words, role, kind, 0, "" }
+#define BEHIND(before, words, kind) { words, ANYWHERE, kind, 0, before }
+#define SIGN(words, signs) { words, ANYWHERE, LINE_PLAIN, signs, "" }
+	KIND("traceback (most recent call last", ANYWHERE, LINE_TRACEBACK),
+	KIND("during handling of the above", AT_START, LINE_CHAIN),
+	KIND("the above exception was the direct", AT_START, LINE_CHAIN),
+	KIND("exception ignored ", AT_START, LINE_IGNORED),
+	KIND("error in atexit", AT_START, LINE_IGNORED),
+	KIND("exception in thread ", AT_START, LINE_THREAD),
+	KIND("exception in device=", AT_START, LINE_EXCEPTION),
+	KIND("fatal python error", AT_START, LINE_FATAL),
+	KIND("terminate called ", AT_START, LINE_FATAL),
+	KIND("check failed: ", ANYWHERE, LINE_FATAL),
+	KIND("can't open file '", ANYWHERE, LINE_FATAL),
+	BEHIND(": ", "error: the following arguments", LINE_FATAL),
+	BEHIND(": ", "error: unrecognized arguments", LINE_FATAL),
+	BEHIND(": ", "error: argument ", LINE_FATAL),
+
+	KIND("completed with exit code", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("terminated with exit code", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("finished with exit code", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("failed with exit code", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("exited with exit code", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("exited with return code", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("exited with code", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("exited with status", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("job failed: exit code", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("exit_code=", GIVES_STATUS, LINE_LAUNCHER),
+	BEHIND("##### ", "command execution on worker", LINE_LAUNCHER),
+	BEHIND("(", "gcloud.", LINE_LAUNCHER),
+	KIND("xpk failed, error code", ANYWHERE, LINE_LAUNCHER),
+	KIND("failed with return code", ANYWHERE, LINE_LAUNCHER),
+	KIND("job finished (status: failed", ANYWHERE, LINE_LAUNCHER),
+	KIND("main process exited, code=", ANYWHERE, LINE_LAUNCHER),
+	KIND("failed with result '", ANYWHERE, LINE_LAUNCHER),
+	KIND("make: ***", AT_START, LINE_LAUNCHER),
+	KIND("kernel died", ANYWHERE, LINE_LAUNCHER),
+	KIND("kernel has died", ANYWHERE, LINE_LAUNCHER),
+	KIND("kernel crashed", ANYWHERE, LINE_LAUNCHER),
+	KIND("session crashed", ANYWHERE, LINE_LAUNCHER),
+	KIND("send disconnect: ", ANYWHERE, LINE_LAUNCHER),
+	BEHIND(" ", "cancelled at ", LINE_LAUNCHER),
+	KIND("failed (", AT_START, LINE_LAUNCHER),
+	KIND("no module named ", AT_START, LINE_ERROR),
+	BEHIND(": ", "no module named ", LINE_ERROR),
+	BEHIND(": ", "command not found", LINE_ERROR),
+
+	/* urllib3 and gsutil retry their own requests, also while a failed job exits. */
+	KIND("retrying (retry(", ANYWHERE, LINE_NAMED),
+	KIND("retrying request, attempt", ANYWHERE, LINE_NAMED),
+	KIND("restarting", AT_START, LINE_RESTART),
+	KIND("will restart", ANYWHERE, LINE_RESTART),
+	KIND("scheduled restart job", ANYWHERE, LINE_RESTART),
+	KIND("retrying", ANYWHERE, LINE_RETRY),
+	KIND("trying again", ANYWHERE, LINE_RETRY),
+	KIND("will retry", ANYWHERE, LINE_RETRY),
+	KIND("attempt ", AT_START, LINE_RETRY),
+	BEHIND(" ", "failed, ", LINE_ERROR),
+	KIND("failed ", AT_START, LINE_ERROR),
+	KIND("failed, ", AT_START, LINE_ERROR),
+	KIND("error: ", AT_START, LINE_ERROR),
+	KIND("fatal: ", AT_START, LINE_ERROR),
+
+	KIND("job finished (status: succeeded", ANYWHERE, LINE_SUCCESS),
+	KIND("training complete", ANYWHERE, LINE_FINISH),
+	KIND("training is complete", ANYWHERE, LINE_FINISH),
+	KIND("training done", ANYWHERE, LINE_FINISH),
+	KIND("training finished", ANYWHERE, LINE_FINISH),
+	KIND("finished training", ANYWHERE, LINE_FINISH),
+	KIND("done training", ANYWHERE, LINE_FINISH),
+	KIND("train loop finished in", ANYWHERE, LINE_FINISH),
+	KIND("train_runtime'", ANYWHERE, LINE_FINISH),
+	KIND("reached max_step=", ANYWHERE, LINE_FINISH),
+	KIND("trainer.fit` stopped: `max_", ANYWHERE, LINE_FINISH),
+	KIND("created tpu [", AT_START, LINE_FINISH),
+	KIND("application startup complete", ANYWHERE, LINE_STARTED),
+	KIND("tpudevice(id=", ANYWHERE, LINE_STARTED),
+	KIND("config param steps", COUNTS_STEPS, LINE_TOTAL),
+	KIND("total optimization steps", COUNTS_STEPS, LINE_TOTAL),
+	KIND("step", COUNTS_STEPS, LINE_PROGRESS),
+	KIND("iter", COUNTS_STEPS, LINE_PROGRESS),
+	KIND("iteration", COUNTS_STEPS, LINE_PROGRESS),
+	KIND("epoch", COUNTS_EPOCHS, LINE_PROGRESS),
+	KIND("loss", IS_METRIC, LINE_PROGRESS),
+	KIND("throughput", IS_METRIC, LINE_PROGRESS),
+
+	SIGN("fail", SIGN_TROUBLE), SIGN("error", SIGN_TROUBLE), SIGN("checkpoint", SIGN_TROUBLE),
+	SIGN("train", SIGN_TRAINING), SIGN("loss", SIGN_TRAINING),
+	SIGN("eval", SIGN_EVALUATION), SIGN("valid", SIGN_EVALUATION), SIGN("test", SIGN_EVALUATION),
+	SIGN("load", SIGN_EVALUATION), SIGN("download", SIGN_EVALUATION), SIGN("warm", SIGN_EVALUATION),
+	SIGN("generating", SIGN_EVALUATION), SIGN("tokeniz", SIGN_EVALUATION), SIGN("compil", SIGN_EVALUATION),
+	SIGN("until", SIGN_UNFINISHED), SIGN("when ", SIGN_UNFINISHED), SIGN("once ", SIGN_UNFINISHED),
+	SIGN("will ", SIGN_UNFINISHED), SIGN("not ", SIGN_UNFINISHED), SIGN("waiting", SIGN_UNFINISHED),
+	SIGN("before", SIGN_UNFINISHED), SIGN("echo ", SIGN_UNFINISHED), SIGN("print(", SIGN_UNFINISHED),
+	SIGN("abort", SIGN_UNFINISHED), SIGN("interrupt", SIGN_UNFINISHED), SIGN("preempt", SIGN_UNFINISHED),
+	SIGN("interpreter shutdown", SIGN_AT_EXIT),
+	SIGN("tpu", SIGN_TPU), SIGN("libtpu", SIGN_TPU), SIGN("jax", SIGN_TPU),
+	SIGN("jax/", SIGN_JAX), SIGN("jaxlib", SIGN_JAX), SIGN("jax.errors", SIGN_JAX),
+	SIGN("torch_xla", SIGN_TORCH), SIGN("pjrt_device", SIGN_TORCH), SIGN("bad statusor access", SIGN_TORCH),
+	SIGN("vllm", SIGN_SERVING), SIGN("enginecore", SIGN_SERVING), SIGN("tpu_inference", SIGN_SERVING),
+	KIND("python3.", GIVES_PYTHON, LINE_PLAIN), KIND("cpython-3", GIVES_PYTHON, LINE_PLAIN),
+#define ECHO(words) SIGN(words, SIGN_ECHO)
+	ECHO("brokenprocesspool"), ECHO("processexitedexception"), ECHO("childfailederror"),
+	ECHO("calledprocesserror"), ECHO("engine core initialization failed"), ECHO("enginedeaderror"),
+	ECHO("engine process failed to start"), ECHO("workerproc initialization failed"),
+	ECHO("exited unexpectedly"), ECHO("diederror"), ECHO("workercrashederror"), ECHO("shutdown barrier"),
+	ECHO("the jax distributed service detected"), ECHO("barrier timed out"), ECHO("systemexit"),
+	ECHO("stopped sending heartbeats"), ECHO("cancellederror"), ECHO("brokenpipeerror"), ECHO("eoferror"),
+	ECHO("signalexception"), ECHO("deadkernelerror"), ECHO("raysystemerror"), ECHO("keyboardinterrupt"),
+	ECHO("fatal python error: aborted"), ECHO("gloo/transport/"), ECHO("airflowexception"),
 };
 
 static const struct {
@@ -116,29 +179,31 @@ static bool reports(const char *report, const char *folded, const char *word)
 	                has_prefix(rest, " (core dumped") || (report != folded && *rest == ' '));
 }
 
-static void read_signal(const char *folded, struct line *line)
+static void read_signal(const char *body, struct line *line)
 {
+	char folded[FOLDED_MAX + 1];
+	size_t len = strnlen(body, FOLDED_MAX);
+
+	if (!isupper((unsigned char)*body) && *body != '*' && !memchr(body, ':', len))
+		return;
+	for (size_t i = 0; i < len; i++)
+		folded[i] = (char)tolower((unsigned char)body[i]);
+	folded[len] = '\0';
+
 	const char *banner = after_prefix(folded, "*** "),
 		   *python = after_prefix(folded, "fatal python error: ");
-	const char *code = line->kind == LINE_LAUNCHER ? strstr(folded, "exit code ") : NULL;
-	long status = parse_number(code ? str_until(code + strlen("exit code "), " .")
-	                                : after_prefix(folded, "exit_code="),
-	                           10);
-	const char *report = shell_report(line->body, folded);
+	const char *report = shell_report(body, folded);
 
-	if (!banner && !python && !report && status <= 0)
-		return;
 	foreach_array (row, signals) {
-		if (has_prefix(banner, row->name) || streq(folded, row->name) ||
-		    has_prefix(python, row->shell_word) ||
-		    reports(report, folded, row->shell_word) || status == 128 + row->number) {
+		if ((banner && has_prefix(banner, row->name)) ||
+		    (python && has_prefix(python, row->shell_word)) ||
+		    (*folded == 's' && streq(folded, row->name)) ||
+		    (report && *report == *row->shell_word &&
+		     reports(report, folded, row->shell_word))) {
 			line->kind = LINE_SIGNAL;
-			line->signal = row->number;
-			return;
+			line->signal = (uint8_t)row->number;
 		}
 	}
-	if (status > 0)
-		line->kind = LINE_LAUNCHER;
 }
 
 static bool ends_with(const char *end, size_t len, const char *suffix)
@@ -146,7 +211,7 @@ static bool ends_with(const char *end, size_t len, const char *suffix)
 	return len >= strlen(suffix) && has_prefix(end - strlen(suffix), suffix);
 }
 
-static bool is_exception(const char *body, bool in_traceback)
+static enum line_kind exception_kind(const char *body)
 {
 	size_t len = 0;
 
@@ -157,18 +222,18 @@ static bool is_exception(const char *body, bool in_traceback)
 
 	/* Ray writes RayTaskError(ValueError). */
 	if (*end == '(' && ends_with(end, len, "TaskError"))
-		return true;
+		return LINE_EXCEPTION;
 	name += *name == '_';
-	/* "MeanSquaredError: 0.0123" is a metric. */
-	if (!in_traceback && *end == ':' && strchr(end, '.') && made_of(end + 1, DIGITS " .e-"))
-		return false;
 	if ((*end && *end != ':') || end[*end == ':'] == ':' || !isupper((unsigned char)*name) ||
 	    !strpbrk(name, LOWER) || ends_with(end, len, "Warning") || has_prefix(body, "Error:"))
-		return false;
-	return ends_with(end, len, "Error") || ends_with(end, len, "Exception") ||
-	       ends_with(end, len, "ExceptionGroup") ||
-	       (*end && in_traceback && !has_prefix(body, "Traceback")) ||
-	       (dot && *end && memchr(body, '.', len) != dot);
+		return LINE_PLAIN;
+	/* "MeanSquaredError: 0.0123" is a metric. */
+	if (*end == ':' && strchr(end, '.') && made_of(end + 1, DIGITS " .e-"))
+		return LINE_NAMED;
+	if (ends_with(end, len, "Error") || ends_with(end, len, "Exception") ||
+	    ends_with(end, len, "ExceptionGroup") || (dot && *end && memchr(body, '.', len) != dot))
+		return LINE_EXCEPTION;
+	return *end || streq(body, "StopIteration") ? LINE_NAMED : LINE_PLAIN;
 }
 
 /* "RESOURCE_EXHAUSTED: ..." */
@@ -197,98 +262,233 @@ static bool is_frame(const char *body)
 	       (strstr(body, ".py in ") || has_prefix(body, "<ipython-input"));
 }
 
-/* A count of steps, a loss or a rate. "Saving step 100 failed" is none. */
-static bool is_progress(const char *folded)
+static bool is_at(const char *text, const char *words)
 {
-	static const char *const counters[] = { "step",      "epoch", "iter",
-		                                "iteration", "loss",  "throughput" };
+	while (*words && (*text | (isupper((unsigned char)*text) ? 0x20 : 0)) == *words)
+		text++, words++;
+	return !*words;
+}
 
-	foreach_array (counter, counters) {
-		const char *at = strstr(folded, *counter);
+static size_t bucket_of(const char *text)
+{
+	return ((unsigned char)(text[0] | 0x20) * 31U * 31U +
+	        (unsigned char)(text[1] | 0x20) * 31U + (unsigned char)(text[2] | 0x20)) %
+	       CUE_BUCKETS;
+}
 
-		if (at && isdigit((unsigned char)at[strlen(*counter) +
-		                                    strspn(at + strlen(*counter), " :='\"[")]))
-			return !strstr(folded, "fail") && !strstr(folded, "error") &&
-			       !strstr(folded, "checkpoint");
+/* Returns the first cue of a bucket, or the next one behind `cue`. */
+static const struct cue *next_cue(size_t bucket, const struct cue *cue)
+{
+	static const struct cue *first[CUE_BUCKETS], *next[ARRAY_SIZE(cues)];
+	static bool is_built;
+
+	for (size_t i = ARRAY_SIZE(cues); !is_built && i--;) {
+		next[i] = first[bucket_of(cues[i].words)];
+		first[bucket_of(cues[i].words)] = &cues[i];
 	}
-	return false;
+	is_built = true;
+	return cue ? next[cue - cues] : first[bucket];
 }
 
-static enum line_kind sign_of_life(const char *text, const char *folded)
+static const char *skip_separators(const char *text)
 {
-	const char *found = after_prefix(folded, "found ");
-
-	if (strstr(text, "TpuDevice(id=") ||
-	    (found && isdigit((unsigned char)*found) && *found > '1' && strstr(found, " devices")))
-		return LINE_STARTED;
-	return is_progress(folded) ? LINE_PROGRESS : LINE_PLAIN;
+	while (*text == ' ' || *text == ':' || *text == '=' || *text == '\'' || *text == '"' ||
+	       *text == '[')
+		text++;
+	return text;
 }
 
-static uint64_t bit_of(char c)
+/* In "error_rate: 0.12" the word names a number, and no trouble. */
+static bool names_metric(const char *rest)
 {
-	return UINT64_C(1) << (c & 63);
+	const char *end = rest + strspn(rest, ALNUM "_/"), *value = skip_separators(end);
+
+	return isdigit((unsigned char)*value) &&
+	       (*end != ' ' || value[strspn(value, DIGITS)] == '.');
 }
 
-static enum line_kind kind_by_phrase(const char *folded)
+long line_number_at(const char *text, size_t offset)
 {
-	uint64_t present = 0;
+	long number = 0;
+	size_t digits = 0;
 
-	/* Few lines have all the characters that a phrase starts with, and a search costs more. */
-	for (const char *at = folded; *at; at++)
-		present |= bit_of(*at);
-	foreach_array (row, phrases) {
-		const char *phrase = row->phrase;
-		uint64_t wanted = bit_of(phrase[1]) | bit_of(phrase[2]) | bit_of(phrase[3]) |
-		                  bit_of(phrase[4]) | bit_of(phrase[5]);
-
-		if (!(wanted & ~present) &&
-		    (*phrase == '^' ? has_prefix(folded, phrase + 1) : contains(folded, phrase)))
-			return row->kind;
+	for (text += offset; offset && digits < NUMBER_MAX; text++) {
+		if (isdigit((unsigned char)*text))
+			number = number * 10 + (*text - '0'), digits++;
+		else if (*text != ',' || !digits || strspn(text + 1, DIGITS) != 3)
+			break;
 	}
-	return LINE_PLAIN;
+	return digits ? number : UNSEEN;
 }
 
-static void classify(const char *text, const char *folded, bool in_traceback, struct line *line)
+long line_total_at(const char *text, size_t offset)
 {
-	enum line_kind by_phrase = kind_by_phrase(folded);
+	const char *at = text + offset;
 
-	if (is_frame(line->body))
-		line->kind = LINE_FRAME;
-	else if (by_phrase != LINE_TRACEBACK &&
-	         is_exception(line->body, in_traceback && !by_phrase))
-		line->kind = LINE_EXCEPTION;
-	else if (line->level == LEVEL_FATAL)
-		line->kind = LINE_FATAL;
-	else if (contains(text, "ERROR: (gcloud."))
-		line->kind = LINE_LAUNCHER;
-	else if (by_phrase)
-		line->kind = by_phrase;
-	else if (line->level == LEVEL_ERROR || is_status(line->body))
-		line->kind = LINE_ERROR;
-	else if (!in_traceback)
-		line->kind = sign_of_life(text, folded);
-	read_signal(folded, line);
+	while (isdigit((unsigned char)*at) || (*at == ',' && isdigit((unsigned char)at[1])))
+		at++;
+	at += *at == ' ';
+	at += *at == '/' ? 1 : *at == 'o' && at[1] == 'f' ? 2 : 0;
+	if (!offset || (at[-1] != '/' && at[-1] != 'f'))
+		return UNSEEN;
+	return line_number_at(text, (size_t)(at + strspn(at, " ") - text));
 }
 
-struct line line_read(const char *text, bool in_traceback)
+/* Returns whether the cue holds in this place, and notes the number that it leads to. */
+static bool take_cue(const struct cue *cue, const char *text, const char *at, struct line *line)
+{
+	const char *rest = at + strlen(cue->words), *value = skip_separators(rest);
+	uint16_t offset = isdigit((unsigned char)*value) ? (uint16_t)(value - text) : 0;
+
+	switch (cue->role) {
+	case AT_START:
+		return at == text + line->body;
+	case COUNTS_STEPS:
+		line->step = line->step ? line->step : offset;
+		return offset;
+	case COUNTS_EPOCHS:
+		line->epoch = line->epoch ? line->epoch : offset;
+		return offset;
+	case IS_METRIC:
+		return offset ||
+		       (value > rest && (has_prefix(value, "nan") || has_prefix(value, "inf")));
+	case GIVES_PYTHON:
+		line->python = isdigit((unsigned char)*rest) ? offset : line->python;
+		return false;
+	case GIVES_STATUS:
+		offset = *value == '-' ? (uint16_t)(value + 1 - text) : offset;
+		line->step = offset;
+		line->signs |= SIGN_VARIES;
+		return offset && (!strchr(cue->words, '_') || at == text + line->body);
+	default:
+		return (size_t)(at - text) >= strlen(cue->before) &&
+		       has_prefix(at - strlen(cue->before), cue->before) &&
+		       !(cue->signs == SIGN_TROUBLE && names_metric(rest));
+	}
+}
+
+/* Returns the first row that gives the line a kind, or NULL. */
+static const struct cue *read_cues(const char *text, struct line *line)
+{
+	const struct cue *best = NULL;
+	const char *end = text + line->body + strnlen(text + line->body, CUE_REACH);
+
+	for (const char *at = text; at + 2 < end;) {
+		for (const struct cue *cue = NULL;
+		     isalpha((unsigned char)*at) && (cue = next_cue(bucket_of(at), cue));) {
+			if (!is_at(at, cue->words) || !take_cue(cue, text, at, line))
+				continue;
+			line->signs |= (uint16_t)cue->signs;
+			best = cue->kind && (!best || cue < best) ? cue : best;
+		}
+		bool in_word = isalpha((unsigned char)*at++);
+
+		while (in_word && *at >= 'a' && *at <= 'z')
+			at++;
+	}
+	return best;
+}
+
+static void read_status(const char *text, struct line *line)
+{
+	long status = line_number_at(text, line->step);
+
+	status += text[line->step - 1] == '-' ? 128 : 0;
+	line->kind = status ? LINE_LAUNCHER : LINE_SUCCESS;
+	foreach_array (row, signals) {
+		if (status == 128 + row->number) {
+			line->kind = LINE_SIGNAL;
+			line->signal = (uint8_t)row->number;
+		}
+	}
+}
+
+/* tqdm writes " 42%|####  | 420/1000 [07:42<10:40". Returns its count, or NULL. */
+static const char *bar_count(const char *text)
+{
+	const char *start = strstr(text, "%|"), *end = start ? strchr(start + 2, '|') : NULL;
+
+	return end && end[1] == ' ' ? end + 1 + strspn(end + 1, " ") : NULL;
+}
+
+size_t glued_bar_length(const char *text)
+{
+	const char *count = bar_count(text), *end = count ? strchr(count, ']') : NULL;
+
+	if (end)
+		return end[1 + strspn(end + 1, " ]")] ? (size_t)(end + 1 - text) : 0;
+	/* Other bars have no fixed end, but a shell's word for a signal is the end of its line. */
+	for (const char *at = text + 1; *text && *(at += strcspn(at, "KTSABI")); at++) {
+		struct line rest = { 0 };
+
+		if (char_in(at[-1], DIGITS "]%") && !strchr(at, ':'))
+			read_signal(at, &rest);
+		if (rest.signal || at - text > CUE_REACH)
+			return rest.signal ? (size_t)(at - text) : 0;
+	}
+	return 0;
+}
+
+/* Keras starts its line with the count, as in "12/12 - 2s - loss: 0.4". */
+static void read_progress(const char *text, struct line *line)
+{
+	const char *count = bar_count(text), *found = text + line->body;
+	size_t lead = strspn(text, " \b");
+
+	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
+		line->kind = LINE_PROGRESS;
+		line->step = (uint16_t)(count - text);
+	} else if (line->kind == LINE_PROGRESS && !line->step &&
+	           text[lead + strspn(text + lead, DIGITS)] == '/' && contains(text, "/step")) {
+		line->step = (uint16_t)(lead < CUE_REACH ? lead : 0);
+	} else if (line->step) {
+		line->signs |= SIGN_TRAINING;
+	}
+	if (is_at(found, "found ") && isdigit((unsigned char)found[6]) &&
+	    contains(found, " devices")) {
+		line->signs |= SIGN_VARIES;
+		line->kind = line_number_at(found, 6) > 1 ? LINE_STARTED : line->kind;
+	}
+}
+
+static enum line_kind kind_of_words(const char *text, const struct line *line, enum line_kind kind)
+{
+	/* wandb repeats the last step and loss in its summary, whether or not the run has failed.
+	 */
+	if (kind >= LINE_PROGRESS && has_prefix(text + line->body, "wandb:"))
+		return LINE_PLAIN;
+	if (kind == LINE_FINISH &&
+	    (line->signs & SIGN_UNFINISHED || contains(text + line->body, "%") ||
+	     (line->epoch && !contains(text, "train_runtime")) || strcasestr(text, "error") ||
+	     strcasestr(text, "fail") || strcasestr(text, "tokenizer")))
+		return LINE_PLAIN;
+	return kind == LINE_PROGRESS && line->signs & SIGN_TROUBLE ? LINE_PLAIN : kind;
+}
+
+struct line line_read(const char *text)
 {
 	struct line line = line_strip(text);
-	char folded[FOLDED_MAX + 1];
-	size_t len = strnlen(line.body, FOLDED_MAX);
+	const char *body = text + line.body;
+	const struct cue *cue = read_cues(text, &line);
+	enum line_kind by_cue =
+		cue && cue->kind != LINE_NAMED ? kind_of_words(text, &line, cue->kind) : LINE_PLAIN;
+	enum line_kind by_name = by_cue == LINE_TRACEBACK ? LINE_PLAIN : exception_kind(body);
 
-	if (len < PHRASE_MIN)
-		return line;
-	for (size_t i = 0; i < len; i++)
-		folded[i] = (char)tolower((unsigned char)line.body[i]);
-	folded[len] = '\0';
-	classify(text, folded, in_traceback, &line);
-	/* What a logger passes on as a notice was caught. */
-	if (line.kind < LINE_RETRY && (line.level == LEVEL_INFO || line.level == LEVEL_WARNING))
-		line.kind = LINE_PLAIN;
-	if (line.kind < LINE_EXCEPTION || line.kind > LINE_LAUNCHER)
-		return line;
-	line.echo = line.kind == LINE_LAUNCHER;
-	foreach_array (echo, echoes)
-		line.echo |= strstr(folded, *echo) != NULL;
+	if (is_frame(body))
+		line.kind = LINE_FRAME;
+	else if (by_name == LINE_EXCEPTION)
+		line.kind = LINE_EXCEPTION;
+	else if (line.level == LEVEL_FATAL)
+		line.kind = LINE_FATAL;
+	else if (by_cue == LINE_LAUNCHER && cue->role == GIVES_STATUS)
+		read_status(text, &line);
+	else if ((by_cue == LINE_PLAIN || by_cue == LINE_PROGRESS) &&
+	         (line.level == LEVEL_ERROR || is_status(body)))
+		line.kind = LINE_ERROR;
+	else
+		line.kind = (uint8_t)(by_cue ? by_cue : by_name);
+	if (line.kind == LINE_PLAIN || line.kind == LINE_NAMED || line.kind == LINE_PROGRESS)
+		read_progress(text, &line);
+	read_signal(body, &line);
 	return line;
 }

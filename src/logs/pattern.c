@@ -49,8 +49,10 @@ static const char *match_literal(const struct attempt *attempt, const char **pat
 		if (!folded(attempt, **pattern))
 			continue;
 		text = pass_over(attempt, text);
-		if (folded(attempt, *text) != folded(attempt, **pattern))
+		if (folded(attempt, *text) != folded(attempt, **pattern)) {
+			attempt->match->ran_out |= !*text;
 			return NULL;
+		}
 		text++;
 		limit--;
 	}
@@ -73,6 +75,7 @@ static const char *match_gap(struct attempt *attempt, const char *rest, const ch
 {
 	bool same_line = true;
 
+	attempt->match->ran_out |= !*text;
 	if (!*rest) {
 		const char *end = text;
 
@@ -83,6 +86,7 @@ static const char *match_gap(struct attempt *attempt, const char *rest, const ch
 	}
 	for (const char *at = text; *at && at - text <= GAP_MAX; at++) {
 		same_line &= *at != '\r' && *at != '\n';
+		attempt->match->ran_out |= !at[1];
 		attempt->match->cost++;
 		if (!folded(attempt, *at))
 			continue;
@@ -111,11 +115,13 @@ static const char *last_word_end(const struct attempt *attempt, const char *text
 static const char *match_word(struct attempt *attempt, const char *rest, const char *text,
                               bool digits)
 {
+	attempt->match->ran_out |= !*text;
 	if (!*pass_over(attempt, rest))
 		return attempt->match->end = last_word_end(attempt, text, digits);
 	for (const char *at = text; at - text < WORD_MAX;) {
 		if (char_in(*at, BREAKS))
 			at = pass_over(attempt, at);
+		attempt->match->ran_out |= !*at;
 		if (digits ? !char_in(*at, DIGITS) : !folded(attempt, *at))
 			return NULL;
 		at++;
@@ -194,5 +200,6 @@ bool pattern_match(const char *pattern, const char *text, struct match *match)
 	struct attempt attempt = { pattern, pattern_alphabet(), match };
 
 	match->count = match->cost = 0;
+	match->ran_out = false;
 	return match_rest(&attempt, pattern, text);
 }

@@ -1,11 +1,14 @@
-/* Steps over what kubectl, Ray, torchrun, vLLM, glog and Python's logging put before a line. */
+/* Steps over what launchers and loggers put before a line, and notes the writer that they name. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "logs/line.h"
 
-enum { GROUP_MAX = 160, PREFIXES_MAX = 16, LEVEL_REACH = 120 };
+enum { GROUP_MAX = 160, PREFIXES_MAX = 16, LEVEL_REACH = 120, PREFIX_REACH = 2048 };
+
+/* A group in brackets that starts with one of these names a host, or else a process. */
+static const char *const host_groups[] = { "pod/", "worker", "node", "host" };
+static const char *const process_groups[] = { "rank", "Rank", "RANK", "default", "proc", "task" };
 
 static const struct {
 	const char *word;
@@ -39,85 +42,138 @@ static enum log_level level_of_letter(const char *token, size_t len)
 	                                        : LEVEL_UNSTATED;
 }
 
-/* A date, a time, an address, a PID, a rank, a separator, or glog's "file.cc:12]". */
+/* This is a date, a time, an address, a PID, a separator, or glog's "file.cc:12]". */
 static bool is_filler(const char *token, size_t len)
 {
 	if (!isalpha((unsigned char)*token) && strspn(token, DIGITS "-:.,/+TZs") == len)
 		return strcspn(token, DIGITS "-:") < len;
-	if (token[len - 1] == ']')
-		return memchr(token, ':', len) && !memchr(token, '[', len);
-	/* pdsh's "host-3:" */
-	return token[len - 1] == ':' && strspn(token, LOWER DIGITS "-_:") == len &&
-	       strcspn(token, DIGITS) < len;
+	return token[len - 1] == ']' && memchr(token, ':', len) && !memchr(token, '[', len);
 }
 
 static size_t group_length(const char *text)
 {
-	const char *end = memchr(text, *text == '[' ? ']' : ')', strnlen(text, GROUP_MAX));
+	const char *end = memchr(text,
+	                         *text == '['   ? ']'
+	                         : *text == '(' ? ')'
+	                                        : '}',
+	                         strnlen(text, GROUP_MAX));
 
 	if (!end || memchr(text + 1, *text, (size_t)(end - text - 1)))
 		return 0;
+	/* mpirun writes "[1,0]<stdout>:". */
+	if (has_prefix(end + 1, "<std") && strnlen(end, 10) == 10)
+		end += strlen("<stdout>");
 	return (size_t)(end - text) + 1 + char_in(end[1], ":+-");
 }
 
 static const char *skip_decoration(const char *text)
 {
-	while (char_in(*text, " \t>|+\"`") || (unsigned char)*text >= 0x80)
+	while (*text == ' ' || *text == '\t' || *text == '>' || *text == '|' || *text == '+' ||
+	       *text == '"' || *text == '`' || (unsigned char)*text >= 0x80)
 		text++;
 	return text;
 }
 
-/* Docker and Cloud Logging keep each line in a JSON object. */
-static const char *skip_envelope(const char *text)
+/* The first label of each kind counts, since that is the outermost launcher's. */
+static void set_label(struct label *label, const char *text, const char *start, size_t len)
 {
-	static const char *const keys[] = { "\"textPayload\":", "\"log\":", "\"message\":" };
-
-	if (char_in(text[strspn(text, " \t")], "{\""))
-		foreach_array (key, keys)
-			if (strstr(text, *key))
-				return strstr(text, *key) + strlen(*key);
-	return text;
+	if (!label->len)
+		*label = (struct label){ (uint16_t)(start - text), (uint16_t)len };
 }
 
-/* "Dec 25 10:00:01 host python3[812]: " */
-static size_t syslog_length(const char *text)
+static bool starts_numbered(const char *name, const char *word)
 {
-	const char *end = memmem(text, strnlen(text, GROUP_MAX), "]: ", 3), *open = end;
-	size_t blanks = 0;
+	const char *rest = *name == *word ? after_prefix(name, word) : NULL;
 
-	while (open && open > text && isdigit((unsigned char)open[-1]))
-		open--;
-	if (!end || open == end || open - text < 2 || open[-1] != '[' || open[-2] == ' ')
+	return rest && (rest[-1] == '/' || isdigit((unsigned char)rest[char_in(*rest, " -_=:")]));
+}
+
+static void take_group_label(const char *text, const char *group, struct line *line)
+{
+	size_t len = strcspn(group + 1, *group == '[' ? "]" : ")");
+
+	foreach_array (word, host_groups)
+		if (starts_numbered(group + 1, *word))
+			set_label(&line->host, text, group + 1, len);
+	foreach_array (word, process_groups)
+		if (starts_numbered(group + 1, *word))
+			set_label(&line->process, text, group + 1, len);
+	/* Ray, vLLM and SkyPilot write "(Name pid=7)". */
+	if (memmem(group, len, "pid=", 4) || has_prefix(group + len + 2, "<std"))
+		set_label(&line->process, text, group + 1, len);
+}
+
+/* This is "Dec 25 10:00:01 host python3[812]: ". Behind other stamps, only its last two words are
+ * left. */
+static size_t syslog_length(const char *text, const char *at, struct line *line)
+{
+	size_t len = strcspn(at, " ");
+	const char *host = len == 3 && strnlen(at, 16) == 16 && at[9] == ':' && at[12] == ':'
+	                           ? at + 15 + strcspn(at + 15, " ")
+	                           : at - 1;
+	const char *unit = *host || host < at ? strchrnul(host + 1, ' ') : host;
+	size_t unit_len = *unit ? strcspn(unit + 1, " ") : 0;
+	const char *open = unit_len > 4 && unit[unit_len] == ':' && unit[unit_len - 1] == ']'
+	                           ? memchr(unit + 2, '[', unit_len - 2)
+	                           : NULL;
+
+	if (!open || !isdigit((unsigned char)open[1]) || unit - at > GROUP_MAX)
 		return 0;
-	for (const char *at = text; at < open; at++)
-		blanks += *at == ' ';
-	/* Behind other timestamps, only the host and the unit are left. */
-	return blanks == 1 || (blanks >= 4 && blanks <= 5 && strnlen(text, 16) == 16 &&
-	                       text[9] == ':')
-	               ? (size_t)(end + 2 - text)
-	               : 0;
+	set_label(&line->host, text, host + 1, (size_t)(unit - host - 1));
+	/* systemd speaks for the service, and its shell and its Python are one job. So no PID is
+	 * taken. */
+	return (size_t)(unit + 1 + unit_len - at);
 }
 
-static size_t prefix_length(const char *at, struct line *line)
+/* pdsh writes "host-3: ", srun "7: ", and docker compose "trainer-1  | ". */
+static size_t host_length(const char *text, const char *at, size_t len, struct line *line)
 {
-	size_t len = strcspn(at, " \t");
+	size_t name = strspn(at, LOWER DIGITS "-_.@");
+	bool is_tagged =
+		name + 1 == len ? at[name] == ':'
+				: name == len && has_prefix(at + len + strspn(at + len, " "), "| ");
+
+	if (!is_tagged || strcspn(at, DIGITS) >= name ||
+	    (name == len && !islower((unsigned char)*at)))
+		return 0;
+	if (at == text + strspn(text, " ") &&
+	    (islower((unsigned char)*at) || strspn(at, DIGITS) == name))
+		set_label(&line->host, text, at, name);
+	return len;
+}
+
+/* Returns the length of a prefix that some particular launcher writes, or 0. */
+static size_t launcher_length(const char *at)
+{
+	/* A container runtime's "F" marks a full line, and Airflow's level is its own. */
+	if (*at == 's' && (has_prefix(at, "stdout ") || has_prefix(at, "stderr ")) &&
+	    char_in(at[7], "FP"))
+		return strlen("stdout F");
+	if (*at == '{' && group_length(at) && memmem(at, group_length(at), ".py:", 4))
+		return group_length(at) +
+		       (has_prefix(at + group_length(at), " INFO -") ? strlen(" INFO -") : 0);
+	if (*at == 's' && has_prefix(at, "startup-script:"))
+		return strlen("startup-script:");
+	if (*at == '#' && has_prefix(at, "##[error]"))
+		return strlen("##[error]");
+	/* Cloud Build writes 'Step #4 - "name": '. */
+	return *at == 'S' && has_prefix(at, "Step #") && strchr(at, ':') ? strcspn(at, ":") + 1 : 0;
+}
+
+static size_t prefix_length(const char *text, const char *at, struct line *line)
+{
+	size_t len = strcspn(at, " \t"), special;
 	enum log_level level = level_of_letter(at, len);
 
-	if (syslog_length(at))
-		return syslog_length(at);
-	/* docker compose writes "trainer-1  | ", and Compute Engine "startup-script: ". */
-	if (has_prefix(at + len + strspn(at + len, " "), "| ") && strcspn(at, DIGITS) < len &&
-	    strspn(at, LOWER DIGITS "-_") == len)
-		return len;
-	if (has_prefix(at, "startup-script:"))
-		return len;
-	/* Cloud Build writes 'Step #4 - "name": '. */
-	if (has_prefix(at, "Step #") && strchr(at, ':'))
-		return strcspn(at, ":") + 1;
-	if (char_in(*at, "[(")) {
+	if (*at == '[' || *at == '(') {
 		level = level_of_word(at + 1) ? level_of_word(at + 1)
 		                              : level_of_letter(at + 1, strcspn(at + 1, " "));
 		len = group_length(at);
+		if (len)
+			take_group_label(text, at, line);
+	} else if ((special = launcher_length(at)) ||
+	           (special = host_length(text, at, len, line))) {
+		return special;
 	} else if (level_of_word(at)) {
 		level = level_of_word(at);
 		len = strspn(at, LOWER UPPER);
@@ -126,9 +182,10 @@ static size_t prefix_length(const char *at, struct line *line)
 			len += 1 + strspn(at + len + 1, LOWER DIGITS "_.");
 		len += at[len] == ':';
 	} else if (!level && !is_filler(at, len)) {
-		return 0;
+		return syslog_length(text, at, line);
 	}
-	line->level = level ? level : line->level;
+	line->level = (uint8_t)(level ? level : line->level);
+	line->levels = (uint8_t)(line->levels + (level != LEVEL_UNSTATED));
 	return len;
 }
 
@@ -148,30 +205,54 @@ static enum log_level level_behind_name(const char *body)
 	               : LEVEL_UNSTATED;
 }
 
-static long time_within(const char *start, const char *end)
+/* Returns the offset behind the hour of the last time of day, which is the program's own. */
+static size_t find_time(const char *text, size_t len)
 {
-	for (const char *at = start; (at = memchr(at, ':', (size_t)(end - at))); at++)
-		if (at - start >= 2 && strspn(at - 2, DIGITS) == 2 && strspn(at + 1, DIGITS) == 2 &&
-		    at[3] == ':' && strspn(at + 4, DIGITS) == 2)
-			return (strtol(at - 2, NULL, 10) * 60 + strtol(at + 1, NULL, 10)) * 60 +
-			       strtol(at + 4, NULL, 10);
-	return UNSEEN;
+	for (const char *at = text + len; (at = memrchr(text, ':', (size_t)(at - text)));)
+		if (at - text >= 2 && isdigit((unsigned char)at[-2]) &&
+		    isdigit((unsigned char)at[-1]) && strspn(at + 1, DIGITS) == 2 && at[3] == ':' &&
+		    strspn(at + 4, DIGITS) == 2)
+			return (size_t)(at - text);
+	return 0;
+}
+
+long line_time(const char *text, const struct line *line)
+{
+	const char *at = text + line->time;
+	long seconds = 0;
+
+	for (int part = -2; line->time && part <= 4; part += 3)
+		seconds = seconds * 60 + (at[part] - '0') * 10L + at[part + 1] - '0';
+	return line->time ? seconds : UNSEEN;
 }
 
 struct line line_strip(const char *text)
 {
-	struct line line = { skip_decoration(skip_envelope(text)), .signal = UNSEEN };
+	const char *body = skip_decoration(text), *behind_prefix = text;
+	struct line line = { 0 };
 
-	for (int count = 0; count < PREFIXES_MAX && *line.body; count++) {
-		size_t len = prefix_length(line.body, &line);
-		const char *rest = skip_decoration(line.body + len);
+	for (int count = 0; count < PREFIXES_MAX && *body && body - text < PREFIX_REACH; count++) {
+		struct line with = line;
+		size_t len = prefix_length(text, body, &with);
+		const char *rest = skip_decoration(body + len);
 
-		if (!len || !*rest)
+		/* A line that is all prefix is its own body, unless a launcher has labelled an
+		 * empty line. */
+		if (!len || rest - text >= PREFIX_REACH ||
+		    (!*rest &&
+		     with.host.len + with.process.len == line.host.len + line.process.len))
 			break;
-		line.body = rest;
+		line = with;
+		behind_prefix = body + len + 1;
+		body = rest;
 	}
-	if (line.level < LEVEL_ERROR && level_behind_name(line.body))
-		line.level = level_behind_name(line.body);
-	line.time = time_within(text, line.body);
+	body = body - text < PREFIX_REACH ? body : text;
+	if (line.level < LEVEL_ERROR && level_behind_name(body)) {
+		line.level = (uint8_t)level_behind_name(body);
+		line.levels++;
+	}
+	line.body = (uint16_t)(body - text);
+	line.indent = (uint16_t)(body > behind_prefix ? body - behind_prefix : 0);
+	line.time = (uint16_t)find_time(text, line.body);
 	return line;
 }

@@ -1,217 +1,297 @@
 /*
- * Failures with no sign of life between them are one episode. The ending is the last failure of the
- * last episode that is no echo of another, unless the run outlived that episode too.
+ * Joins the writers' endings into one story. The log's ending is the earliest failure that is no
+ * echo, and only the messages of that writer's episode can have caused it.
  */
-#include "logs/story.h"
-
 #include <signal.h>
 #include <string.h>
 
+#include "base/child.h"
 #include "base/scrub.h"
-#include "base/text.h"
-#include "logs/line.h"
+#include "logs/source.h"
 
-/* Up to one buffer of standard output can be flushed after the traceback that ended a program. */
-enum { FLUSHED_LATE = 8192, ENDING_SHOWN = 1000 };
+enum { ENDING_SHOWN = 1000, SOURCES_NAMED = 16 };
 
-struct failure {
-	struct line line;
-	struct span span;
-	const char *at, *origin;
-	long number;
+/* One writer's part, as it is told to one log. */
+struct telling {
+	const struct source *source;
+	const struct writer *writer;
+	const struct failure *failure; /* NULL if it has none */
+	struct log_facts *log;
+	struct pool scratch;
 };
 
-struct reader {
-	struct story story;
-	struct failure ending, error; /* `at` is NULL if there is none */
-	struct span traceback;        /* the one that is open, or the first of its chain */
-	struct span last_traceback;
-	const char *origin; /* the first exception of that chain */
-	bool in_frames, chained, ignored, retried;
-	size_t progress; /* bytes of it since the last failure */
-	long number, time;
-};
-
-const char *next_line(const char *at, char line[static LINE_KEPT])
+static const char *name_of(const struct writer *writer)
 {
-	size_t len = strcspn(at, "\r\n"), kept = len < LINE_KEPT ? len : LINE_KEPT - 1;
-
-	memcpy(line, at, kept);
-	line[kept] = '\0';
-	return at + len + (at[len] != '\0');
+	return str_trim(str_replace(writer->key, "\n", " "));
 }
 
-static void close_span(struct reader *r, struct span next)
+/* A writer that fell silent has no later line to show that the run went on without it. */
+static bool is_forgiven(const struct writers *all, const struct writer *writer)
 {
-	if (r->ending.at && !r->ending.span.end && !r->ending.line.echo) {
-		r->ending.span.end = next.start;
-		r->ending.span.end_line = next.first_line;
-	}
+	return writer->order < all->revived ||
+	       (writer->episode && writer->episode->ending.order > all->session_start &&
+	        writer->order < all->session_passed);
 }
 
-static void take_failure(struct reader *r, struct line line, const char *at)
+static const struct failure *failure_of(const struct writer *writer)
 {
-	struct span span =
-		r->traceback.start ? r->traceback : (struct span){ at, .first_line = r->number };
-	bool follows = r->ending.at && !r->retried;
+	const struct episode *e = writer->episode;
 
-	/* An abort or a SIGTERM after a failure is its clean-up. A shell's "Killed" never is.
-	 */
-	if (follows && line.kind == LINE_SIGNAL)
-		line.echo = line.signal != SIGKILL || has_prefix(line.body, "SIG");
-	line.echo |= r->ignored ||
-	             (follows && line.kind == LINE_FATAL && r->ending.line.kind == LINE_FATAL);
-	line.time = r->time;
-	if (follows && line.echo)
-		close_span(r, span.start > r->ending.at
-		                      ? span
-		                      : (struct span){ at, .first_line = r->number });
-	else if (!r->ignored)
-		r->ending = (struct failure){ line, span, at, r->chained ? r->origin : NULL,
-			                      r->number };
-	/* Such a slip in a handler is a bug of its own, whatever the handler had caught. */
-	if (r->chained && r->ending.at == at &&
-	    (has_prefix(line.body, "NameError") || has_prefix(line.body, "UnboundLocalError")))
-		r->ending.span = r->last_traceback;
-	r->origin = r->chained ? r->origin : at;
-	r->traceback.start = NULL;
-	r->in_frames = r->chained = r->ignored = r->retried = false;
-	r->progress = 0;
+	if (!e)
+		return NULL;
+	if (e->ending.kind)
+		return &e->ending;
+	return e->open.kind && !e->ignored ? &e->open : e->error.kind ? &e->error : NULL;
 }
 
-static void take_life(struct reader *r, struct line line, struct span span)
+static enum log_place place_of(const struct telling *t, long order)
 {
-	r->progress += (size_t)(span.end - span.start);
-	/* A script may say "finished" whatever happened, so after an exception that counts for
-	 * nothing. */
-	if (r->ending.at && !r->retried && r->progress <= FLUSHED_LATE &&
-	    !(line.kind == LINE_COMPLETED && r->ending.line.kind == LINE_LAUNCHER))
-		return;
-	r->ending.at = r->error.at = r->traceback.start = NULL;
-	r->in_frames = r->chained = r->ignored = r->retried = false;
-	r->story.last_part = span.end;
-	r->story.alive_line = r->number;
-	if (line.kind == LINE_STARTED)
-		r->story.started_line = r->number;
-}
+	const struct failure *failure = t->failure;
 
-static void take_line(struct reader *r, struct line line, struct span span, bool known)
-{
-	switch (line.kind) {
-	case LINE_TRACEBACK:
-	case LINE_FRAME:
-		/* The frames behind a signal or a RayTaskError belong to that ending. */
-		if (!r->traceback.start && (line.kind == LINE_TRACEBACK || !r->ending.at))
-			r->traceback = span;
-		r->last_traceback = line.kind == LINE_TRACEBACK || !r->last_traceback.start
-		                            ? span
-		                            : r->last_traceback;
-		r->in_frames = r->traceback.start != NULL;
-		break;
-	case LINE_CHAIN:
-		r->chained = r->ending.at && !r->ending.span.end;
-		r->traceback = r->chained ? r->ending.span : r->traceback;
-		break;
-	case LINE_IGNORED:
-		r->ignored = true;
-		break;
-	case LINE_ERROR:
-		if (!known && !r->error.at && !contains(line.body, "dependency resolver does not"))
-			r->error = (struct failure){ line, span, span.start, NULL, r->number };
-		break;
-	case LINE_RETRY:
-		r->retried = true;
-		break;
-	case LINE_PROGRESS:
-	case LINE_STARTED:
-	case LINE_COMPLETED:
-		take_life(r, line, span);
-		break;
-	case LINE_PLAIN:
-		break;
-	default:
-		take_failure(r, line, span.start);
-	}
-}
-
-static const char *body_at(const char *at)
-{
-	char line[LINE_KEPT];
-
-	next_line(at, line);
-
-	char *body = str_trim(line_strip(line).body), *quote = strrchr(body, '"');
-
-	/* The end of a JSON string. */
-	if (quote && quote == strchr(body, '"') && !quote[1 + strspn(quote + 1, ",}]")])
-		*quote = '\0';
-	return scrub_and_cut(body, ENDING_SHOWN);
-}
-
-static void tell_ending(struct reader *r, struct failure failure, const char *end)
-{
-	static const enum ending_kind kinds[] = {
-		[LINE_TRACEBACK] = ENDING_CUT_OFF, [LINE_EXCEPTION] = ENDING_EXCEPTION,
-		[LINE_FATAL] = ENDING_FATAL,       [LINE_SIGNAL] = ENDING_SIGNAL,
-		[LINE_LAUNCHER] = ENDING_LAUNCHER, [LINE_ERROR] = ENDING_ERROR_LINE,
-	};
-
-	r->story.span = failure.span;
-	if (!failure.span.end || failure.line.kind == LINE_ERROR) {
-		r->story.span.end = end;
-		r->story.span.end_line = r->number + 1;
-	}
-	r->story.ending_at = failure.at;
-	if (failure.origin && streq(body_at(failure.origin), body_at(failure.at)))
-		failure.origin = NULL;
-	r->story.ending = (struct ending){
-		.kind = kinds[failure.line.kind],
-		.line = failure.number,
-		.text = body_at(failure.at),
-		.origin = failure.origin ? body_at(failure.origin) : "",
-		.echo = failure.line.echo,
-		.oom_kills = UNSEEN,
-		.signal = failure.line.signal,
-		.time = failure.line.time == UNSEEN ? r->time : failure.line.time,
-	};
-}
-
-struct story story_read(const char *text, long first_line, struct numbers known_lines)
-{
-	struct reader r = { .story.last_part = text, .number = first_line, .time = UNSEEN };
-	const char *at = text;
-
-	while (*at) {
-		char copy[LINE_KEPT];
-		struct span span = { at, next_line(at, copy), .first_line = r.number };
-		struct line line = line_read(copy, r.in_frames && !has_prefix(copy, "    "));
-
-		r.time = line.time == UNSEEN ? r.time : line.time;
-		at = span.end;
-		if (line.kind == LINE_TRACEBACK || line.kind == LINE_FRAME)
-			span.end = NULL;
-		take_line(&r, line, span,
-		          line.kind == LINE_ERROR && numbers_contain(known_lines, r.number));
-		r.number += at[-1] == '\n';
-	}
-	if (!r.ending.at && r.traceback.start && !r.ignored)
-		r.ending = (struct failure){
-			{ .kind = LINE_TRACEBACK, .signal = UNSEEN, .time = UNSEEN },
-			r.traceback,
-			r.traceback.start,
-			NULL,
-			r.traceback.first_line
-		};
-	if (r.ending.at || r.error.at)
-		tell_ending(&r, r.ending.at ? r.ending : r.error, at);
-	return r.story;
-}
-
-enum log_place story_place(const struct story *story, long line)
-{
-	if (line < story->alive_line)
-		return line < story->started_line ? PLACE_BEFORE_START : PLACE_OUTLIVED;
-	if (story->ending.kind <= ENDING_ERROR_LINE || line < story->span.first_line)
+	if (order < t->writer->alive)
+		return order < t->writer->started ? PLACE_BEFORE_START : PLACE_OUTLIVED;
+	if (!failure || failure->kind == ENDING_ERROR_LINE || order < failure->first)
 		return PLACE_BEFORE_ENDING;
-	return line < story->span.end_line ? PLACE_IN_ENDING : PLACE_AFTER_ENDING;
+	return !failure->end || order < failure->end ? PLACE_IN_ENDING : PLACE_AFTER_ENDING;
+}
+
+/* A wrapped message can reach into the ending. */
+static enum log_place place_of_sighting(const struct telling *t, const struct sighting *sighting)
+{
+	enum log_place first = place_of(t, sighting->order),
+		       last = place_of(t, sighting->last_order);
+
+	return first > last ? first : last;
+}
+
+/* Returns only what is needed to weigh the ending against another. */
+static struct ending outline(const struct telling *t)
+{
+	const struct failure *failure = t->failure;
+	struct ending ending = { failure->kind,
+		                 t->source->name,
+		                 failure->number,
+		                 .echo = failure->echo,
+		                 .signal = failure->signal,
+		                 .time = failure->time,
+		                 .oom_kills = UNSEEN,
+		                 .test = or_else(t->writer->test, "") };
+
+	for (const struct sighting *seen = t->writer->sightings.seen; seen; seen = seen->next)
+		ending.is_known |= place_of_sighting(t, seen) == PLACE_IN_ENDING &&
+		                   seen->order <= failure->order + 2;
+	return ending;
+}
+
+static void describe_ending(struct telling *t, struct ending ending)
+{
+	const struct episode *e = t->writer->episode;
+	const char *text = t->failure->text.data;
+	struct pool *outer = pool_use(&t->scratch);
+
+	if (ending.kind == ENDING_CUT_OFF)
+		text = str_until(text + line_strip(text).body, "\n");
+	ending.text = scrub_and_cut(str_trim(text), ENDING_SHOWN);
+	ending.origin = t->failure == &e->ending && e->origin.len
+	                        ? scrub_and_cut(str_trim(e->origin.data), ENDING_SHOWN)
+	                        : "";
+	ending.origin = streq(ending.origin, ending.text) ? "" : ending.origin;
+	ending.writer = name_of(t->writer);
+	ending.frame = ending.library = "";
+	traceback_describe(&ending,
+	                   t->failure == &e->ending ? e->lines.data : t->failure->text.data,
+	                   t->failure == &e->ending ? e->behind : 0);
+	pool_use(outer);
+	t->log->ending = ending;
+	record_keep(&ending_type, &t->log->ending);
+}
+
+static void add_hit(struct telling *t, const struct sighting *sighting, enum log_place place)
+{
+	struct log_hit *hit = NULL;
+
+	foreach (known, t->log->hits)
+		hit = streq(known->signature, sighting->anchor->message->id) ? known : hit;
+
+	long count = sighting->count + (hit ? hit->count : 0);
+
+	hit = hit ? hit : list_add(&t->log->hits);
+	if (place > hit->place) {
+		struct pool *outer = pool_use(&t->scratch);
+
+		*hit = (struct log_hit){ sighting->anchor->message->id, t->source->name,
+			                 sighting->number, .level = sighting->level,
+			                 .place = place };
+		sighting_quote(sighting, hit);
+		pool_use(outer);
+		record_keep(&log_hit_type, hit);
+	}
+	hit->count = count;
+}
+
+/* Once another failure is known to have come first, these messages only follow from it. */
+static enum log_place set_aside(enum log_place place)
+{
+	return place >= PLACE_AFTER_ENDING ? PLACE_ELSEWHERE : place;
+}
+
+static void describe_program(struct telling *t, bool has_ending)
+{
+	const struct writer *writer = t->writer;
+	struct log_facts *log = t->log;
+	enum framework framework = writer->signs & SIGN_TORCH ? FW_TORCH
+	                           : writer->signs & SIGN_JAX ? FW_JAX
+	                                                      : 0;
+
+	matcher_describe(t->source->reader->matcher, log);
+	log->about_tpu |= writer->started || writer->signs & SIGN_TPU;
+	log->serving |= (writer->signs & SIGN_SERVING) != 0;
+	if (framework && (has_ending || !log->framework))
+		log->framework = framework;
+	if (writer->python && (has_ending || !*log->python))
+		log->python = format("3.%d", writer->python);
+}
+
+/* The text was cut before it was masked, so the word at the cut may be half of a secret. */
+static const char *last_words(const struct writer *writer)
+{
+	char *text = str_copy(writer->last_text), *blank = strrchr(text, ' ');
+
+	return strlen(text) < LAST_TEXT_MAX - 1
+	               ? scrub(str_trim(text))
+	               : scrub(format("%.*s ...", blank ? (int)(blank - text) : 0, text));
+}
+
+/* Of the writers that merely stop, the one that got least far is the one to look at. */
+static void note_stop(struct telling *t)
+{
+	const struct writer *writer = t->writer;
+	struct stop *stop = &t->log->stop;
+	bool is_behind = writer->step != stop->step ? writer->step < stop->step
+	                                            : time_is_before(writer->time, stop->time);
+
+	if (!writer->number ||
+	    (stop->line != UNSEEN &&
+	     (writer->has_progress != stop->had_progress ? stop->had_progress : !is_behind)))
+		return;
+	*stop = (struct stop){ str_copy(t->source->name), name_of(writer), writer->number,
+		               last_words(writer),        writer->step,    writer->time,
+		               writer->has_progress };
+}
+
+static void tell(struct telling *t, bool has_finished)
+{
+	struct log_facts *log = t->log;
+	struct ending ending = t->failure ? outline(t) : (struct ending){ 0 };
+	bool is_first = t->failure && ending_precedes(&ending, &log->ending);
+
+	if (is_first) {
+		foreach (hit, log->hits)
+			hit->place = ending.echo ? hit->place : set_aside(hit->place);
+		describe_ending(t, ending);
+	}
+	for (const struct sighting *seen = t->writer->sightings.seen; seen; seen = seen->next)
+		add_hit(t, seen,
+		        is_first || log->ending.echo ? place_of_sighting(t, seen)
+		                                     : set_aside(place_of_sighting(t, seen)));
+	describe_program(t, is_first);
+	if (has_finished)
+		log->final_step =
+			t->writer->step > log->final_step ? t->writer->step : log->final_step;
+	else if (!t->failure || t->failure->kind == ENDING_ERROR_LINE)
+		note_stop(t);
+	log->has_finish |= has_finished;
+	pool_clear(&t->scratch);
+}
+
+void story_take(struct source *source, struct writer *writer)
+{
+	struct reader *reader = source->reader;
+	const struct writers *all = &source->writers;
+
+	sightings_continue(reader->matcher, &writer->sightings, NULL);
+	sightings_keep(reader->matcher, &writer->sightings, LEVEL_UNSTATED, 0, 0);
+
+	bool forgiven = writer != all->all.items[0] && is_forgiven(all, writer);
+
+	if (forgiven)
+		writer_outlive(writer, writer->order + 1);
+
+	bool has_finished = writer->state == FINISHED ||
+	                    (writer->state == RUNNING && writer->order < all->succeeded);
+	struct telling t = { source, writer, failure_of(writer), .log = reader->log };
+	struct pool *own = pool_use(reader->outer);
+
+	writer->number = forgiven || writer->session > IN_TESTS ? 0 : writer->number;
+	tell(&t, has_finished);
+	if (reader->hooks.log_of && writer->order) {
+		char *host = str_until(writer->key, "\n");
+
+		t.log = reader->hooks.log_of(reader->hooks.context, source->name, host);
+		pool_free(host);
+		if (t.log)
+			tell(&t, has_finished);
+	}
+	pool_use(own);
+	sightings_clear(reader->matcher, &writer->sightings);
+	writer_outlive(writer, writer->order + 1);
+	pool_free((char *)writer->test);
+	writer->test = NULL;
+}
+
+static int compare_hits(const void *a, const void *b)
+{
+	const struct log_hit *x = a, *y = b;
+
+	return x->line != y->line ? (x->line > y->line) - (x->line < y->line)
+	                          : strcmp(x->signature, y->signature);
+}
+
+static long plus(long count, long more)
+{
+	return (count == UNSEEN ? 0 : count) + more;
+}
+
+void story_end(struct source *source)
+{
+	const struct reader_hooks *hooks = &source->reader->hooks;
+	struct log_facts *log = source->reader->log;
+
+	foreach (writer, source->writers.all) {
+		log->writers = plus(log->writers, (*writer)->order > 0);
+		story_take(source, *writer);
+	}
+
+	struct pool *own = pool_use(source->reader->outer);
+
+	/* Even an empty file stands for a worker. */
+	if (hooks->log_of)
+		hooks->log_of(hooks->context, source->name, "");
+	if (log->sources.len < SOURCES_NAMED)
+		strings_add(&log->sources, str_copy(source->name));
+	log->files = plus(log->files, 1);
+	log->lines = plus(log->lines, source->line);
+	list_sort(&log->hits, compare_hits);
+	pool_use(own);
+}
+
+void log_add_status(struct log_facts *log, int status)
+{
+	int code = child_exit_code(status);
+	/* A shell reports its child's signal as a status above 128. */
+	long signal = code > 128 && code < 128 + SIGSYS ? code - 128 : UNSEEN;
+
+	if (code && log->ending.kind > ENDING_ERROR_LINE && signal != SIGKILL)
+		return;
+	record_reset(&ending_type, &log->ending);
+	foreach (hit, log->hits)
+		if (hit->place > PLACE_OUTLIVED)
+			hit->place = code ? PLACE_BEFORE_ENDING : PLACE_OUTLIVED;
+	log->has_finish = !code;
+	log->stop.had_progress = false;
+	if (!code)
+		return;
+	log->ending.kind = signal == UNSEEN ? ENDING_STATUS : ENDING_SIGNAL;
+	log->ending.signal = signal;
+	log->ending.text = format("The command %s.", child_fate(status));
 }

@@ -1,19 +1,11 @@
-/* What the end of a log shows of the program: its frames, its framework and its Python. */
-#include <ctype.h>
+/* Reads a traceback for the user's own frame and the library within it, and cuts it to size. */
 #include <string.h>
 
 #include "base/scrub.h"
 #include "base/text.h"
-#include "logs/line.h"
-#include "logs/story.h"
+#include "logs/writer.h"
 
-enum {
-	FIRST_KEPT = 8,
-	BEFORE_KEPT = 36,
-	AFTER_KEPT = 16,
-	LINE_SHOWN = 240,
-	ENDING_LINE_SHOWN = 1000
-};
+enum { FIRST_KEPT = 8, BEFORE_KEPT = 36, LINE_SHOWN = 240, ENDING_LINE_SHOWN = 1000 };
 
 /* Source trees of these stand outside site-packages too. */
 static const char *const framework_dirs[] = { "/jax/", "/jaxlib/", "/torch_xla/", "/torch/",
@@ -77,98 +69,42 @@ static void take_frame(struct ending *ending, const char *body)
 	}
 }
 
-static void keep_line(struct ending *ending, const char *at, size_t limit)
+/* When a test crashes its process, only the frames say which test it was. */
+static void take_test(struct ending *ending, const char *body)
 {
-	char line[LINE_KEPT];
-
-	next_line(at, line);
-	strings_add(&ending->traceback, scrub_and_cut(line, limit));
+	if (is_empty(ending->test) && contains(body, " in test_"))
+		ending->test =
+			scrub_and_cut(strstr(body, " in test_") + strlen(" in "), LINE_SHOWN);
 }
 
-/* An indented JSON export has many lines of labels for each line of the log. */
-static bool is_scaffolding(const char *line, struct line read)
+void traceback_describe(struct ending *ending, const char *text, size_t behind)
 {
-	const char *start = line + strspn(line, " ");
-
-	return (char_in(*start, "{}]") && strlen(start) <= 2) ||
-	       (*start == '"' && read.body == start + 1 && contains(start, "\": "));
-}
-
-/* The start of a long traceback and its end are kept, and a little of what follows. */
-static void read_traceback(const struct story *story, struct ending *ending)
-{
-	struct strings before = { 0 }, after = { 0 };
+	/* A key can span lines, so they are masked together. */
+	struct strings lines = str_words(scrub(text), "\n"), kept = { 0 };
+	size_t own = lines.len > behind ? lines.len - behind - 1 : 0, before = 0;
 	bool in_parent = false;
-	char line[LINE_KEPT];
 
-	for (const char *at = story->span.start, *next; at < story->span.end; at = next) {
-		next = next_line(at, line);
-
-		struct line read = line_read(line, false);
+	for (size_t i = 0; i < lines.len; i++) {
+		struct line line = line_read(lines.items[i]);
+		const char *body = lines.items[i] + line.body;
 
 		/* A pool raises its worker's exception again, and the worker's frames are the
 		 * telling ones. */
-		in_parent |= read.kind == LINE_CHAIN && *ending->frame &&
+		in_parent |= line.kind == LINE_CHAIN && *ending->frame &&
 		             (!*ending->origin || contains(ending->origin, "RemoteTraceback"));
-		if (read.kind == LINE_FRAME && !in_parent)
-			take_frame(ending, read.body);
-		if (at != story->ending_at && read.body[strspn(read.body, "^~-= ")] &&
-		    after.len < AFTER_KEPT && !is_scaffolding(line, read))
-			strings_add(at < story->ending_at ? &before : &after, at);
+		if (line.kind == LINE_FRAME && !in_parent) {
+			take_frame(ending, body);
+			take_test(ending, body);
+		}
+		if (i == own || body[strspn(body, "^~-= ")])
+			strings_add(&kept, text_shorten(lines.items[i],
+			                                i == own ? ENDING_LINE_SHOWN : LINE_SHOWN));
+		before = i < own ? kept.len : before;
 	}
-	for (size_t i = 0; i < before.len; i++) {
-		if (i < FIRST_KEPT || i + BEFORE_KEPT >= before.len)
-			keep_line(ending, before.items[i], LINE_SHOWN);
-		else if (i == FIRST_KEPT)
-			strings_add(&ending->traceback, "  ...");
-	}
-	keep_line(ending, story->ending_at, ENDING_LINE_SHOWN);
-	foreach (at, after)
-		keep_line(ending, *at, LINE_SHOWN);
-}
-
-/* As a word or the start of one: "output" has no TPU in it. */
-static bool names(const char *text, const char *word)
-{
-	for (const char *at = text; (at = strcasestr(at, word)); at++)
-		if (at == text || !isalpha((unsigned char)at[-1]) ||
-		    (isupper((unsigned char)*at) && islower((unsigned char)at[-1])))
-			return true;
-	return false;
-}
-
-static const char *python_version(const char *text)
-{
-	const char *path = strstr(text, "/python3."), *tag = strstr(text, "cpython-3");
-	const char *minor = path  ? path + strlen("/python3.")
-	                    : tag ? tag + strlen("cpython-3")
-	                          : "";
-	size_t len = strspn(minor, DIGITS);
-
-	return len && len <= 2 ? format("3.%.*s", (int)len, minor) : "";
-}
-
-void story_describe(const struct story *story, struct log_facts *log)
-{
-	const char *text = story->last_part;
-
-	if (story->ending.kind) {
-		const char *source = log->sources.items[0];
-
-		log->ending = story->ending;
-		log->ending.source = source;
-		log->ending.frame = log->ending.library = "";
-		read_traceback(story, &log->ending);
-	}
-	log->about_tpu |= story->started_line || names(text, "tpu") || names(text, "jax") ||
-	                  names(text, "libtpu");
-	log->python = python_version(text);
-	log->serving = contains(text, "vllm") || contains(text, "EngineCore") ||
-	               contains(text, "tpu_inference");
-	if (contains(text, "torch_xla") || contains(text, "PJRT_DEVICE") ||
-	    contains(text, "Bad StatusOr access"))
-		log->framework = FW_TORCH;
-	else if (contains(text, "/jax/") || contains(text, "jaxlib") ||
-	         contains(text, "jax.errors"))
-		log->framework = FW_JAX;
+	/* The start of a long traceback and its end are kept. */
+	for (size_t i = 0; i < kept.len; i++)
+		if (i <= FIRST_KEPT || i + BEFORE_KEPT >= before)
+			strings_add(&ending->traceback, i == FIRST_KEPT && i + BEFORE_KEPT < before
+			                                        ? "  ..."
+			                                        : kept.items[i]);
 }

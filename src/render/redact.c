@@ -21,7 +21,7 @@ static enum alias_kind kind_of(unsigned traits)
 
 static const char *replace(const char *text, unsigned traits, void *aliases)
 {
-	const char *body = traits & FREE_TEXT ? line_strip(text).body : text;
+	const char *body = text + (traits & FREE_TEXT ? line_strip(text).body : 0);
 
 	if (kind_of(traits) != ALIAS_NAME)
 		return alias_for(aliases, kind_of(traits), text);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "logs/scan.h"
+#include "logs/reader.h"
 #include "rules/catalogue.h"
 #include "saved/saved.h"
 
@@ -71,10 +71,8 @@ static void rescan_ending(struct log_facts *log)
 {
 	const char *text = str_join(log->ending.traceback, "\n");
 	struct log_facts *again = &facts_new()->log;
-	struct scanner *scanner = scanner_new(catalogue_messages(), again, log->ending.source);
 
-	scanner_feed(scanner, text, strlen(text));
-	scanner_finish(scanner);
+	reader_read_text(catalogue_messages(), again, log->ending.source, text, strlen(text));
 	foreach (hit, again->hits) {
 		if (has_hit(log, hit->signature))
 			continue;

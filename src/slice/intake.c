@@ -12,7 +12,7 @@
 
 #define RESULT_MAX (4 * MIB)
 
-enum { PENDING_MAX = 8192, LAST_LINE_MAX = 200, SOURCE_BUCKETS = 1 << 14 };
+enum { LAST_LINE_MAX = 200 };
 
 /* The last number in a name such as "37.log", "t1v-n-5eed-w-37" or "pod/train-37-x7k2p/main". */
 static long number_in(const char *name)
@@ -33,42 +33,26 @@ static long number_in(const char *name)
 	return UNSEEN;
 }
 
-static struct source **bucket_of(struct slice *slice, const char *name)
+static struct sender *find_sender(struct slice *slice, const char *name)
 {
-	size_t hash = 0;
-
-	if (!slice->buckets)
-		slice->buckets = pool_alloc(SOURCE_BUCKETS * sizeof(struct source *));
-	for (; *name; name++)
-		hash = hash * 31 + (unsigned char)*name;
-	return &slice->buckets[hash % SOURCE_BUCKETS];
+	return table_find(&slice->by_name, name, strlen(name));
 }
 
-static struct source *find_source(struct slice *slice, const char *name)
+struct sender *slice_sender(struct slice *slice, const char *name)
 {
-	struct source *source = *bucket_of(slice, name);
+	struct sender *sender = find_sender(slice, name);
 
-	while (source && !streq(source->origin.name, name))
-		source = source->next;
-	return source;
-}
-
-struct source *slice_source(struct slice *slice, const char *name)
-{
-	struct source *source = find_source(slice, name);
-
-	if (source)
-		return source;
-	source = pool_alloc(sizeof(*source));
-	*source = (struct source){ .origin = { str_copy(name), .number = number_in(name) },
-		                   .next = *bucket_of(slice, name) };
-	*bucket_of(slice, name) = source;
-	*list_add(&slice->sources) = source;
-	return source;
+	if (sender)
+		return sender;
+	sender = pool_alloc(sizeof(*sender));
+	*sender = (struct sender){ .origin = { str_copy(name), .number = number_in(name) } };
+	table_put(&slice->by_name, sender->origin.name, sender);
+	*list_add(&slice->senders) = sender;
+	return sender;
 }
 
 /* Steps over "[pod/NAME/CONTAINER] " of kubectl, "HOST: " of pdsh or "  7: " of srun. */
-static struct source *take_prefix(struct slice *slice, const char **line)
+static struct sender *take_prefix(struct slice *slice, const char **line)
 {
 	bool bracketed = has_prefix(*line, "[pod/");
 	const char *start = *line + (bracketed ? 1 : strspn(*line, " "));
@@ -84,33 +68,10 @@ static struct source *take_prefix(struct slice *slice, const char **line)
 	const char *rest = start + len + 1 + (start[len + 1] == ' ');
 
 	/* "error: ..." is a message, not a host. */
-	if (!bracketed && !strpbrk(name, DIGITS) && *rest != '{' && !find_source(slice, name))
+	if (!bracketed && !strpbrk(name, DIGITS) && *rest != '{' && !find_sender(slice, name))
 		return NULL;
 	*line = rest;
-	return slice->sources.len < WORKERS_MAX ? slice_source(slice, name) : NULL;
-}
-
-static void scan_pending(struct source *source)
-{
-	if (!source->scanner) {
-		source->facts = facts_new();
-		source->scanner =
-			scanner_new(catalogue_messages(), &source->facts->log, source->origin.name);
-	}
-	scanner_feed(source->scanner, buf_text(&source->pending), source->pending.len);
-	source->pending.len = 0;
-}
-
-/* A scanner is large, and a pod has thousands of logs. */
-static void finish_log(struct source *source)
-{
-	if (source->facts && !source->scanner)
-		return;
-	scan_pending(source);
-	scanner_finish(source->scanner);
-	pool_free(source->pending.data);
-	source->scanner = NULL;
-	source->pending = (struct buf){ 0 };
+	return slice->senders.len < WORKERS_MAX ? slice_sender(slice, name) : NULL;
 }
 
 static void note_gcloud_status(struct slice *slice, const char *line)
@@ -122,44 +83,40 @@ static void note_gcloud_status(struct slice *slice, const char *line)
 		            parse_number(str_until(rest, " "), 10));
 }
 
-static void take_log_line(struct slice *slice, struct source *source, const char *line)
+static void take_other_line(struct slice *slice, struct sender *sender, const char *line)
 {
 	note_gcloud_status(slice, line);
-	if (source->has_result)
+	if (sender->has_result)
 		return;
-	buf_add(&source->pending, line);
-	buf_add_char(&source->pending, '\n');
-	if (source->pending.len > PENDING_MAX)
-		scan_pending(source);
 	if (line[strspn(line, BLANKS)]) {
 		/* These are the words of the worker's shell, or of kubectl. */
-		source->lacks_program =
+		sender->lacks_program =
 			(contains(line, "tpudoctor") && contains(line, "not found")) ||
-			(source->lacks_program && has_prefix(line, "command terminated"));
-		pool_free((char *)source->origin.last_line);
-		source->origin.last_line =
+			(sender->lacks_program && has_prefix(line, "command terminated"));
+		pool_free((char *)sender->origin.last_line);
+		sender->origin.last_line =
 			str_slice(line, strnlen(line, LAST_LINE_MAX * (size_t)4));
 	}
 }
 
-static void give_up_partial(struct slice *slice, struct source *source)
+static void give_up_partial(struct slice *slice, struct sender *sender)
 {
-	if (contains(source->partial.data, "\"schema\""))
-		slice_add_damage(slice, source, source->partial.data,
+	if (contains(sender->partial.data, "\"schema\""))
+		slice_add_damage(slice, sender, sender->partial.data,
 		                 "its result is cut off or garbled");
-	pool_free(source->partial.data);
-	source->partial = (struct buf){ 0 };
+	pool_free(sender->partial.data);
+	sender->partial = (struct buf){ 0 };
 }
 
 /* A result that came indented, or that the launcher broke into several lines. */
-static void continue_partial(struct slice *slice, struct source *source, const char *line)
+static void continue_partial(struct slice *slice, struct sender *sender, const char *line)
 {
-	buf_add(&source->partial, line);
+	buf_add(&sender->partial, line);
 	if (has_suffix(line, "}") && *line != ' ' &&
-	    slice_add_result(slice, source, source->partial.data))
-		source->partial.data[0] = '\0';
-	if (!source->partial.data[0] || source->partial.len > RESULT_MAX)
-		give_up_partial(slice, source);
+	    slice_add_result(slice, sender, sender->partial.data))
+		sender->partial.data[0] = '\0';
+	if (!sender->partial.data[0] || sender->partial.len > RESULT_MAX)
+		give_up_partial(slice, sender);
 }
 
 /* A result starts with its schema, or with its diagnosis if its keys were sorted. */
@@ -172,139 +129,157 @@ static const char *find_result(const char *text)
 }
 
 /* An item of an indented array, as it would stand by itself. */
-static const char *out_of_array(struct source *source, const char *line)
+static const char *out_of_array(struct sender *sender, const char *line)
 {
 	const char *inner = line + strspn(line, " ");
 	size_t indent = (size_t)(inner - line);
 
 	if (streq(line, "[") || streq(line, "]"))
-		source->in_array = *line == '[';
-	if (source->in_array && !source->partial.len && streq(inner, "{"))
-		source->indent = indent;
-	if (!source->in_array || indent != source->indent)
+		sender->in_array = *line == '[';
+	if (sender->in_array && !sender->partial.len && streq(inner, "{"))
+		sender->indent = indent;
+	if (!sender->in_array || indent != sender->indent)
 		return line;
 	return streq(inner, "},") ? "}" : inner;
 }
 
-static void take_line(struct slice *slice, struct source *source, const char *line)
+/* Returns whether the line is a part of a result. */
+static bool take_line(struct slice *slice, struct sender *sender, const char *line)
 {
-	const char *start = find_result(line = out_of_array(source, line));
+	const char *start = find_result(line = out_of_array(sender, line));
 
-	if (!start && source->partial.len && !streq(line, "{")) {
+	if (!start && sender->partial.len && !streq(line, "{")) {
 		note_gcloud_status(slice, line);
-		continue_partial(slice, source, line);
-		return;
+		continue_partial(slice, sender, line);
+		return contains(sender->partial.data, "\"schema\"");
 	}
 	if (!start && !streq(line, "{")) {
-		take_log_line(slice, source, line);
-		return;
+		take_other_line(slice, sender, line);
+		return false;
 	}
 	/* Workers that share a stream can end up on one line. */
 	for (start = start ? start : line; start;) {
-		const char *end = slice_add_result(slice, source, start),
+		const char *end = slice_add_result(slice, sender, start),
 			   *next = find_result(end ? end : start + 1);
 
-		give_up_partial(slice, source);
+		give_up_partial(slice, sender);
 		if (!end)
-			buf_add_bytes(&source->partial, start,
+			buf_add_bytes(&sender->partial, start,
 			              next ? (size_t)(next - start) : strlen(start));
 		start = next;
 	}
+	return !streq(line, "{");
 }
 
-/* Takes the whole lines of `text`, which it cuts up, and returns what is left. */
-static char *take_lines(struct slice *slice, struct source *source, char *text, bool shared)
+static bool take_prefixed(struct slice *slice, struct sender *sender, const char *line, bool shared)
 {
-	for (char *end; (end = strchr(text, '\n')); text = end + 1) {
-		const char *line = skip_byte_order_mark(text);
+	struct sender *named = shared ? take_prefix(slice, &line) : NULL;
 
-		*end = '\0';
-		for (char *last = end; last > text && last[-1] == '\r'; last--)
-			last[-1] = '\0';
+	return take_line(slice, named ? named : sender, line);
+}
 
-		struct source *named = shared ? take_prefix(slice, &line) : NULL;
+void slice_take_text(struct slice *slice, struct sender *sender, const char *text, bool shared)
+{
+	char *copy = str_copy(skip_byte_order_mark(text));
 
-		take_line(slice, named ? named : source, line);
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+		for (size_t len = strlen(line); len && line[len - 1] == '\r'; len--)
+			line[len - 1] = '\0';
+		take_prefixed(slice, sender, line, shared);
 	}
-	return text;
-}
-
-void slice_take_text(struct slice *slice, struct source *source, const char *text, bool shared)
-{
-	char *copy = format("%s\n", text);
-
-	take_lines(slice, source, copy, shared);
 	pool_free(copy);
 }
 
-const char *slice_take_stream(struct slice *slice, const char *name, int fd, bool shared)
+/* The files of a folder such as "worker-3" are one worker's, unless they have numbers themselves.
+ */
+static struct sender *sender_of_file(struct slice *slice, const char *path)
 {
-	struct source *source = slice_source(slice, name);
-	struct transcoder transcoder;
-	struct buf text = { 0 };
-	const char *refusal = NULL;
-	char chunk[64 * KIB];
-	ssize_t len;
+	if (streq(path, slice->reading_name))
+		return slice->reading;
 
-	source->shared = shared;
-	source->origin.number = shared ? UNSEEN : source->origin.number;
-	for (bool first = true; !refusal && (len = read(fd, chunk, sizeof(chunk))) > 0;
-	     first = false) {
-		size_t before = text.len;
+	const char *folder = contains(path, "/") ? path_dir(path) : "";
+	bool by_folder = !slice->is_one_stream && number_in(path) == UNSEEN &&
+	                 number_in(folder) != UNSEEN && !strings_contain(slice->operands, folder);
 
-		refusal = first ? transcoder_start(&transcoder, chunk, (size_t)len) : NULL;
-		transcode(&transcoder, chunk, (size_t)len, &text);
-		buf_add(&text, text.len > RESULT_MAX ? "\n" : "");
-		for (char *zero = text.data + before;
-		     (zero = memchr(zero, '\0', text.len - (size_t)(zero - text.data)));)
-			*zero = ' ';
-
-		const char *rest = take_lines(slice, source, text.data, shared);
-
-		text.len -= (size_t)(rest - text.data);
-		memmove(text.data, rest, text.len + 1);
-	}
-	if (text.len)
-		slice_take_text(slice, source, text.data, shared);
-	pool_free(text.data);
-	if (!shared && !source->has_result)
-		finish_log(source);
-	return len < 0 ? format("unreadable: %s", strerror(errno)) : refusal;
+	slice->reading_name = str_copy(path);
+	slice->reading = slice_sender(slice, by_folder ? folder : path);
+	slice->reading->shared = slice->is_one_stream;
+	if (slice->is_one_stream)
+		slice->reading->origin.number = UNSEEN;
+	return slice->reading;
 }
 
-static void add_silent(struct slice *slice, struct source *source)
+static bool take_line_of_file(void *context, const char *path, const char *line)
 {
-	const char *said = or_else(source->origin.last_line, "");
+	struct slice *slice = context;
 
-	if (source->lacks_program)
-		slice_add_lacking(slice, source);
+	return take_prefixed(slice, sender_of_file(slice, path), line, slice->is_one_stream);
+}
+
+static struct log_facts *log_of(void *context, const char *path, const char *host)
+{
+	struct slice *slice = context;
+	struct sender *sender = sender_of_file(slice, path);
+
+	if (sender->shared && *host && slice->senders.len < WORKERS_MAX)
+		sender = slice_sender(slice, host);
+	if (!sender->log) {
+		sender->log = pool_alloc(sizeof(*sender->log));
+		record_reset(&log_type, sender->log);
+	}
+	return sender->log;
+}
+
+struct reader *slice_reader(struct slice *slice, void (*show)(const char *progress))
+{
+	record_reset(&log_type, &slice->whole_log);
+	return reader_new(catalogue_messages(), &slice->whole_log,
+	                  (struct reader_hooks){ slice, take_line_of_file, log_of, show });
+}
+
+static void add_silent(struct slice *slice, struct sender *sender)
+{
+	const char *said = or_else(sender->origin.last_line, "");
+
+	if (sender->lacks_program)
+		slice_add_lacking(slice, sender);
 	else
-		slice_add_damage(slice, source, "",
-		                 format("%s%s%s", or_else(source->failure, "there was no result"),
+		slice_add_damage(slice, sender, "",
+		                 format("%s%s%s", or_else(sender->failure, "there was no result"),
 		                        *said ? ": " : "", said));
+}
+
+/* Among results, a file that cannot be read is one worker's trouble. */
+static void blame_unread_files(struct slice *slice)
+{
+	foreach (unread, slice->whole_log.unread)
+		if (*path_base(unread->source) != '.')
+			sender_of_file(slice, unread->source)->failure =
+				format("its file is %s", unread->reason);
 }
 
 void slice_finish_intake(struct slice *slice)
 {
 	bool any_result = false;
 
-	foreach (source, slice->sources) {
-		give_up_partial(slice, *source);
-		any_result |= (*source)->has_result || (*source)->failure;
-		if ((*source)->origin.last_line)
-			(*source)->origin.last_line =
-				text_shorten(scrub((*source)->origin.last_line), LAST_LINE_MAX);
+	foreach (sender, slice->senders) {
+		give_up_partial(slice, *sender);
+		any_result |= (*sender)->has_result || (*sender)->failure;
+		if ((*sender)->origin.last_line)
+			(*sender)->origin.last_line =
+				text_shorten(scrub((*sender)->origin.last_line), LAST_LINE_MAX);
 	}
-	foreach (item, slice->sources) {
-		struct source *source = *item;
+	if (any_result)
+		blame_unread_files(slice);
+	foreach (item, slice->senders) {
+		struct sender *sender = *item;
 
-		if (source->has_result || source->shared)
+		if (sender->has_result || sender->shared)
 			continue;
-		if (any_result && (source->origin.number != UNSEEN || source->failure)) {
-			add_silent(slice, source);
-		} else if (!any_result) {
-			finish_log(source);
-			slice_add_log(slice, source);
+		if (any_result && (sender->origin.number != UNSEEN || sender->failure)) {
+			add_silent(slice, sender);
+		} else if (!any_result && sender->log) {
+			slice_add_log(slice, sender);
 		}
 	}
 }

@@ -260,15 +260,15 @@ const char *launch_collect(const struct launcher *launcher, struct slice *slice)
 		return fault;
 	run_tasks(launcher, tasks);
 	foreach (task, tasks) {
-		struct source *source = slice_source(slice, task->name);
+		struct sender *sender = slice_sender(slice, task->name);
 
-		source->shared = launcher->tpu != NULL;
-		source->origin.via = task->via;
-		source->failure = task->failure;
-		if (launcher->hosts || (launcher->selector && (source->origin.number == UNSEEN ||
+		sender->shared = launcher->tpu != NULL;
+		sender->origin.via = task->via;
+		sender->failure = task->failure;
+		if (launcher->hosts || (launcher->selector && (sender->origin.number == UNSEEN ||
 		                                               shares_pod(tasks, task))))
-			source->origin.number = task - tasks.items;
-		slice_take_text(slice, source, buf_text(&task->output), false);
+			sender->origin.number = task - tasks.items;
+		slice_take_text(slice, sender, buf_text(&task->output), false);
 		reason = or_else(reason, gcloud_reason(buf_text(&task->output)));
 		/* With one worker, gcloud names none, and just exits as the command did. */
 		if (launcher->tpu && child_exit_code(task->status) == EXIT_NOT_FOUND &&
@@ -278,11 +278,11 @@ const char *launch_collect(const struct launcher *launcher, struct slice *slice)
 	}
 	slice_finish_intake(slice);
 	foreach (number, slice->workers.lacking_program)
-		if (!slice->sources.items[0]->has_result && *number != UNSEEN)
-			slice_add_lacking(slice, slice_source(slice, format("%ld", *number)));
-	if (!slice->workers.all.len && slice->sources.len)
-		return format("no worker answered; %s: %s", slice->sources.items[0]->failure,
-		              or_else(reason, or_else(slice->sources.items[0]->origin.last_line,
+		if (!slice->senders.items[0]->has_result && *number != UNSEEN)
+			slice_add_lacking(slice, slice_sender(slice, format("%ld", *number)));
+	if (!slice->workers.all.len && slice->senders.len)
+		return format("no worker answered; %s: %s", slice->senders.items[0]->failure,
+		              or_else(reason, or_else(slice->senders.items[0]->origin.last_line,
 		                                      "no output")));
 	return NULL;
 }

@@ -209,11 +209,11 @@ static const char *slice_name(const struct facts *facts)
 	return or_else(topology.name, contains(peers, ",") ? str_until(peers, ",") : NULL);
 }
 
-static struct worker summarise(const struct source *source, const struct model *m,
+static struct worker summarise(const struct sender *sender, const struct model *m,
                                const cJSON *host)
 {
 	struct worker worker = {
-		.origin = source->origin,
+		.origin = sender->origin,
 		.local = bounded(json_number(json_get(host, "worker"))),
 		.slice = bounded(json_number(json_get(host, "slice"))),
 		.workers = bounded(json_number(json_get(host, "workers"))),
@@ -235,7 +235,7 @@ static struct worker summarise(const struct source *source, const struct model *
 	return worker;
 }
 
-const char *slice_add_result(struct slice *slice, struct source *source, const char *text)
+const char *slice_add_result(struct slice *slice, struct sender *sender, const char *text)
 {
 	struct pool scratch = { 0 }, *outer = pool_use(&scratch);
 	const char *end;
@@ -246,7 +246,7 @@ const char *slice_add_result(struct slice *slice, struct source *source, const c
 	if (fault || slice->workers.all.len >= WORKERS_MAX) {
 		pool_use(outer);
 		if (!is_empty(fault))
-			slice_add_damage(slice, source, text, format("its result is %s", fault));
+			slice_add_damage(slice, sender, text, format("its result is %s", fault));
 		pool_clear(&scratch);
 		return json ? end : NULL;
 	}
@@ -259,21 +259,21 @@ const char *slice_add_result(struct slice *slice, struct source *source, const c
 	const char *name = slice_name(saved.facts), *host = saved.facts->platform.hostname;
 	struct topology place = topology_find(saved.facts);
 	const struct result *result = judge(slice, saved.facts, &saved.criteria);
-	struct worker worker = summarise(source, result->model, json_get(json, "host"));
+	struct worker worker = summarise(sender, result->model, json_get(json, "host"));
 
 	worker.slice_name = name;
 	worker.host = host;
 	worker.tpu_name = saved.facts->platform.kubernetes ? "" : place.name;
 	worker.zone = place.zone;
 	pool_use(outer);
-	source->has_result = true;
+	sender->has_result = true;
 	keep(slice, worker, result, &scratch);
 	return end;
 }
 
-static struct worker unidentified(const struct source *source, enum answer answer)
+static struct worker unidentified(const struct sender *sender, enum answer answer)
 {
-	return (struct worker){ .origin = source->origin,
+	return (struct worker){ .origin = sender->origin,
 		                .answer = answer,
 		                .local = UNSEEN,
 		                .slice = UNSEEN,
@@ -301,18 +301,20 @@ static void read_ending(const struct result *result, struct worker *worker)
 	worker->ending = ending_in_words(ending, false);
 	worker->exception = ending->text;
 	worker->cause = result->diagnosis ? result->diagnosis->rule : NULL;
-	worker->ended_at = ending->time;
 }
 
-void slice_add_log(struct slice *slice, struct source *source)
+void slice_add_log(struct slice *slice, struct sender *sender)
 {
 	struct pool scratch = { 0 }, *outer = pool_use(&scratch);
-	struct worker worker = unidentified(source, ANSWER_LOG);
+	struct worker worker = unidentified(sender, ANSWER_LOG);
 	struct criteria criteria = criteria_default();
+	struct facts *facts = facts_new();
 
-	source->facts->outcomes[SEC_LOG].status = PROBE_OK;
+	facts->log = *sender->log;
+	facts->outcomes[SEC_LOG].status = PROBE_OK;
+	worker.failure = &sender->log->ending;
 
-	const struct result *result = judge(slice, source->facts, &criteria);
+	const struct result *result = judge(slice, facts, &criteria);
 
 	worker.has_error = result->diagnosis != NULL;
 	worker.lost_peer = result->diagnosis && result->diagnosis->rule->traits & BLAMES_A_PEER;
@@ -333,23 +335,23 @@ static long number_behind(const char *text, const char *key)
 	                              : UNSEEN;
 }
 
-void slice_add_damage(struct slice *slice, struct source *source, const char *text,
+void slice_add_damage(struct slice *slice, struct sender *sender, const char *text,
                       const char *damage)
 {
-	struct worker worker = unidentified(source, ANSWER_UNUSABLE);
+	struct worker worker = unidentified(sender, ANSWER_UNUSABLE);
 	const char *head = str_slice(text, strnlen(text, 512));
 
 	worker.local = number_behind(head, "\"worker\":");
 	worker.slice = number_behind(head, "\"slice\":");
 	worker.damage = damage;
-	source->has_result |= *text != '\0';
+	sender->has_result |= *text != '\0';
 	if (slice->workers.all.len < WORKERS_MAX)
 		*list_add(&slice->workers.all) = worker;
 }
 
-void slice_add_lacking(struct slice *slice, struct source *source)
+void slice_add_lacking(struct slice *slice, struct sender *sender)
 {
-	struct worker worker = unidentified(source, ANSWER_LACKS_PROGRAM);
+	struct worker worker = unidentified(sender, ANSWER_LACKS_PROGRAM);
 
 	worker.damage = LACKS_PROGRAM;
 	if (slice->workers.all.len < WORKERS_MAX)

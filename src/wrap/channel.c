@@ -67,7 +67,7 @@ static size_t pass_on(struct relay *relay)
 			: 0;
 	len -= relay->held;
 	if (len)
-		transcript_add(relay->transcript, relay->stream, chunk, len);
+		transcript_add(relay->transcript, chunk, len);
 	if (!deliver(relay->stream, chunk, len) || got <= 0)
 		_exit(0);
 	memmove(chunk, chunk + len, relay->held);
@@ -111,7 +111,7 @@ static _Noreturn void run_relay(struct relay *relay)
 
 static struct channel start_relay(struct relay relay)
 {
-	struct channel channel = { -1, -1, -1, 0 };
+	struct channel channel = { -1, -1, -1, 0, NULL };
 	int ends[2] = { -1, -1 }, control[2] = { -1, -1 };
 
 	relay.terminal = isatty(relay.stream) ? terminal_open(relay.stream, ends) : NULL;
@@ -119,7 +119,7 @@ static struct channel start_relay(struct relay relay)
 	bool ready =
 		(isatty(relay.stream) ? relay.terminal != NULL : pipe2(ends, O_CLOEXEC) == 0) &&
 		socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) == 0;
-	pid_t pid = ready ? fork() : -1;
+	pid_t pid = ready && relay.transcript ? fork() : -1;
 
 	relay.source = ends[0];
 	relay.control = control[0];
@@ -128,22 +128,23 @@ static struct channel start_relay(struct relay relay)
 	fs_close(&ends[0]);
 	fs_close(&control[0]);
 	if (pid > 0)
-		return (struct channel){ ends[1], control[1], -1, 0 };
+		return (struct channel){ ends[1], control[1], -1, 0, relay.transcript };
 	fs_close(&ends[1]);
 	fs_close(&control[1]);
 	return channel;
 }
 
-struct channel channel_open(int stream, struct transcript *transcript)
+struct channel channel_open(int stream)
 {
-	struct channel channel = { -1, -1, -1, 0 };
+	struct channel channel = { -1, -1, -1, 0, NULL };
 	struct stat status;
 
 	/* main() fills the number of a closed stream with a descriptor that exec closes. */
 	if (fcntl(stream, F_GETFD) != 0 || fstat(stream, &status) < 0)
 		return channel;
 	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || isatty(stream))
-		return start_relay((struct relay){ .stream = stream, .transcript = transcript });
+		return start_relay(
+			(struct relay){ .stream = stream, .transcript = transcript_new() });
 	if (S_ISREG(status.st_mode)) {
 		channel.file = fs_open_input(format("/proc/self/fd/%d", stream));
 		channel.start = fcntl(stream, F_GETFL) & O_APPEND ? status.st_size

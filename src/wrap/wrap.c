@@ -13,16 +13,18 @@
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/fs.h"
+#include "logs/reader.h"
+#include "wrap/analyst.h"
 #include "wrap/channel.h"
 #include "wrap/witness.h"
 
-enum { OUT, ERR, STREAMS, STALL_TICK_MS = 200 };
+enum { STALL_TICK_MS = 200 };
 
 static const double time_to_flush_when_killed = 0.3;
 
 struct job {
 	const struct wrapping *wrapping;
-	struct transcript *transcript;
+	struct analyst analyst;
 	struct channel channels[STREAMS];
 	bool joined; /* both streams lead to one place, and share a channel to keep their order */
 	struct witness witness;
@@ -89,11 +91,12 @@ static void pass_signal_on(const struct job *job)
 
 static void watch_for_silence(struct job *job)
 {
-	size_t size = transcript_size(job->transcript);
+	size_t size = 0;
 	struct stat status;
 
 	foreach_array (channel, job->channels)
-		size += fstat(channel->file, &status) == 0 ? (size_t)status.st_size : 0;
+		size += fstat(channel->file, &status) == 0 ? (size_t)status.st_size
+		                                           : transcript_size(channel->transcript);
 	/* What the stall's own report adds to a file is no sign of life. */
 	if (job->stall_pid > 0)
 		job->stall_pid = waitpid(job->stall_pid, NULL, WNOHANG) == 0 ? job->stall_pid : -1;
@@ -141,58 +144,55 @@ static bool is_told_to_end(int signals)
 	        info.ssi_signo == SIGQUIT);
 }
 
-/* What follows the command must come after its output. A stalled reader must not prevent a kill. */
-static void await_output(const struct job *job, int status)
+/* Returns false if the deadline or a signal came first. A signal ends the later waits too. */
+static bool await_answer(const struct job *job, int socket, double *deadline)
 {
-	int ended_by = child_exit_code(status) - 128;
-	bool killed = WIFSIGNALED(status) || ended_by == SIGTERM || ended_by == SIGINT ||
-	              ended_by == SIGHUP;
-	double deadline = killed ? clock_now() + time_to_flush_when_killed : INFINITY;
+	struct pollfd watched[] = { { socket, POLLIN, 0 }, { job->signals, POLLIN, 0 } };
 
-	foreach_array (channel, job->channels) {
-		struct pollfd watched[] = { { channel->control, POLLIN, 0 },
-			                    { job->signals, POLLIN, 0 } };
-		bool waiting = send(channel->control, "", 1, MSG_NOSIGNAL) == 1;
-
-		while (waiting && clock_now() < deadline) {
-			poll(watched, ARRAY_SIZE(watched), STALL_TICK_MS / 4);
-			if (watched[1].revents && is_told_to_end(job->signals))
-				deadline = 0;
-			waiting = !watched[0].revents;
-		}
+	while (socket >= 0 && !watched[0].revents && clock_now() < *deadline) {
+		poll(watched, ARRAY_SIZE(watched), STALL_TICK_MS / 4);
+		if (watched[1].revents && is_told_to_end(job->signals))
+			*deadline = 0;
 	}
+	return watched[0].revents;
 }
 
-/* Binary data can stand beside the error, and must not make it all pass for something else. */
+bool ended_on_request(int status)
+{
+	int code = child_exit_code(status);
+
+	return code == 128 + SIGINT || code == 128 + SIGTERM || code == 128 + SIGHUP ||
+	       code == 128 + SIGPIPE;
+}
+
+/* What follows the command must come after its output. A stalled reader must not prevent a kill. */
 static void collect_output(const struct job *job, struct wrapped *wrapped)
 {
-	const struct channel *out = &job->channels[OUT], *err = &job->channels[ERR];
-	struct buf *text = &wrapped->output;
-	bool failed = wrapped->status != 0;
+	bool killed = WIFSIGNALED(wrapped->status) || ended_on_request(wrapped->status);
+	double deadline = killed ? clock_now() + time_to_flush_when_killed : INFINITY;
 
-	buf_add(text, "  ");
-	wrapped->whole = out->file < 0 || transcript_read_file(out->file, out->start, failed, text);
-	wrapped->whole &= transcript_read(job->transcript, failed, text);
-	wrapped->whole &=
-		err->file < 0 || transcript_read_file(err->file, err->start, failed, text);
-	for (size_t i = 0; i < text->len; i++)
-		if ((unsigned char)text->data[i] < ' ' && !char_in(text->data[i], BLANKS "\x1b"))
-			text->data[i] = '\r';
+	foreach_array (channel, job->channels)
+		if (send(channel->control, "", 1, MSG_NOSIGNAL) == 1)
+			await_answer(job, channel->control, &deadline);
+	deadline = deadline > 0 && !ended_on_request(wrapped->status) ? INFINITY : 0;
+	analyst_ask(job->analyst);
+	analyst_end(job->analyst, await_answer(job, job->analyst.socket, &deadline), wrapped->log);
+	log_add_status(wrapped->log, wrapped->status);
 }
 
 int wrap_command(const struct wrapping *wrapping, struct wrapped *wrapped)
 {
-	struct job job = { wrapping, transcript_new(), .joined = streams_are_joined(),
+	struct job job = { wrapping, .joined = streams_are_joined(),
 		           .stall_at = clock_now() + wrapping->stall };
 	sigset_t all, mask;
 
 	sigfillset(&all);
-	job.signals = job.transcript ? signalfd(-1, &all, SFD_CLOEXEC) : -1;
+	job.signals = signalfd(-1, &all, SFD_CLOEXEC);
 	if (job.signals < 0)
 		return -errno;
 	sigprocmask(SIG_BLOCK, &all, &mask);
-	job.channels[ERR] = channel_open(STDERR_FILENO, job.transcript);
-	job.channels[OUT] = channel_open(job.joined ? -1 : STDOUT_FILENO, job.transcript);
+	job.channels[ERR] = channel_open(STDERR_FILENO);
+	job.channels[OUT] = channel_open(job.joined ? -1 : STDOUT_FILENO);
 	job.pid = fork();
 	if (job.pid == 0)
 		become_command(&job, &mask);
@@ -203,11 +203,12 @@ int wrap_command(const struct wrapping *wrapping, struct wrapped *wrapped)
 		fs_close(&channel->entry);
 	if (result == 0) {
 		job.witness = witness_start(job.pid, wrapping->argv.items[0]);
+		job.analyst = analyst_start(job.channels, wrapping->known);
 		if (!wrapping->keep_descriptors)
 			release_descriptors();
-		*wrapped = (struct wrapped){ job.pid, .status = supervise(&job) };
+		wrapped->pid = job.pid;
+		wrapped->status = supervise(&job);
 		fs_close(&job.witness.socket);
-		await_output(&job, wrapped->status);
 		collect_output(&job, wrapped);
 	}
 	/* A signal that the command has answered must not end this process in another way. */

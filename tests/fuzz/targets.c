@@ -7,6 +7,7 @@
 #include "base/scrub.h"
 #include "base/text.h"
 #include "logs/decode.h"
+#include "logs/reader.h"
 #include "pep/requirement.h"
 #include "pep/version.h"
 #include "probe/grpc.h"
@@ -90,21 +91,35 @@ static void fuzz_host_files(const char *text, size_t len)
 	REQUIRE(bounds_product(env.host_bounds) != 0);
 }
 
+static struct facts *read_in_pieces(const char *text, size_t len, size_t piece)
+{
+	struct facts *facts = facts_new();
+	struct reader *reader =
+		reader_new(catalogue_messages(), &facts->log, (struct reader_hooks){ 0 });
+	struct source *source = reader_open(reader, "log", SOURCE_FILE);
+
+	for (size_t at = 0; at < len; at += piece)
+		reader_feed(source, text + at, len - at < piece ? len - at : piece);
+	reader_close(source);
+	reader_finish(reader);
+	facts->outcomes[SEC_LOG].status = PROBE_OK;
+	return facts;
+}
+
 static void fuzz_log(const char *text, size_t len)
 {
-	struct facts *whole = facts_new(), *pieces = facts_new();
-	struct scanner *at_once = scanner_new(catalogue_messages(), &whole->log, "log"),
-		       *by_byte = scanner_new(catalogue_messages(), &pieces->log, "log");
+	struct facts *whole = read_in_pieces(text, len, len),
+		     *pieces = read_in_pieces(text, len, 7);
 	struct criteria criteria = criteria_default();
 
-	scanner_feed(at_once, text, len);
-	for (size_t i = 0; i < len; i++)
-		scanner_feed(by_byte, text + i, 1);
-	scanner_finish(at_once);
-	scanner_finish(by_byte);
 	REQUIRE(whole->log.hits.len == pieces->log.hits.len);
-	whole->outcomes[SEC_LOG].status = PROBE_OK;
-	render_all(diagnose(whole, &criteria));
+	REQUIRE(whole->log.ending.line == pieces->log.ending.line);
+
+	const struct result *result = diagnose(whole, &criteria);
+
+	REQUIRE(result->verdict != VERDICT_OK ||
+	        (!whole->log.ending.kind && !whole->log.unread.len));
+	render_all(result);
 }
 
 static void fuzz_saved(const char *text, size_t len)
@@ -127,7 +142,7 @@ static void fuzz_slice(const char *text, size_t len)
 	struct criteria criteria = criteria_default();
 
 	(void)len;
-	slice_take_text(&slice, slice_source(&slice, "input"), text, true);
+	slice_take_text(&slice, slice_sender(&slice, "input"), text, true);
 	slice_finish_intake(&slice);
 	facts->workers = slice.workers;
 	if (slice.workers.all.len)

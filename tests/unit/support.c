@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/fs.h"
-#include "logs/scan.h"
+#include "logs/reader.h"
 #include "rules/catalogue.h"
 
 static void set_chips(struct facts *facts, const char *name)
@@ -300,11 +300,14 @@ const struct result *diagnose_log(const char *script, const char *bytes, size_t 
 const struct result *diagnose_log_beside(struct host host, const char *bytes, size_t len,
                                          size_t piece)
 {
-	struct scanner *scanner = scanner_new(catalogue_messages(), &host.facts->log, "log");
+	struct reader *reader =
+		reader_new(catalogue_messages(), &host.facts->log, (struct reader_hooks){ 0 });
+	struct source *source = reader_open(reader, "log", SOURCE_FILE);
 
 	for (size_t at = 0; at < len; at += piece)
-		scanner_feed(scanner, bytes + at, len - at < piece ? len - at : piece);
-	assert_null(scanner_finish(scanner));
+		reader_feed(source, bytes + at, len - at < piece ? len - at : piece);
+	assert_null(reader_close(source));
+	reader_finish(reader);
 	host.facts->outcomes[SEC_LOG].status = PROBE_OK;
 	return diagnose_kept(host);
 }

@@ -2,10 +2,12 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "logs/scan.h"
+#include "logs/reader.h"
 #include "probe/probe.h"
 
-#define TAIL_READ (256 * KIB)
+/* A check must be quick, while `why` has no other account of how the last run ended. */
+#define TAIL_FOR_CHECK (256 * KIB)
+#define TAIL_FOR_WHY (32 * MIB)
 
 static const char *newest_log(const char *dir, struct stat *newest)
 {
@@ -47,9 +49,12 @@ enum probe_status probe_driver_log(struct probing *run)
 	if (item_failed(run, ITEM_OPTIONAL) || fd < 0)
 		return probe_end(run, PROBE_ABSENT, "no driver log can be read");
 
-	bool cut = status.st_size > TAIL_READ && lseek(fd, -TAIL_READ, SEEK_END) > 0;
+	long tail = run->request->criteria->watching ? TAIL_FOR_WHY : TAIL_FOR_CHECK;
+	bool cut = status.st_size > tail && lseek(fd, -tail, SEEK_END) > 0;
+	struct reader *reader = reader_new(run->request->messages, log, (struct reader_hooks){ 0 });
 
-	scan_stream(run->request->messages, log, path, fd);
+	reader_read(reader, path, fd);
+	reader_finish(reader);
 	log->ending.line = cut ? UNSEEN : log->ending.line;
 	if (!run->request->criteria->watching)
 		record_reset(&ending_type, &log->ending);

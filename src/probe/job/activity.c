@@ -198,7 +198,7 @@ static bool read_log(struct watch *watch, const struct outlet *file, long from,
 		if (mentions(*line, "saving save checkpoint ckpt upload"))
 			watch->announced_save = !mentions(*line, "saved finished done complete");
 		else
-			has_step |= line_read(*line, false).kind == LINE_PROGRESS;
+			has_step |= line_read(*line).kind == LINE_PROGRESS;
 	}
 	seen->logged_a_step |= has_step;
 	return has_step || file->is_standard;

@@ -7,7 +7,7 @@
 #include "base/deadline.h"
 #include "base/scrub.h"
 #include "base/text.h"
-#include "logs/story.h"
+#include "logs/writer.h"
 #include "probe/identity.h"
 #include "probe/job.h"
 #include "probe/probe.h"

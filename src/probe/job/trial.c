@@ -7,7 +7,8 @@
 
 #include "base/child.h"
 #include "base/deadline.h"
-#include "logs/scan.h"
+#include "base/scrub.h"
+#include "logs/reader.h"
 #include "model/frameworks.h"
 #include "probe/identity.h"
 #include "probe/keeper.h"
@@ -31,7 +32,7 @@ static const struct {
 
 struct trial {
 	struct trial_facts *facts;
-	struct scanner *scanner;
+	struct source *source;
 	void (*show)(const char *step);
 	struct buf line;
 	const char *last_line;
@@ -72,9 +73,9 @@ static void take_line(struct trial *trial, const char *line)
 
 static void take_output(struct trial *trial, const struct buf *output)
 {
-	enum { LINE_KEPT = 400 };
+	enum { LINE_KEPT = 8192 };
 
-	scanner_feed(trial->scanner, output->data, output->len);
+	reader_feed(trial->source, output->data, output->len);
 	for (size_t i = 0; i < output->len; i++) {
 		if (output->data[i] == '\n') {
 			buf_add(&trial->line, "");
@@ -86,20 +87,13 @@ static void take_output(struct trial *trial, const struct buf *output)
 	}
 }
 
-static bool has_exited(pid_t pid)
-{
-	siginfo_t info = { 0 };
-
-	return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
-}
-
 static void follow(struct trial *trial, struct child *child, double deadline)
 {
 	const double tick = 0.1;
 	struct buf output = { 0 };
 
 	while (!interrupted() && !(trial->timed_out = clock_now() >= deadline)) {
-		bool over = has_exited(child->pid);
+		bool over = child_has_exited(child->pid);
 		long len = read_some(child->output, &output, over ? 0 : clock_now() + tick);
 
 		if (len > 0)
@@ -125,14 +119,13 @@ static void record_ending(struct trial *trial)
 	} else if (facts->outcome == TRIAL_COMPUTED || facts->outcome == TRIAL_EXITED) {
 		facts->outcome = WIFSIGNALED(trial->status) ? TRIAL_KILLED : TRIAL_EXITED;
 		facts->detail = format("%s: %s", child_fate(trial->status),
-		                       or_else(trial->last_line, "no message"));
+		                       scrub_and_cut(or_else(trial->last_line, "no message"), 400));
 	}
 }
 
 int trial_run(struct facts *facts, struct messages known, void (*show)(const char *step))
 {
-	struct trial trial = { &facts->trial, scanner_new(known, &facts->log, TRIAL_OUTPUT),
-		               .show = show };
+	struct trial trial = { &facts->trial, .show = show };
 	struct child child;
 
 	catch_interrupts();
@@ -146,8 +139,13 @@ int trial_run(struct facts *facts, struct messages known, void (*show)(const cha
 		                child.output);
 	facts->trial.outcome = TRIAL_EXITED;
 	facts->trial.step = "starting Python";
+
+	struct reader *reader = reader_new(known, &facts->log, (struct reader_hooks){ 0 });
+
+	trial.source = reader_open(reader, TRIAL_OUTPUT, SOURCE_OUTPUT);
 	follow(&trial, &child, clock_now() + facts->trial.seconds);
-	scanner_finish(trial.scanner);
+	reader_close(trial.source);
+	reader_finish(reader);
 	record_ending(&trial);
 	/* That is the trial's own script, and not the user's code. */
 	if (has_prefix(facts->log.ending.frame, "<string>")) {

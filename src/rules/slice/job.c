@@ -111,7 +111,7 @@ static void check_failed(const struct model *m, struct finding *f)
 
 	foreach (seat, m->roster.seats)
 		if (seat->worker->ending &&
-		    (!first || time_is_before(seat->worker->ended_at, first->worker->ended_at)))
+		    (!first || ending_precedes(seat->worker->failure, first->worker->failure)))
 			first = seat;
 	if (!first)
 		return;

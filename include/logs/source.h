@@ -1,0 +1,79 @@
+/* What the reader's own files share: the state of one source, and the steps that it goes through.
+ */
+#pragma once
+
+#include <zlib.h>
+
+#include "base/table.h"
+#include "logs/decode.h"
+#include "logs/reader.h"
+#include "logs/writer.h"
+
+struct reader {
+	struct log_facts *log;
+	struct reader_hooks hooks;
+	struct pool pool, *outer; /* the reader's own, and that of `log` */
+	struct matcher *matcher;
+	struct shape *shapes; /* the cache of record.c */
+	struct buf results;   /* the text from the first sign of a saved result on */
+	long bytes;
+	double next_status;
+};
+
+/* One line of a file, or the text that one JSON object carries. */
+struct entry {
+	const char *host; /* "" unless an envelope names one */
+	char *text;       /* It may hold several lines, and is cut up in place. */
+	size_t len;
+	long line;
+	const char *stamp; /* the envelope's, or NULL */
+};
+
+/* A JSON value that spans lines, as far as it has been read. */
+struct assembly {
+	struct buf text;
+	long first_line, depth;
+	size_t unbroken; /* the length of the present run of base64 */
+	bool in_string, escaped, in_array;
+	bool is_cut; /* the last line was too long, and goes on in the next */
+};
+
+enum direction { DIRECTION_UNKNOWN, OLDEST_FIRST, NEWEST_FIRST };
+
+struct ordering {
+	enum direction direction;
+	struct buf
+		held; /* the entries that wait until the direction is known, or the source ends */
+	long count, falls, unstamped;
+	char stamp[40]; /* the last one */
+};
+
+struct source {
+	struct reader *reader;
+	struct pool pool;
+	const char *name;
+	const char *refusal, *damage; /* why none of it is read, and why the rest of it is not */
+	enum source_kind kind;
+	struct buf head; /* the first bytes, until there are enough to tell what they are */
+	bool started, is_abandoned;
+	z_stream *gzip;
+	bool is_plain, was_cut;
+	struct transcoder transcoder;
+	struct buf lines, key;
+	long line;
+	struct assembly assembly;
+	struct ordering ordering;
+	struct writers writers;
+};
+
+/* Each of these passes what it is given on to the next, and the `_end` ones pass on what is left.
+ */
+void envelope_take(struct source *source, char *line, size_t len, bool is_cut);
+void envelope_end(struct source *source);
+void order_take(struct source *source, struct entry entry);
+void order_end(struct source *source);
+void record_take(struct source *source, struct entry entry);
+/* Adds what a writer has shown to the log, and lets it start afresh. */
+void story_take(struct source *source, struct writer *writer);
+/* Does that for every writer. */
+void story_end(struct source *source);

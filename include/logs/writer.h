@@ -1,0 +1,95 @@
+/* A writer is one voice in a log: a source itself, or a host, a rank or a process within it. */
+#pragma once
+
+#include "base/table.h"
+#include "logs/line.h"
+#include "logs/sighting.h"
+
+enum writer_state { RUNNING, FINISHED, FAILED, DOUBTFUL };
+
+/* A line, with what is known of it. `order` counts the records of a source, and starts at 1. */
+struct record {
+	const char *text; /* It ends in NUL. */
+	size_t len;
+	struct line line;
+	long number, order;
+};
+
+struct failure {
+	enum ending_kind kind;
+	bool echo;
+	long number, order, time, signal;
+	long first, end; /* the orders of its traceback's first record, and of the next failure's */
+	struct buf text;
+};
+
+/* What a writer has logged since its last progress that may be how it ended. */
+struct episode {
+	struct failure ending, error; /* the second is the first error that no message knows */
+	struct buf origin;            /* the first exception of the ending's chain */
+	struct buf lines;    /* the ending with its traceback, and a little of what follows */
+	size_t behind;       /* how many lines follow it there */
+	struct failure open; /* the traceback that has not reached its exception yet */
+	long last_traceback; /* the order of the first record of a chain's last traceback */
+	bool has_header, chained, ignored, of_thread, reaches_module, is_stamped;
+	/* These are of the ending. */
+	bool has_traceback, is_uncaught, is_warning, has_own_stamp, retried;
+	size_t progress_bytes, progress_lines; /* behind the ending */
+	size_t progress_within;                /* the lines of it within the open traceback */
+};
+
+enum session_part { OUTSIDE_SESSION, IN_TESTS, IN_FAILURE, IN_CAPTURE, IN_SUMMARY, IN_OTHER_PART };
+
+enum { LAST_TEXT_MAX = 120 };
+
+struct writer {
+	const char *key; /* its host, a line break, and its process */
+	enum writer_state state;
+	enum session_part session;
+	bool has_launcher_level; /* a launcher puts INFO before each of its lines */
+	bool in_last_epoch, counts_epochs, finished_by_count, has_progress;
+	uint8_t python;   /* the minor version, or 0 */
+	uint16_t signs;   /* of the lines since its last progress */
+	struct line last; /* what its last line was */
+	long time, finish_time, step, first_step, total;
+	size_t late_bytes;   /* of progress since it finished */
+	long alive, started; /* the orders of the last progress that counts, and of its start */
+	long moved, order,
+		number;   /* the orders of any last progress and last record, and that line */
+	const char *test; /* the test whose failure is being shown */
+	struct episode *episode; /* NULL until it needs one */
+	struct sightings sightings;
+	size_t last_len;
+	char last_text[LAST_TEXT_MAX];
+};
+
+/* The writers of one source, and what concerns them all. */
+struct writers {
+	struct LIST_OF(struct writer *) all; /* the first is the source itself */
+	struct table by_key;
+	long order;
+	long restart, revived; /* a launcher's last restart, and the last that led to progress */
+	long succeeded;        /* the last report of exit status 0 */
+	long session_start, session_passed; /* pytest's last session, if it passed */
+	size_t kept;                        /* the bytes that all tracebacks take */
+	bool overflowed;                    /* there were too many to keep apart */
+	bool is_history; /* the records are older than those that were held back */
+};
+
+/* Applies a record to the state of its writer. */
+void writer_take(struct writers *all, struct writer *writer, struct record *record, bool is_known);
+/* Ends the episode: the writer has outlived whatever it held. */
+void writer_outlive(struct writer *writer, long order);
+/* Whether the record is a line of source code that a traceback quotes. */
+bool writer_quotes_source(const struct writer *writer, const struct record *record);
+
+struct source;
+
+/* Follows pytest's output. It may replace the record by the part of it that names a failure. */
+void session_take(struct source *source, struct writer *writer, struct record *record);
+
+/* Fills in an ending's traceback and frames from the lines that were kept for it. */
+void traceback_describe(struct ending *ending, const char *lines, size_t behind);
+/* Returns a file's package: NULL for the user's own code, and "" for Python's and the frameworks'.
+ */
+const char *library_of(const char *path);

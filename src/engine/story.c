@@ -1,0 +1,72 @@
+/* Puts into words what a log leaves open: what was not read, where it stops, and who failed. */
+#include "base/text.h"
+#include "engine/stages.h"
+
+enum { UNREAD_SHOWN = 5 };
+
+#define NOTE(r, ...) strings_add_once(&(r)->notes, format(__VA_ARGS__))
+
+const char *unproven_finish(const struct log_facts *log)
+{
+	if (log->unread.len)
+		return "No known error is in what was read, but some input was not read.";
+	if (log->ending.kind)
+		return "The run failed, and tpudoctor does not recognise the error.";
+	if (log->has_finish)
+		return "Some processes finished, but another stops short of them without a word.";
+	return log->stop.had_progress
+	               ? "The log shows no known error, but it does not show that the run finished."
+	               : "Nothing in this log shows whether the run failed or finished.";
+}
+
+static void note_unread(struct result *r, const struct log_facts *log)
+{
+	for (size_t i = 0; i < log->unread.len && i < UNREAD_SHOWN; i++)
+		NOTE(r, "Not read in full: %s is %s.", log->unread.items[i].source,
+		     log->unread.items[i].reason);
+	if (log->unread_count > UNREAD_SHOWN)
+		NOTE(r, "Not read in full: %s.",
+		     words_count(log->unread_count - UNREAD_SHOWN, "more file"));
+}
+
+static const char *stop_in_words(const struct log_facts *log)
+{
+	const struct stop *stop = &log->stop;
+
+	return format("%s stops at line %ld%s: %s",
+	              *stop->writer    ? format("The output of %s", stop->writer)
+	              : log->files > 1 ? format("The file %s", stop->source)
+	                               : "The log",
+	              stop->line,
+	              *stop->writer && log->files > 1 ? format(" of %s", stop->source) : "",
+	              stop->text);
+}
+
+static bool blames_a_peer(const struct result *r, const struct log_facts *log)
+{
+	return log->ending.kind &&
+	       (r->diagnosis ? r->diagnosis->rule->traits & BLAMES_A_PEER : log->ending.echo);
+}
+
+void note_story(struct result *r, const struct log_facts *log)
+{
+	const struct ending *ending = &log->ending;
+	bool merely_stops = !ending->kind && !r->diagnosis && !log_proves_finish(log) &&
+	                    !r->model->criteria->watching;
+
+	note_unread(r, log);
+	if (!is_empty(ending->test))
+		NOTE(r, "The test that failed is %s.", ending->test);
+	if (!is_empty(ending->writer) && log->writers > 1 && ending_is_own(ending) &&
+	    !r->model->has_workers)
+		NOTE(r, "The failure is in the output of %s.", ending->writer);
+	if (log->stop.line != UNSEEN && log->stop.had_progress && blames_a_peer(r, log) &&
+	    !r->model->has_workers)
+		NOTE(r, "One process fell silent without an error, so it likely stopped first. %s",
+		     stop_in_words(log));
+	if (merely_stops && log->stop.line != UNSEEN)
+		NOTE(r, "%s", stop_in_words(log));
+	if (merely_stops && !log->unread.len)
+		NOTE(r, "A job that is killed or evicted writes nothing, and neither does one that "
+		        "hangs. Look at its exit status, or run `tpudoctor why` on its host.");
+}

@@ -1,0 +1,91 @@
+/* Walks the files, folders and links that a user names. Whatever it cannot read, it names. */
+#include <errno.h>
+#include <fts.h>
+#include <string.h>
+
+#include "base/fs.h"
+#include "base/table.h"
+#include "logs/reader.h"
+
+static const char *unreadable(int error)
+{
+	return format(UNREADABLE "%s", strerror(error));
+}
+
+static const char *read_file(struct reader *reader, const char *path)
+{
+	CLEANUP(fs_close) int fd = fs_open_input(path);
+
+	return fd < 0 ? unreadable(-fd) : reader_read(reader, fs_input_name(path), fd);
+}
+
+static int compare_names(const FTSENT **a, const FTSENT **b)
+{
+	return strverscmp((*a)->fts_name, (*b)->fts_name);
+}
+
+/* A link such as `latest` can lead to a folder that has been read already, or in a circle. */
+static bool is_new_folder(struct table *seen, const struct stat *folder)
+{
+	const char *key =
+		format("%lx %lx", (unsigned long)folder->st_dev, (unsigned long)folder->st_ino);
+	bool is_new = !table_find(seen, key, strlen(key));
+
+	table_put(seen, key, key);
+	return is_new;
+}
+
+/* Returns NULL, or why the entry was not read. */
+static const char *take_entry(struct reader *reader, FTS *walk, FTSENT *entry, struct table *seen)
+{
+	/* Hidden folders hold stale copies, such as Jupyter's checkpoints. */
+	bool is_hidden = entry->fts_info == FTS_D && entry->fts_level && *entry->fts_name == '.';
+
+	switch (entry->fts_info) {
+	case FTS_D:
+		if (is_hidden || !is_new_folder(seen, entry->fts_statp))
+			fts_set(walk, entry, FTS_SKIP);
+		return is_hidden ? "a hidden folder" : NULL;
+	case FTS_DC:
+	case FTS_DP:
+		return NULL;
+	case FTS_F:
+		return read_file(reader, entry->fts_path);
+	case FTS_SLNONE:
+		return "a link that leads nowhere";
+	case FTS_DEFAULT:
+		return "not a regular file";
+	default:
+		return unreadable(entry->fts_errno);
+	}
+}
+
+const char *reader_read_path(struct reader *reader, const char *path)
+{
+	if (streq(path, "-") || !fs_is_dir(path))
+		return read_file(reader, path);
+
+	FTS *walk =
+		fts_open(strings_vector(STRINGS(path)), FTS_LOGICAL | FTS_NOCHDIR, compare_names);
+	struct table seen = { 0 };
+	const char *first_fault = NULL;
+	long files = 0;
+
+	if (!walk)
+		return unreadable(errno);
+	for (FTSENT *entry; (entry = fts_read(walk));) {
+		const char *fault = take_entry(reader, walk, entry, &seen);
+
+		files += !fault && entry->fts_info == FTS_F;
+		if (fault) {
+			first_fault =
+				or_else(first_fault, format(" (%s is %s)", entry->fts_path, fault));
+			reader_gap(reader, entry->fts_path, fault);
+		}
+	}
+	if (errno)
+		reader_gap(reader, path, unreadable(errno));
+	fts_close(walk);
+	return files ? NULL
+	             : format("a folder with no file that can be read%s", or_else(first_fault, ""));
+}

@@ -1,0 +1,410 @@
+/*
+ * The state of each writer, which only its own records change.
+ *
+ *   State     | Progress                  | A failure of its own        | A finish
+ *   ----------+---------------------------+-----------------------------+----------------------
+ *   RUNNING   | no change                 | FAILED; an episode opens    | FINISHED
+ *   FINISHED  | RUNNING, if it is new (1) | FAILED; an episode opens    | no change
+ *   FAILED    | DOUBTFUL                  | it becomes the ending       | no change
+ *   DOUBTFUL  | RUNNING, if it is new (1) | FAILED; a new episode opens | FINISHED, unless (2)
+ *
+ * (1) Python flushes standard output when it exits, so a little progress behind an ending or a
+ *     finish may be older than that. is_new_progress() says what shows it to be new.
+ * (2) A traceback that reaches the top of the program was not caught, and the finish is that old
+ * too.
+ *
+ * After a failure, echoes and errors at exit change nothing. At the end DOUBTFUL counts as FAILED.
+ */
+#include "logs/writer.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "base/fs.h"
+
+enum {
+	FLUSHED_LATE = 8192, /* the size of Python's buffer for standard output */
+	LINE_KEPT = 2047,
+	LINES_BEHIND = 16,
+	TRACEBACK_MAX = 64 * KIB,
+	TRACEBACK_MIN = 512,
+	STEPS_WITHIN_TRACEBACK = 8,
+};
+
+/* Past this much memory for all writers, only the end of each traceback is kept. */
+#define TRACEBACK_BUDGET (4 * MIB)
+
+static bool has_failed(const struct writer *writer)
+{
+	return writer->state == FAILED || writer->state == DOUBTFUL;
+}
+
+static struct episode *episode_of(struct writer *writer)
+{
+	if (!writer->episode)
+		writer->episode = pool_alloc(sizeof(*writer->episode));
+	return writer->episode;
+}
+
+static void set_text(struct buf *buf, const char *text, size_t len)
+{
+	buf->len = 0;
+	buf_add_bytes(buf, text, len < LINE_KEPT ? len : LINE_KEPT);
+}
+
+/* A traceback that grows too long loses lines behind its first quarter. */
+static void keep_text(struct writers *all, struct buf *lines, const char *text, size_t len)
+{
+	size_t capacity = lines->capacity,
+	       limit = all->kept > TRACEBACK_BUDGET ? TRACEBACK_MIN : TRACEBACK_MAX;
+
+	if (lines->len > limit && lines->len + len >= capacity) {
+		char *from = strchrnul(lines->data + limit / 4, '\n'),
+		     *to = strchrnul(lines->data + lines->len - limit / 2, '\n');
+
+		lines->len -= (size_t)(to - from);
+		memmove(from, to, strlen(to) + 1);
+	}
+	buf_add_bytes(lines, text, len);
+	all->kept += lines->capacity - capacity;
+}
+
+static void keep_line(struct writers *all, struct buf *lines, const struct record *record)
+{
+	keep_text(all, lines, record->text, record->len < LINE_KEPT ? record->len : LINE_KEPT);
+	keep_text(all, lines, "\n", 1);
+}
+
+static void set_failure(struct failure *failure, enum ending_kind kind, const struct writer *writer,
+                        const struct record *record)
+{
+	struct buf text = failure->text;
+
+	set_text(&text, record->text + record->line.body, record->len - record->line.body);
+	*failure = (struct failure){ kind,
+		                     .number = record->number,
+		                     record->order,
+		                     writer->time,
+		                     record->line.signal ? record->line.signal : UNSEEN,
+		                     record->order,
+		                     .text = text };
+}
+
+static void close_traceback(struct episode *e)
+{
+	e->open.kind = ENDING_NONE;
+	e->open.text.len = 0;
+	e->has_header = e->chained = e->ignored = e->of_thread = e->reaches_module = false;
+}
+
+void writer_outlive(struct writer *writer, long order)
+{
+	struct episode *e = writer->episode;
+
+	writer->state = RUNNING;
+	writer->alive = order;
+	writer->signs = writer->python = 0;
+	if (e) {
+		e->ending.kind = e->error.kind = ENDING_NONE;
+		close_traceback(e);
+	}
+}
+
+static bool is_in_traceback(const struct writer *writer)
+{
+	return writer->episode && writer->episode->open.kind;
+}
+
+bool writer_quotes_source(const struct writer *writer, const struct record *record)
+{
+	if (writer->session == IN_FAILURE)
+		return record->line.level != LEVEL_ERROR && record->line.indent >= 4;
+	return writer->last.kind == LINE_FRAME && record->line.kind != LINE_FRAME &&
+	       record->line.indent >= 4 && record->line.indent > writer->last.indent &&
+	       writer->last.indent;
+}
+
+static void take_traceback_line(struct writer *writer, const struct record *record)
+{
+	struct episode *e = episode_of(writer);
+	bool is_header = record->line.kind == LINE_TRACEBACK;
+
+	/* The frames behind a signal or a RayTaskError belong to that ending. */
+	if (!e->open.kind && !is_header && writer->state == FAILED && !e->chained)
+		return;
+	if (!e->open.kind) {
+		e->open = (struct failure){ ENDING_CUT_OFF,
+			                    .number = record->number,
+			                    record->order,
+			                    writer->time,
+			                    UNSEEN,
+			                    record->order,
+			                    .text = e->open.text };
+		e->progress_within = 0;
+		e->is_stamped = writer->last.time && !record->line.time;
+	}
+	if (is_header || e->open.order == record->order)
+		e->last_traceback = record->order;
+	e->has_header |= is_header;
+	/* Only a traceback that nothing caught starts at the top of the program. */
+	if (writer->last.kind == LINE_TRACEBACK)
+		e->reaches_module = contains(record->text, "in <module>") ||
+		                    contains(record->text, "_run_module_as_main");
+}
+
+/* Whether a failure only reports another one, or only follows from the one before it. */
+static bool is_echo(const struct writer *writer, const struct record *record)
+{
+	const struct episode *e = writer->episode;
+	const struct line *line = &record->line;
+	bool follows = !e->retried &&
+	               (writer->state == FAILED || (writer->state == DOUBTFUL && e->is_uncaught));
+
+	/* An abort or a SIGTERM after a failure is its clean-up, but a shell's "Killed" never is.
+	 */
+	if (follows && line->kind == LINE_SIGNAL)
+		return line->signal != SIGKILL || line->step ||
+		       has_prefix(record->text + line->body, "SIG");
+	return line->kind == LINE_LAUNCHER || line->signs & SIGN_ECHO ||
+	       (follows &&
+	        (e->of_thread || (line->kind == LINE_FATAL && e->ending.kind == ENDING_FATAL)));
+}
+
+static void become_ending(struct writers *all, struct writer *writer, const struct record *record,
+                          bool echo)
+{
+	static const enum ending_kind kinds[] = { [LINE_EXCEPTION] = ENDING_EXCEPTION,
+		                                  [LINE_FATAL] = ENDING_FATAL,
+		                                  [LINE_SIGNAL] = ENDING_SIGNAL,
+		                                  [LINE_LAUNCHER] = ENDING_LAUNCHER };
+	struct episode *e = writer->episode;
+	const char *body = record->text + record->line.body;
+	long first = e->chained ? e->ending.first : e->open.kind ? e->open.order : record->order;
+
+	if (writer->state == DOUBTFUL)
+		writer->alive = writer->moved;
+	if (!e->chained)
+		e->origin.len = e->lines.len = 0;
+	else if (!e->origin.len)
+		set_text(&e->origin, e->ending.text.data, e->ending.text.len);
+	keep_text(all, &e->lines, e->open.text.len ? e->open.text.data : "", e->open.text.len);
+	keep_line(all, &e->lines, record);
+	set_failure(&e->ending, kinds[record->line.kind], writer, record);
+	/* Such a slip in a handler is a bug of its own, whatever the handler had caught. */
+	e->ending.first = e->chained && (has_prefix(body, "NameError") ||
+	                                 has_prefix(body, "UnboundLocalError"))
+	                          ? e->last_traceback
+	                          : first;
+	e->ending.echo = echo;
+	e->has_traceback = e->open.kind || record->line.kind != LINE_EXCEPTION;
+	e->is_uncaught = e->reaches_module || (record->line.kind != LINE_EXCEPTION &&
+	                                       record->line.kind != LINE_LAUNCHER);
+	e->has_own_stamp = e->open.kind && e->is_stamped;
+	e->is_warning = e->open.kind && record->line.level == LEVEL_WARNING;
+	e->behind = e->progress_bytes = e->progress_lines = 0;
+	e->retried = false;
+	writer->state = FAILED;
+}
+
+static void take_failure(struct writers *all, struct writer *writer, const struct record *record)
+{
+	struct episode *e = episode_of(writer);
+	bool echo = is_echo(writer, record);
+
+	if (e->ignored || record->line.signs & SIGN_AT_EXIT ||
+	    (echo && has_failed(writer) && !e->retried)) {
+		if (has_failed(writer) && !e->ending.end && !e->ending.echo)
+			e->ending.end = e->open.kind ? e->open.order : record->order;
+	} else {
+		become_ending(all, writer, record, echo);
+	}
+	close_traceback(e);
+}
+
+static bool is_new_progress(const struct writer *writer, const struct record *record)
+{
+	const struct episode *e = writer->episode;
+	bool is_start = record->line.kind == LINE_STARTED;
+
+	if (writer->state == FINISHED)
+		return is_start || writer->late_bytes > FLUSHED_LATE ||
+		       (!(record->line.signs & SIGN_EVALUATION) &&
+		        (writer->finished_by_count
+		                 ? record->line.step || record->line.epoch
+		                 : record->line.time && writer->time != writer->finish_time &&
+		                           record->line.step));
+	/* An exception without a traceback is one that the program caught and printed. */
+	return e->retried || e->is_warning || e->progress_bytes > FLUSHED_LATE ||
+	       (!e->has_traceback && (is_start || e->progress_lines > 1)) ||
+	       (e->has_own_stamp && record->line.time &&
+	        time_is_before(e->ending.time, writer->time));
+}
+
+static void take_finish(struct writer *writer, const struct record *record, bool by_count)
+{
+	const struct episode *e = writer->episode;
+
+	/* A script may say "finished" whatever happened. */
+	if (has_failed(writer) && !e->is_warning && (writer->state == FAILED || e->is_uncaught))
+		return;
+	writer->finished_by_count =
+		by_count && (writer->state != FINISHED || writer->finished_by_count);
+	writer_outlive(writer, record->order);
+	writer->state = FINISHED;
+	writer->finish_time = writer->time;
+	writer->late_bytes = 0;
+}
+
+/* A count from 0 ends one short of its total. A count that starts again each epoch must be the
+ * last. */
+static bool reaches_total(const struct writer *writer, const struct record *record)
+{
+	const struct line *line = &record->line;
+	long total = line_total_at(record->text, line->step);
+
+	total = total == UNSEEN ? writer->total : total;
+	if (!line->step || total < 1 ||
+	    (line->signs & (SIGN_TRAINING | SIGN_EVALUATION)) != SIGN_TRAINING ||
+	    (writer->counts_epochs && !writer->in_last_epoch))
+		return false;
+	return writer->step == total || (writer->step == total - 1 && writer->first_step != 1 &&
+	                                 total > 2 && !contains(record->text, "%|"));
+}
+
+/* Returns whether the line shows a move, as a bar that is only drawn again does not. */
+static bool take_counters(struct writer *writer, const struct record *record)
+{
+	const struct line *line = &record->line;
+	long step = line_number_at(record->text, line->step);
+	bool moves = step != writer->step || line->kind == LINE_STARTED || !line->step ||
+	             line->epoch || !has_failed(writer);
+
+	if (line->epoch) {
+		writer->counts_epochs = true;
+		writer->in_last_epoch = line_number_at(record->text, line->epoch) ==
+		                        line_total_at(record->text, line->epoch);
+	}
+	if (line->step && !(line->signs & SIGN_EVALUATION)) {
+		writer->first_step = writer->step == UNSEEN ? step : writer->first_step;
+		writer->step = step;
+	}
+	return moves;
+}
+
+static void take_progress(struct writers *all, struct writer *writer, const struct record *record)
+{
+	struct episode *e = writer->episode;
+
+	/* Ranks without labels can print their steps into the middle of another's traceback. */
+	if ((e && e->has_header && ++e->progress_within < STEPS_WITHIN_TRACEBACK) ||
+	    !take_counters(writer, record))
+		return;
+	writer->moved = record->order;
+	writer->has_progress |=
+		(record->line.signs & SIGN_TRAINING) || record->line.kind == LINE_STARTED;
+	writer->late_bytes += record->len;
+	all->revived = all->restart;
+	if (has_failed(writer)) {
+		writer->state = DOUBTFUL;
+		e->progress_bytes += record->len;
+		e->progress_lines++;
+	}
+	if (writer->state == RUNNING || is_new_progress(writer, record)) {
+		writer_outlive(writer, record->order);
+		writer->started =
+			record->line.kind == LINE_STARTED ? record->order : writer->started;
+	}
+	if (reaches_total(writer, record))
+		take_finish(writer, record, true);
+}
+
+/*
+ * What a logger passes on as a notice was caught. But a launcher may put its own level before every
+ * line, and that shows where a whole traceback has the level, or where a signal's report has it.
+ */
+static void weigh_level(struct writer *writer, struct record *record)
+{
+	struct line *line = &record->line;
+	bool is_info = line->level == LEVEL_INFO;
+
+	if (line->kind == LINE_NAMED)
+		line->kind =
+			is_in_traceback(writer) && line->indent < 4 ? LINE_EXCEPTION : LINE_PLAIN;
+	writer->has_launcher_level |=
+		is_info && line->levels == 1 &&
+		(line->kind == LINE_SIGNAL ||
+	         (line->kind == LINE_FRAME && writer->last.level == LEVEL_INFO &&
+	          writer->last.kind == LINE_TRACEBACK));
+	if (is_info && line->levels == 1 && writer->has_launcher_level)
+		line->level = LEVEL_UNSTATED;
+	if (line->level != LEVEL_INFO && line->level != LEVEL_WARNING)
+		return;
+	if (is_info && has_failed(writer) && writer->episode->is_warning)
+		writer_outlive(writer, record->order);
+	if (line->kind == LINE_LAUNCHER || line->kind == LINE_SIGNAL)
+		line->kind = LINE_ERROR;
+	else if (line->kind >= LINE_EXCEPTION && line->kind <= LINE_ERROR &&
+	         !(line->kind == LINE_EXCEPTION && is_in_traceback(writer)))
+		line->kind = LINE_PLAIN;
+}
+
+static void keep_context(struct writers *all, struct writer *writer, const struct record *record)
+{
+	struct episode *e = writer->episode;
+
+	if (e->open.kind || e->chained)
+		keep_line(all, &e->open.text, record);
+	else if (writer->state == FAILED && !e->ending.end && e->ending.order != record->order &&
+	         e->behind < LINES_BEHIND && ++e->behind)
+		keep_line(all, &e->lines, record);
+}
+
+static void take_sign_of_life(struct writers *all, struct writer *writer,
+                              const struct record *record)
+{
+	enum line_kind kind = record->line.kind;
+
+	if (kind == LINE_RESTART)
+		all->restart = record->order;
+	if ((kind == LINE_RESTART || kind == LINE_RETRY) && writer->episode)
+		writer->episode->retried = true;
+	if (kind == LINE_TOTAL)
+		writer->total = line_number_at(record->text, record->line.step);
+	if (kind == LINE_PROGRESS || kind == LINE_STARTED)
+		take_progress(all, writer, record);
+	if (kind == LINE_SUCCESS)
+		all->succeeded = writer == all->all.items[0] ? record->order : all->succeeded;
+	if (kind == LINE_FINISH || kind == LINE_SUCCESS)
+		take_finish(writer, record, false);
+}
+
+void writer_take(struct writers *all, struct writer *writer, struct record *record, bool is_known)
+{
+	const struct line *line = &record->line;
+
+	writer->time = line->time ? line_time(record->text, line) : writer->time;
+	weigh_level(writer, record);
+	if (line->kind == LINE_TRACEBACK || line->kind == LINE_FRAME) {
+		take_traceback_line(writer, record);
+	} else if (line->kind == LINE_CHAIN && has_failed(writer) && !writer->episode->ending.end) {
+		writer->episode->chained = true;
+		writer->state = FAILED;
+	} else if (line->kind == LINE_IGNORED || line->kind == LINE_THREAD) {
+		*(line->kind == LINE_IGNORED ? &episode_of(writer)->ignored
+		                             : &episode_of(writer)->of_thread) = true;
+	} else if (line->kind >= LINE_EXCEPTION && line->kind <= LINE_LAUNCHER) {
+		take_failure(all, writer, record);
+	} else if (line->kind == LINE_ERROR) {
+		if (!is_known && !episode_of(writer)->error.kind &&
+		    !contains(record->text, "dependency resolver does not"))
+			set_failure(&writer->episode->error, ENDING_ERROR_LINE, writer, record);
+	} else if (line->kind >= LINE_RETRY &&
+	           (writer->session <= IN_TESTS || writer->session == IN_OTHER_PART)) {
+		take_sign_of_life(all, writer, record);
+	}
+	if (writer->episode)
+		keep_context(all, writer, record);
+	writer->signs |= line->signs;
+	writer->python =
+		line->python ? (uint8_t)line_number_at(record->text, line->python) : writer->python;
+}
