@@ -235,6 +235,7 @@ struct package {
 	const char *name;    /* normalised */
 	const char *version; /* "" for a module without metadata */
 	const char *location, *installer, *origin;
+	const char *commit; /* its start, if the package was installed from a repository */
 	bool importable;
 	struct strings requirements; /* those that name a package of interest */
 	const char *minimum_jaxlib;

@@ -13,6 +13,7 @@ struct ending_request {
 	const struct model *(*look)(const void *context);
 	const void *context;
 	void (*show)(const char *progress);
+	struct numbers *forced; /* The PIDs that are sent SIGKILL are added to it. */
 };
 
 /*

@@ -46,6 +46,12 @@ enum sign {
 	SIGN_VARIES = 1 << 10,    /* other digits would make it another kind of line */
 };
 
+/* A body starts before this offset. */
+enum { PREFIX_REACH = 2048 };
+
+/* The offset 0 says that a line has no such number, so this stands for the start of the line. */
+enum { NUMBER_AT_START = UINT16_MAX };
+
 struct label {
 	uint16_t start, len;
 };

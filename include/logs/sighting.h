@@ -24,7 +24,7 @@ struct record;
 
 /* What one record showed. */
 struct search {
-	bool is_dull;    /* no line of this shape can start a message */
+	size_t dull;     /* in no line of this shape can a message start before this offset */
 	bool is_known;   /* it holds a message, and so is no unrecognised error */
 	long known_from; /* the order of the first record that a wrapped message began in, or 0 */
 };
@@ -35,8 +35,8 @@ void matcher_describe(const struct matcher *matcher, struct log_facts *log);
 /* Goes on with the messages that earlier records began. A NULL record ends them. */
 struct search sightings_continue(struct matcher *matcher, struct sightings *sightings,
                                  const struct record *record);
-/* Looks for messages that begin in this record. */
-struct search sightings_search(struct matcher *matcher, const struct record *record);
+/* Looks for messages that begin in this record, at the offset `from` or behind it. */
+struct search sightings_search(struct matcher *matcher, const struct record *record, size_t from);
 /*
  * Keeps what those two have found. A message that was seen from record `first` up to `end` stays as
  * it was seen there, since that is the ending.

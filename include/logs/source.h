@@ -59,7 +59,7 @@ struct source {
 	z_stream *gzip;
 	bool is_plain, was_cut;
 	struct transcoder transcoder;
-	struct buf lines, key;
+	struct buf lines, key, unwrapped;
 	long line;
 	struct assembly assembly;
 	struct ordering ordering;

@@ -67,6 +67,7 @@ struct writer {
 struct writers {
 	struct LIST_OF(struct writer *) all; /* the first is the source itself */
 	struct table by_key;
+	struct writer *previous; /* whose record came last */
 	long order;
 	long restart, revived; /* a launcher's last restart, and the last that led to progress */
 	long succeeded;        /* the last report of exit status 0 */

@@ -5,9 +5,10 @@
 
 /* What the processes did between two looks. */
 struct activity {
-	bool writes_data;    /* they wrote much to a file that is no log, or sent much over TCP */
-	bool may_be_saving;  /* they did that, or something else that a save also does */
-	bool logged_a_step;  /* a log that can be read gained a line of training */
+	bool writes_data;     /* they wrote much to a file that is no log, or sent much over TCP */
+	bool may_be_saving;   /* they did that, or something else that a save also does */
+	bool may_save_unseen; /* they have a new thread, or a way to write that nothing counts */
+	bool logged_a_step;   /* a log that can be read gained a line of training */
 	bool prints_as_ever; /* they compute, and print as often as before to where none can read */
 	bool printed;
 };
@@ -15,6 +16,8 @@ struct activity {
 struct watch;
 
 struct watch *watch_start(long pid);
+/* Whether a save may be between two bursts now, by the last `seconds`. Call it before any look. */
+bool watch_suspects_save(struct watch *watch, double seconds);
 struct activity watch_look(struct watch *watch);
 void watch_stop(struct watch *watch);
 
@@ -23,3 +26,6 @@ void watch_stop(struct watch *watch);
  * socket gives UNSEEN, and so does one in another network namespace.
  */
 struct numbers tcp_bytes_sent(struct numbers inodes);
+/* Returns the Unix sockets that are connected to a server. The kernel does not count their bytes.
+ */
+struct numbers unix_clients(void);

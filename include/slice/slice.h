@@ -44,6 +44,8 @@ void slice_take_text(struct slice *slice, struct sender *sender, const char *tex
 /* Returns a reader that takes the results out of its input, and keeps a log for each worker. */
 struct reader *slice_reader(struct slice *slice, void (*show)(const char *progress));
 void slice_finish_intake(struct slice *slice);
+/* Returns the facts for the engine to judge, once the intake has finished. */
+struct facts *slice_facts(const struct slice *slice);
 
 /* `text` starts with a result. Returns what follows it, or NULL if its JSON is not whole. */
 const char *slice_add_result(struct slice *slice, struct sender *sender, const char *text);

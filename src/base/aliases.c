@@ -23,7 +23,7 @@ static const char known_words[] =
 	"module "
 	"pipe socket fuse gcsfuse pts jit wait sleep step load batch string frozen main train test "
 	"rank pid ip gcloud kubectl compute exec namespace zone project batchmode yes "
-        "connecttimeout "
+	"connecttimeout "
 	"tests init utils model models job task replica device core loss tokens sec tflop it ms "
 	/* the frameworks */
 	"tpu tpus tpuvm cpu gpu cuda rocm jax jaxlib libtpu nightly torch pytorch xla xlac xrt "
@@ -33,6 +33,10 @@ static const char known_words[] =
 	"libtcmalloc tcmalloc minimal libjemalloc libpython localservice true false none auto "
 	"legacy api lite litepod pod slice podslice "
 	"worker workers pt thread bash sh torchrun "
+	/* the parts of models, and libraries that most of them use */
+	"decoder encoder decode encode layer layers mlp wi wo attention attn kernel bias weight "
+	"weights embed embedding norm params "
+	"all gather reduce scatter dimensional ml dtypes scikit learn "
 	/* services that the rules know */
 	"grpc healthagent instance agent monitoringagent vbar control ag vbarcontrolagen collectd "
 	"ssh sshd "
@@ -61,7 +65,7 @@ static const struct {
 	{ "project_id", ALIAS_PROJECT }, { "project_number", ALIAS_PROJECT },
 	{ "/nodes/", ALIAS_TPU }, { "queuedResources/", ALIAS_TPU }, { "tpu [", ALIAS_TPU }, { "tpu-vm ssh ", ALIAS_TPU },
 	{ "tpu_name", ALIAS_TPU }, { "locations/", ALIAS_ZONE }, { "zones/", ALIAS_ZONE }, { "user", ALIAS_USER }, { "username", ALIAS_USER },
-	{ "namespace", ALIAS_PROJECT }, { "pod", ALIAS_HOST }, { "pods", ALIAS_HOST },
+	{ "Dataset", ALIAS_PROJECT }, { "namespace", ALIAS_PROJECT }, { "pod", ALIAS_HOST }, { "pods", ALIAS_HOST },
 	{ "://", ALIAS_HOST }, { "@", ALIAS_HOST }, { "host", ALIAS_HOST }, { "hostname", ALIAS_HOST },
 	{ "pod_name", ALIAS_HOST }, { "from worker ", ALIAS_HOST }, { "Failed to connect to ", ALIAS_HOST },
 	{ "address ", ALIAS_HOST }, { "address: ", ALIAS_HOST }, { "mesh master: ", ALIAS_HOST },
@@ -165,15 +169,20 @@ static const char *name_at(const char *text)
 }
 
 /* A lead that is a bare word needs punctuation behind it, as in host='x' or --project x. */
-static const char *behind_lead(const char *text, const char *at, const char *lead)
+static const char *behind_lead(const struct aliases *aliases, const char *text, const char *at,
+                               const char *lead)
 {
 	const char *rest = at + strlen(lead);
 	size_t gap = strspn(rest, " =:'\",");
 
-	if (!made_of(lead, LOWER "_") || (at > text && at[-1] == '-' && gap))
+	if (!made_of(lead, LOWER UPPER "_") || (at > text && at[-1] == '-' && gap))
 		return made_of(lead, LOWER "_") ? rest + gap : rest;
 	if (!gap || *rest == ',' || (at > text && char_in(at[-1], LOWER)))
 		return "";
+	/* In "project acme." the name ends its clause, and is no word of any message. */
+	if (gap == 1 && char_in(rest[1 + strlen(name_at(rest + 1))], ".:,") &&
+	    !is_harmless(name_at(rest + 1), &aliases->vocabulary))
+		return rest + 1;
 	return memchr(rest, '=', gap) || char_in(rest[gap - 1], "'\":") ? rest + gap : "";
 }
 
@@ -181,7 +190,7 @@ void aliases_learn(struct aliases *aliases, const char *text)
 {
 	foreach_array (lead, leads)
 		for (const char *at = text; (at = strstr(at, lead->lead)); at++)
-			if (!has_prefix(behind_lead(text, at, lead->lead), "0x"))
+			if (!has_prefix(behind_lead(aliases, text, at, lead->lead), "0x"))
 				alias_for(aliases, lead->kind,
-				          name_at(behind_lead(text, at, lead->lead)));
+				          name_at(behind_lead(aliases, text, at, lead->lead)));
 }

@@ -7,7 +7,7 @@
 #define WORD_CHARS ALNUM "-_.+"
 #define PATH_ENDS BLANKS "'\"`,;)]>"
 
-enum { NAME_MIN = 3, OPTION_MAX = 80, QUOTED_PATH_MAX = 4096 };
+enum { NAME_MIN = 3, PORT_DIGITS = 4, OPTION_MAX = 80, QUOTED_PATH_MAX = 4096 };
 
 static const char kept_endings[] = ".py .so .log .service .sh .gz .json .txt .ipynb .yaml .csv";
 static const char native_endings[] = ".cc .cpp .h .c .cu .inc";
@@ -19,12 +19,15 @@ static const char *const source_roots[] = { "external/", "third_party/", "xla/",
 	                                    "jaxlib/",   "tensorflow/",  "torch_xla/",     "aten/",
 	                                    "c10/",      "platforms/",   "learning/45eac/" };
 /* A dotted word that starts with one of these is code, and not the name of a host or a file. */
-static const char modules[] = "self cls os sys np numpy jnp jax jaxlib lax nn nnx flax optax orbax "
-			      "ocp chex torch torch_xla xm xr xs "
-			      "tf tensorflow keras vllm ray google absl grpc importlib "
-			      "multiprocessing concurrent subprocess asyncio threading "
-			      "transformers scipy pl pltpu stablehlo mhlo tpu arith vector func "
-			      "libtpu libtpu_nightly typing collections e i";
+static const char modules[] =
+	"self cls os sys np numpy jnp jax jaxlib lax nn nnx flax optax orbax "
+	"ocp chex torch torch_xla xm xr xs "
+	"tf tensorflow keras vllm ray google absl grpc importlib "
+	"multiprocessing concurrent subprocess asyncio threading "
+	"transformers scipy pl pltpu stablehlo mhlo tpu arith vector func "
+	"libtpu libtpu_nightly typing collections e i model cfg config args params";
+/* The flags of libtpu start with one of these. */
+static const char flag_families[] = "megascale deepsea tpu jax tf grpc 2a886c8 enable vmodule";
 /* Any other ending of two letters is taken for a country's domain. */
 static const char domains[] = "com net org edu gov mil int info biz dev app cloud xyz tech local "
 			      "internal svc corp lan example";
@@ -43,9 +46,10 @@ static bool is_runtime_flag(const char *word)
 {
 	const char *name = word + strspn(word, "-");
 
-	return made_of(name, LOWER DIGITS "_") &&
-	       (has_prefix(name, "xla_") || has_prefix(name, "noxla_") ||
-	        (name > word + 1 && strchr(name, '_')));
+	const char *first = str_until(name, "_");
+
+	return made_of(name, LOWER DIGITS "_") && strchr(name, '_') &&
+	       (word_in(first, "xla noxla") || (name > word + 1 && word_in(first, flag_families)));
 }
 
 static const char *stand_in_of(const struct aliases *aliases, const char *word)
@@ -169,7 +173,7 @@ static bool is_host(const char *word, const char *rest)
 	if (has_prefix(word, "t1v-n-"))
 		return true;
 	return label && *rest != '(' && !has_prefix(word, "self.") &&
-	       !has_prefix(word, "jax.lax.") &&
+	       !has_prefix(word, "jax.lax.") && !word_in(word, "np.int numpy.int jnp.int") &&
 	       (word_in(label + 1, domains) || (strlen(label) == 3 && made_of(label + 1, LOWER) &&
 	                                        !word_in(label + 1, short_endings)));
 }
@@ -224,8 +228,12 @@ static const char *scrub_token(struct aliases *aliases, const char *token, const
 
 	if (strpbrk(token, "/\\") || word_in(ending, native_endings) || streq(ending, ".py"))
 		return scrub_path(aliases, token, has_line);
-	if (*rest == '@' && isalpha((unsigned char)rest[1]))
+	if (*rest == '@' &&
+	    (isalpha((unsigned char)rest[1]) || address_length(rest + 1, &(enum alias_kind){ 0 })))
 		return alias_for(aliases, ALIAS_USER, token);
+	if (has_line && strspn(rest + 1, DIGITS) >= PORT_DIGITS &&
+	    !is_harmless(token, &aliases->vocabulary))
+		return alias_for(aliases, ALIAS_HOST, token);
 	if (strchr(token, '.') && stand_in_of(aliases, token))
 		return stand_in_of(aliases, token);
 	if (is_host(token, rest))

@@ -7,7 +7,7 @@
 #define NAME_CHARS ALNUM "_-."
 #define QUOTES "'\"`"
 
-enum { NAME_MAX_LEN = 100, LOGIN_MAX = 512 };
+enum { NAME_MAX_LEN = 100, LOGIN_MAX = 512, WORD_MAX = 12 };
 
 /* A name tells of a secret if any of its parts ends in one of these, as in DB_PASSWORD_PROD. */
 static const char *const telling_anywhere[] = { "password",      "passwd",     "passphrase",
@@ -30,7 +30,10 @@ static const char pointing_parts[] = "path file dir name type url length len siz
 /* Behind one of these, a token or a key is a model's, and no credential. */
 static const char model_parts[] =
 	"eos bos pad unk sep cls mask stop max min num new total missing unexpected train eval "
-	"special text label input prng rng sort cache first second no";
+	"special text label input prng rng sort cache first second no next last prev start end "
+	"decoder";
+/* These words are as common in code and in messages as they are in front of a secret. */
+static const char everyday_names[] = "key subkey token pass auth signature";
 
 /* Behind these programs, the options take a password although their names do not say so. */
 static const struct program {
@@ -175,8 +178,15 @@ static const char *value_behind(const char *name, const char *rest)
 	if (has_prefix(rest, ": str = ") || strncasecmp(rest, "%3d", 3) == 0)
 		return rest + (*rest == ':' ? strlen(": str = ") : 3);
 	at += strspn(at, " \t");
+	/* YAML can put a value on the next line, and Kubernetes puts it behind a key of its own. */
+	if (*at == ':' && has_prefix(next = at + 1 + strspn(at + 1, " |>-"), "\n ") &&
+	    !word_in(name, everyday_names))
+		return next + strspn(next, "\n ");
 	if (char_in(*at, "=:") && at[1] != at[0])
 		return at + 1 + strspn(at + 1, " \t=>");
+	if ((next = after_prefix(at + strspn(at, BLANKS QUOTES ",\\"), "value")) &&
+	    char_in(*(next += strspn(next, QUOTES "\\")), ":="))
+		return next + 1 + strspn(next + 1, " ");
 	/* This is setenv("TOKEN", "x") or ["--token", "x"]. */
 	if (char_in(*rest, QUOTES "\\") && *at == ',' &&
 	    char_in(*(next = at + 1 + strspn(at + 1, " ")), QUOTES "\\"))
@@ -192,6 +202,25 @@ static const char *value_behind(const char *name, const char *rest)
 	               : NULL;
 }
 
+/* This is `key = split(key)`, `key: (8, 32)`, `key=k_proj` or "Invalid token: expected a name". */
+static bool is_code_or_prose(const char *name, const char *value, const char *rest)
+{
+	size_t identifier = isalpha((unsigned char)*value) ? strspn(value, ALNUM "_.") : 0,
+	       word = strspn(value, LOWER "_");
+	bool is_sentence = *rest == ':' && word && word < WORD_MAX && value[word] == ' ' &&
+	                   islower((unsigned char)value[word + 1]);
+
+	if (strcasecmp(name, "authorization") == 0)
+		return is_sentence && !word_in(str_slice(value, word), "bearer basic token");
+	if (!word_in(name, everyday_names))
+		return false;
+	return is_sentence || (identifier && char_in(value[identifier], "([")) ||
+	       has_prefix(value, "<|") ||
+	       (*value == '(' && char_in(value[1 + strspn(value + 1, DIGITS ", ")], ")")) ||
+	       (streq(name, "key") && word == identifier && word < WORD_MAX &&
+	        memchr(value, '_', word) && !char_in(value[word], "-+/"));
+}
+
 /* The value of a header such as "Authorization: Bearer x" has two words, and a cookie has any. */
 static const char *mark_named_value(struct marks *marks, const char *name, const char *value,
                                     char before)
@@ -202,6 +231,11 @@ static const char *mark_named_value(struct marks *marks, const char *name, const
 	if (*rest == ' ' && *scheme &&
 	    (strcasestr(name, "authorization") || word_in(scheme, "bearer basic token")))
 		return mark_value(marks, rest + 1, BLANKS QUOTES);
+	/* A password can be several words, which then last up to the end of the line. */
+	if (strcasestr(name, "pass") && !strcasestr(name, "pass_") && *rest == ' ' && *scheme &&
+	    !word_in(scheme, "true false none null") &&
+	    strspn(value, ALNUM " ") == strcspn(value, "\r\n"))
+		return mark_value(marks, value, "\n");
 	return mark_value(marks, value,
 	                  strcasecmp(name, "cookie") == 0 ? QUOTES "\n"
 	                  : char_in(before, "?&")         ? BLANKS QUOTES "&"
@@ -276,7 +310,12 @@ static const char *mark_behind_word(struct marks *marks, const char *at,
 		return rest;
 	if (before == '<' && *rest == '>' && names_secret(word) && rest[1 + strcspn(rest + 1, "<")])
 		return mark_value(marks, rest + 1, "<");
-	return value && names_secret(word) ? mark_named_value(marks, word, value, before) : rest;
+	/* XLA's compiler has passes. */
+	if (streq(word, "pass") && at - marks->text >= 4 && strncasecmp(at - 4, "hlo ", 4) == 0)
+		return rest;
+	return value && names_secret(word) && !is_code_or_prose(word, value, rest)
+	               ? mark_named_value(marks, word, value, before)
+	               : rest;
 }
 
 /* Marks the "user:password" before an `@`. Passwords are often left unescaped, slashes and all. */

@@ -16,18 +16,6 @@ bool is_empty(const char *text)
 	return !text || !*text;
 }
 
-const char *after_prefix(const char *text, const char *prefix)
-{
-	size_t len = strlen(prefix);
-
-	return text && strncmp(text, prefix, len) == 0 ? text + len : NULL;
-}
-
-bool has_prefix(const char *text, const char *prefix)
-{
-	return after_prefix(text, prefix) != NULL;
-}
-
 const char *skip_byte_order_mark(const char *text)
 {
 	const char *rest = after_prefix(text, "\xef\xbb\xbf");
@@ -49,11 +37,6 @@ bool contains(const char *text, const char *part)
 bool made_of(const char *text, const char *set)
 {
 	return text && *text && !text[strspn(text, set)];
-}
-
-bool char_in(char c, const char *set)
-{
-	return c && strchr(set, c);
 }
 
 bool word_in(const char *word, const char *words)

@@ -142,6 +142,10 @@ static void end_holders(struct fixing *fixing)
 	if (!request.processes.len)
 		return;
 
+	struct numbers forced = { 0 };
+
+	request.forced = &forced;
+
 	struct strings faults = end_processes(&request);
 
 	fixing->changed = true; /* A process may also have let go by itself. */
@@ -151,7 +155,11 @@ static void end_holders(struct fixing *fixing)
 		fixing->ended_process |= !faults.items[i];
 		record(fixing, format("end PID %ld", pid), faults.items[i] ? FAILED : DONE,
 		       faults.items[i] ? format("PID %ld still runs: %s", pid, faults.items[i])
-		                       : format("PID %ld has ended.", pid));
+		                       : format("PID %ld has ended%s.", pid,
+		                                numbers_contain(forced, pid)
+		                                        ? ". It ran on after SIGTERM with no sign "
+		                                          "of a save, so it was sent SIGKILL"
+		                                        : ""));
 	}
 }
 

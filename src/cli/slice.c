@@ -32,16 +32,6 @@ static struct slice slice_for(const struct invocation *call)
 		               .redact = call->redact };
 }
 
-static const struct result *diagnose_slice(const struct invocation *call, const struct slice *slice)
-{
-	struct facts *facts = facts_new();
-
-	facts->workers = slice->workers;
-	if (slice->workers.all.len && slice->workers.all.items[0].answer == ANSWER_LOG)
-		facts->log = slice->whole_log;
-	return diagnose(facts, &call->criteria);
-}
-
 static struct strings check_arguments(const struct invocation *call)
 {
 	const struct criteria *criteria = &call->criteria;
@@ -146,13 +136,13 @@ static int ask_workers(struct invocation *call)
 	if (fault)
 		return fail("%s", fault);
 
-	const struct result *result = diagnose_slice(call, &slice);
+	const struct result *result = diagnose(slice_facts(&slice), &call->criteria);
 
 	/* With a job running, the environment that matters is the job's own, if it can be read. */
 	if (!is_empty(result->model->roster.job) && !*call->criteria.pid && !call->why) {
 		call->criteria.pid = PID_OF_HOLDER;
 		if (!collect(call, &again) && count_unseen(&again) <= count_unseen(&slice))
-			result = diagnose_slice(call, &again);
+			result = diagnose(slice_facts(&again), &call->criteria);
 	}
 	return emit_result(call, result);
 }
@@ -162,6 +152,9 @@ static int show_plan(struct invocation *call)
 	struct tasks tasks = { 0 };
 	struct buf out = { 0 };
 
+	if (option_given(call, "redact"))
+		return fail("--dry-run prints commands that need the true names, so --redact "
+		            "cannot apply.");
 	call->launcher.command = check_arguments(call);
 
 	const char *fault = launch_plan(&call->launcher, true, &tasks);
@@ -231,7 +224,7 @@ static int compare_workers(struct invocation *call)
 
 	if (read_operands(&slice, from_input ? STRINGS("-") : call->operands))
 		return EXIT_USAGE;
-	return emit_result(call, diagnose_slice(call, &slice));
+	return emit_result(call, diagnose(slice_facts(&slice), &call->criteria));
 }
 
 const struct cli_command slice_command = {

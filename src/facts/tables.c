@@ -173,7 +173,7 @@ static const struct record_type package = TABLE("package",
 	FIELD(name, NAMES_RECORD | FIXED_WORD), FIELD(version, FIXED_WORD), FIELD(location, PLAIN),
 	FIELD(installer, FIXED_WORD), FIELD(origin, PLAIN), FIELD(importable, PLAIN),
 	FIELD(requirements, NOT_COMPARED | FIXED_WORD), FIELD(minimum_jaxlib, NOT_COMPARED | FIXED_WORD),
-	FIELD(libtpu_size, NOT_COMPARED), FIELD(tpu_worker_script, PLAIN));
+	FIELD(libtpu_size, NOT_COMPARED), FIELD(tpu_worker_script, PLAIN), FIELD(commit, FIXED_WORD | MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct demand

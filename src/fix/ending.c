@@ -107,6 +107,7 @@ static void look_at_activity(struct ending_run *run)
 			is_alive(target) ? watch_look(target->watch) : (struct activity){ 0 };
 		double now = clock_now();
 
+		seen.may_be_saving |= seen.may_save_unseen && !target->ignores_term;
 		target->wrote_data = seen.writes_data ? now : target->wrote_data;
 		target->maybe_saved = seen.may_be_saving ? now : target->maybe_saved;
 		target->printed = seen.printed ? now : target->printed;
@@ -142,11 +143,15 @@ static void await_writes(struct ending_run *run)
 {
 	double start = clock_now(), last = -INFINITY;
 
+	foreach (target, run->targets)
+		last = watch_suspects_save(target->watch, run->grace / 3 + 1)
+		               ? start - run->grace / 6
+		               : last;
 	for (double pause = first_look; wait_a_while(run, pause); pause = run->tick) {
 		look_at_activity(run);
 		foreach (target, run->targets)
 			last = fmax(last, target->wrote_data);
-		if (clock_now() - last > run->grace / 6)
+		if (clock_now() - last > run->grace / 3)
 			return;
 		if (clock_now() - start > run->limit)
 			leave_all(run,
@@ -182,9 +187,12 @@ static void ask_all(struct ending_run *run)
 		send_signal(target, SIGCONT);
 }
 
-static void force(struct target *target)
+static void force(const struct ending_run *run, struct target *target)
 {
 	double deadline = clock_now() + time_to_die;
+
+	if (is_awaited(target))
+		numbers_add(run->request->forced, target->process->pid);
 
 	send_signal(target, SIGKILL);
 	while (is_awaited(target) && clock_now() < deadline)
@@ -198,7 +206,7 @@ static void force_or_leave(struct ending_run *run, double recently)
 	leave_those_that_let_go(run, "was sent SIGTERM and is left to finish");
 	foreach (target, run->targets) {
 		if (target->ignores_term || target->trained > recently)
-			force(target);
+			force(run, target);
 		else if (is_awaited(target) && clock_now() - target->printed > run->grace)
 			target->left = format(
 				"it took SIGTERM and went silent, so tpudoctor cannot tell whether "

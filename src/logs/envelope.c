@@ -21,9 +21,13 @@ static const char *const host_keys[] = { "pod_name",  "instance_id", "worker_id"
 
 static char *first_string(const cJSON *object, const char *const *keys, size_t count)
 {
+	const cJSON *item;
+
 	for (size_t i = 0; i < count; i++)
-		if (cJSON_IsString(json_get(object, keys[i])))
-			return json_get(object, keys[i])->valuestring;
+		cJSON_ArrayForEach (item, object)
+			if (item->string && *item->string == *keys[i] && cJSON_IsString(item) &&
+			    streq(item->string, keys[i]))
+				return item->valuestring;
 	return NULL;
 }
 
@@ -102,20 +106,23 @@ static bool take_entry(struct source *source, const cJSON *json, const char *hos
 	level = level ? level : json_get(payload, "level");
 	host = or_else(host, or_else(FIRST_STRING(labels ? labels : json, host_keys), ""));
 
-	const char *clock = stamp ? strchr(stamp, ':') : NULL;
-	/* The stamp goes before the text, where the line's reader looks for one. */
-	char *whole = format(
-		"%.8s%s%s%s%s%s%s",
-		clock && clock - stamp >= 2 && !char_in(*text, "\n") ? clock - 2 : "",
-		clock ? " " : "",
-		cJSON_IsString(level) && strcasecmp(level->valuestring, "info") == 0 ? "INFO"
-		: cJSON_IsString(level) && strncasecmp(level->valuestring, "warn", 4) == 0
-			? "WARNING"
-			: "",
-		cJSON_IsString(level) ? " " : "", text, detail ? "\n" : "", or_else(detail, ""));
+	const char *clock = stamp ? strchr(stamp, ':') : NULL,
+		   *name = cJSON_IsString(level) ? level->valuestring : "";
+	struct buf *whole = &source->unwrapped;
 
-	pass_text(source, strlen(host) < HOST_MAX ? host : "", whole, stamp, line);
-	pool_free(whole);
+	/* The stamp and the level go before the text, where the line's reader looks for them. */
+	whole->len = 0;
+	if (clock && clock - stamp >= 2 && *text != '\n') {
+		buf_add_bytes(whole, clock - 2, strnlen(clock - 2, strlen("00:00:00")));
+		buf_add_char(whole, ' ');
+	}
+	buf_add(whole, strcasecmp(name, "info") == 0       ? "INFO "
+	               : strncasecmp(name, "warn", 4) == 0 ? "WARNING "
+	                                                   : "");
+	buf_add(whole, text);
+	if (detail)
+		buf_printf(whole, "\n%s", detail);
+	pass_text(source, strlen(host) < HOST_MAX ? host : "", whole->data, stamp, line);
 	return true;
 }
 
@@ -240,6 +247,9 @@ void envelope_take(struct source *source, char *line, size_t len, bool is_cut)
 	const struct assembly *a = &source->assembly;
 
 	if (source->is_abandoned)
+		return;
+	if (!a->depth && !a->in_array && *line == '{' && line[len - 1] == '}' &&
+	    take_json(source, line, "", source->line))
 		return;
 	if (a->depth || a->in_array || *line == '{' ||
 	    (*line == '[' && (len < 3 || line[1] == '{')))

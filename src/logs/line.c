@@ -4,6 +4,7 @@
  * messages of the rules about endings.
  */
 #include "logs/line.h"
+#include "logs/span.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -167,7 +168,7 @@ static const char *shell_report(const char *body, const char *folded)
 	const char *at = numbered ? numbered + strlen(": line") : after_prefix(folded, "zsh:");
 
 	if (at)
-		return at + strspn(at, DIGITS ": ");
+		return at + SPAN(at, DIGITS ": ");
 	return isupper((unsigned char)*body) ? folded : NULL;
 }
 
@@ -175,7 +176,7 @@ static bool reports(const char *report, const char *folded, const char *word)
 {
 	const char *rest = after_prefix(report, word);
 
-	return rest && (!rest[strspn(rest, " \",")] || has_prefix(rest, "  ") ||
+	return rest && (!rest[SPAN(rest, " \",")] || has_prefix(rest, "  ") ||
 	                has_prefix(rest, " (core dumped") || (report != folded && *rest == ' '));
 }
 
@@ -184,7 +185,7 @@ static void read_signal(const char *body, struct line *line)
 	char folded[FOLDED_MAX + 1];
 	size_t len = strnlen(body, FOLDED_MAX);
 
-	if (!isupper((unsigned char)*body) && *body != '*' && !memchr(body, ':', len))
+	if (!char_in(*body, "KTASBIFH*z") && !memmem(body, len, ": line ", strlen(": line ")))
 		return;
 	for (size_t i = 0; i < len; i++)
 		folded[i] = (char)tolower((unsigned char)body[i]);
@@ -228,7 +229,8 @@ static enum line_kind exception_kind(const char *body)
 	    !strpbrk(name, LOWER) || ends_with(end, len, "Warning") || has_prefix(body, "Error:"))
 		return LINE_PLAIN;
 	/* "MeanSquaredError: 0.0123" is a metric. */
-	if (*end == ':' && strchr(end, '.') && made_of(end + 1, DIGITS " .e-"))
+	if (streq(body, "Error") ||
+	    (*end == ':' && strchr(end, '.') && made_of(end + 1, DIGITS " .e-")))
 		return LINE_NAMED;
 	if (ends_with(end, len, "Error") || ends_with(end, len, "Exception") ||
 	    ends_with(end, len, "ExceptionGroup") || (dot && *end && memchr(body, '.', len) != dot))
@@ -239,7 +241,7 @@ static enum line_kind exception_kind(const char *body)
 /* "RESOURCE_EXHAUSTED: ..." */
 static bool is_status(const char *body)
 {
-	size_t len = isupper((unsigned char)*body) ? strspn(body, UPPER "_") : 0;
+	size_t len = isupper((unsigned char)*body) ? SPAN(body, UPPER "_") : 0;
 
 	return body[len] == ':' &&
 	       (memchr(body, '_', len) || has_prefix(body, "INTERNAL:") ||
@@ -257,37 +259,38 @@ static bool is_frame(const char *body)
 		return number || strstr(body, ", line ");
 	/* rich writes "t.py:12 in f", and pytest "t.py:12: in f". */
 	if (number && !memchr(body, ' ', (size_t)(number - body)))
-		return has_prefix(number + 4 + strspn(number + 4, DIGITS ":"), " in ");
+		return has_prefix(number + 4 + SPAN(number + 4, DIGITS ":"), " in ");
 	return char_in(*body, "/~<") &&
 	       (strstr(body, ".py in ") || has_prefix(body, "<ipython-input"));
 }
 
-static bool is_at(const char *text, const char *words)
-{
-	while (*words && (*text | (isupper((unsigned char)*text) ? 0x20 : 0)) == *words)
-		text++, words++;
-	return !*words;
-}
+/* The cues by their first three letters. A row holds a cue's first eight bytes, to compare at once.
+ */
+static struct cue_key {
+	uint64_t bytes, mask;
+	size_t len;
+	const struct cue_key *next;
+} cue_keys[ARRAY_SIZE(cues)];
+static const struct cue_key *cue_buckets[CUE_BUCKETS];
 
-static size_t bucket_of(const char *text)
+static size_t bucket_of(const char *folded)
 {
-	return ((unsigned char)(text[0] | 0x20) * 31U * 31U +
-	        (unsigned char)(text[1] | 0x20) * 31U + (unsigned char)(text[2] | 0x20)) %
+	return ((unsigned char)folded[0] * 31U * 31U + (unsigned char)folded[1] * 31U +
+	        (unsigned char)folded[2]) %
 	       CUE_BUCKETS;
 }
 
-/* Returns the first cue of a bucket, or the next one behind `cue`. */
-static const struct cue *next_cue(size_t bucket, const struct cue *cue)
+static void index_cues(void)
 {
-	static const struct cue *first[CUE_BUCKETS], *next[ARRAY_SIZE(cues)];
-	static bool is_built;
+	for (size_t i = ARRAY_SIZE(cues); i--;) {
+		struct cue_key *key = &cue_keys[i];
 
-	for (size_t i = ARRAY_SIZE(cues); !is_built && i--;) {
-		next[i] = first[bucket_of(cues[i].words)];
-		first[bucket_of(cues[i].words)] = &cues[i];
+		*key = (struct cue_key){ .len = strlen(cues[i].words),
+			                 cue_buckets[bucket_of(cues[i].words)] };
+		memcpy(&key->bytes, cues[i].words, strnlen(cues[i].words, sizeof(key->bytes)));
+		memset(&key->mask, 0xff, strnlen(cues[i].words, sizeof(key->bytes)));
+		cue_buckets[bucket_of(cues[i].words)] = key;
 	}
-	is_built = true;
-	return cue ? next[cue - cues] : first[bucket];
 }
 
 static const char *skip_separators(const char *text)
@@ -301,10 +304,9 @@ static const char *skip_separators(const char *text)
 /* In "error_rate: 0.12" the word names a number, and no trouble. */
 static bool names_metric(const char *rest)
 {
-	const char *end = rest + strspn(rest, ALNUM "_/"), *value = skip_separators(end);
+	const char *end = rest + SPAN(rest, ALNUM "_/"), *value = skip_separators(end);
 
-	return isdigit((unsigned char)*value) &&
-	       (*end != ' ' || value[strspn(value, DIGITS)] == '.');
+	return isdigit((unsigned char)*value) && (*end != ' ' || value[SPAN(value, DIGITS)] == '.');
 }
 
 long line_number_at(const char *text, size_t offset)
@@ -312,10 +314,10 @@ long line_number_at(const char *text, size_t offset)
 	long number = 0;
 	size_t digits = 0;
 
-	for (text += offset; offset && digits < NUMBER_MAX; text++) {
-		if (isdigit((unsigned char)*text))
+	for (text += offset % NUMBER_AT_START; offset && digits < NUMBER_MAX; text++) {
+		if (*text >= '0' && *text <= '9')
 			number = number * 10 + (*text - '0'), digits++;
-		else if (*text != ',' || !digits || strspn(text + 1, DIGITS) != 3)
+		else if (*text != ',' || !digits || SPAN(text + 1, DIGITS) != 3)
 			break;
 	}
 	return digits ? number : UNSEEN;
@@ -323,21 +325,23 @@ long line_number_at(const char *text, size_t offset)
 
 long line_total_at(const char *text, size_t offset)
 {
-	const char *at = text + offset;
+	const char *at = text + offset % NUMBER_AT_START;
 
+	if (!offset)
+		return UNSEEN;
 	while (isdigit((unsigned char)*at) || (*at == ',' && isdigit((unsigned char)at[1])))
 		at++;
 	at += *at == ' ';
 	at += *at == '/' ? 1 : *at == 'o' && at[1] == 'f' ? 2 : 0;
-	if (!offset || (at[-1] != '/' && at[-1] != 'f'))
+	if (at == text || (at[-1] != '/' && at[-1] != 'f'))
 		return UNSEEN;
-	return line_number_at(text, (size_t)(at + strspn(at, " ") - text));
+	return line_number_at(text, (size_t)(at + SPAN(at, " ") - text));
 }
 
 /* Returns whether the cue holds in this place, and notes the number that it leads to. */
 static bool take_cue(const struct cue *cue, const char *text, const char *at, struct line *line)
 {
-	const char *rest = at + strlen(cue->words), *value = skip_separators(rest);
+	const char *rest = at + cue_keys[cue - cues].len, *value = skip_separators(rest);
 	uint16_t offset = isdigit((unsigned char)*value) ? (uint16_t)(value - text) : 0;
 
 	switch (cue->role) {
@@ -367,24 +371,53 @@ static bool take_cue(const struct cue *cue, const char *text, const char *at, st
 	}
 }
 
+/* Returns how many words start in the text. The loop has no branch, since blanks come at random. */
+static size_t fold_words(const char *text, size_t len, char *folded, uint16_t *starts)
+{
+	size_t count = 0;
+	bool in_word = false;
+
+	for (size_t i = 0; i < len; i++) {
+		bool upper = (unsigned char)(text[i] - 'A') < 26,
+		     lower = (unsigned char)(text[i] - 'a') < 26;
+
+		folded[i] = (char)(text[i] | upper << 5);
+		starts[count] = (uint16_t)i;
+		count += upper | (lower & !in_word);
+		in_word = upper | lower;
+	}
+	memset(folded + len, 0, sizeof(uint64_t));
+	return count;
+}
+
 /* Returns the first row that gives the line a kind, or NULL. */
 static const struct cue *read_cues(const char *text, struct line *line)
 {
 	const struct cue *best = NULL;
-	const char *end = text + line->body + strnlen(text + line->body, CUE_REACH);
+	char folded[PREFIX_REACH + CUE_REACH + sizeof(uint64_t)];
+	uint16_t starts[PREFIX_REACH + CUE_REACH + 1];
+	size_t count = fold_words(text, line->body + strnlen(text + line->body, CUE_REACH), folded,
+	                          starts);
 
-	for (const char *at = text; at + 2 < end;) {
-		for (const struct cue *cue = NULL;
-		     isalpha((unsigned char)*at) && (cue = next_cue(bucket_of(at), cue));) {
-			if (!is_at(at, cue->words) || !take_cue(cue, text, at, line))
+	if (!cue_keys[0].len)
+		index_cues();
+	for (size_t i = 0; i < count; i++) {
+		const char *word = folded + starts[i];
+		uint64_t bytes;
+
+		memcpy(&bytes, word, sizeof(bytes));
+		for (const struct cue_key *key = cue_buckets[bucket_of(word)]; key;
+		     key = key->next) {
+			const struct cue *cue = &cues[key - cue_keys];
+
+			if ((bytes & key->mask) != key->bytes ||
+			    (key->len > sizeof(bytes) &&
+			     strncmp(word, cue->words, key->len) != 0) ||
+			    !take_cue(cue, text, text + starts[i], line))
 				continue;
 			line->signs |= (uint16_t)cue->signs;
 			best = cue->kind && (!best || cue < best) ? cue : best;
 		}
-		bool in_word = isalpha((unsigned char)*at++);
-
-		while (in_word && *at >= 'a' && *at <= 'z')
-			at++;
 	}
 	return best;
 }
@@ -408,7 +441,7 @@ static const char *bar_count(const char *text)
 {
 	const char *start = strstr(text, "%|"), *end = start ? strchr(start + 2, '|') : NULL;
 
-	return end && end[1] == ' ' ? end + 1 + strspn(end + 1, " ") : NULL;
+	return end && end[1] == ' ' ? end + 1 + SPAN(end + 1, " ") : NULL;
 }
 
 size_t glued_bar_length(const char *text)
@@ -416,9 +449,9 @@ size_t glued_bar_length(const char *text)
 	const char *count = bar_count(text), *end = count ? strchr(count, ']') : NULL;
 
 	if (end)
-		return end[1 + strspn(end + 1, " ]")] ? (size_t)(end + 1 - text) : 0;
+		return end[1 + SPAN(end + 1, " ]")] ? (size_t)(end + 1 - text) : 0;
 	/* Other bars have no fixed end, but a shell's word for a signal is the end of its line. */
-	for (const char *at = text + 1; *text && *(at += strcspn(at, "KTSABI")); at++) {
+	for (const char *at = text + 1; *text && *(at += SPAN_UNTIL(at, "KTSABI")); at++) {
 		struct line rest = { 0 };
 
 		if (char_in(at[-1], DIGITS "]%") && !strchr(at, ':'))
@@ -433,19 +466,19 @@ size_t glued_bar_length(const char *text)
 static void read_progress(const char *text, struct line *line)
 {
 	const char *count = bar_count(text), *found = text + line->body;
-	size_t lead = strspn(text, " \b");
+	size_t lead = SPAN(text, " \b");
 
 	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
 		line->kind = LINE_PROGRESS;
 		line->step = (uint16_t)(count - text);
 	} else if (line->kind == LINE_PROGRESS && !line->step &&
-	           text[lead + strspn(text + lead, DIGITS)] == '/' && contains(text, "/step")) {
-		line->step = (uint16_t)(lead < CUE_REACH ? lead : 0);
+	           text[lead + SPAN(text + lead, DIGITS)] == '/' && contains(text, "/step")) {
+		line->step = (uint16_t)(!lead ? NUMBER_AT_START : lead < CUE_REACH ? lead : 0);
 	} else if (line->step) {
 		line->signs |= SIGN_TRAINING;
 	}
-	if (is_at(found, "found ") && isdigit((unsigned char)found[6]) &&
-	    contains(found, " devices")) {
+	if ((has_prefix(found, "found ") || has_prefix(found, "Found ")) &&
+	    isdigit((unsigned char)found[6]) && contains(found, " devices")) {
 		line->signs |= SIGN_VARIES;
 		line->kind = line_number_at(found, 6) > 1 ? LINE_STARTED : line->kind;
 	}

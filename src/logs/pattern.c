@@ -189,6 +189,9 @@ const char *pattern_fault(const char *pattern)
 		if (!name || at[1 + name + char_in(at[1 + name], "#*")] != '}')
 			return "a capture is not closed, or has no name";
 	}
+	/* Every line that ends in a number could be the wrapped start of such a message. */
+	if (isdigit((unsigned char)*pattern))
+		return "it starts with a digit";
 	if (captures > CAPTURES_MAX)
 		return "it has too many captures";
 	return pattern_literals(pattern, false) < ANCHOR_LEN ? "its literal start is too short"

@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "logs/line.h"
+#include "logs/span.h"
 
-enum { GROUP_MAX = 160, PREFIXES_MAX = 16, LEVEL_REACH = 120, PREFIX_REACH = 2048 };
+enum { GROUP_MAX = 160, PREFIXES_MAX = 16, LEVEL_REACH = 120 };
 
 /* A group in brackets that starts with one of these names a host, or else a process. */
 static const char *const host_groups[] = { "pod/", "worker", "node", "host" };
@@ -36,7 +37,7 @@ static enum log_level level_of_letter(const char *token, size_t len)
 	static const char letters[] = "DIWEF";
 	static const enum log_level levels[] = { LEVEL_INFO, LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR,
 		                                 LEVEL_FATAL };
-	bool fits = len == 1 || (len >= 5 && strspn(token + 1, DIGITS) == len - 1);
+	bool fits = len == 1 || (len >= 5 && SPAN(token + 1, DIGITS) == len - 1);
 
 	return fits && char_in(*token, letters) ? levels[strchr(letters, *token) - letters]
 	                                        : LEVEL_UNSTATED;
@@ -45,8 +46,8 @@ static enum log_level level_of_letter(const char *token, size_t len)
 /* This is a date, a time, an address, a PID, a separator, or glog's "file.cc:12]". */
 static bool is_filler(const char *token, size_t len)
 {
-	if (!isalpha((unsigned char)*token) && strspn(token, DIGITS "-:.,/+TZs") == len)
-		return strcspn(token, DIGITS "-:") < len;
+	if (!isalpha((unsigned char)*token) && SPAN(token, DIGITS "-:.,/+TZs") == len)
+		return SPAN_UNTIL(token, DIGITS "-:") < len;
 	return token[len - 1] == ']' && memchr(token, ':', len) && !memchr(token, '[', len);
 }
 
@@ -107,12 +108,12 @@ static void take_group_label(const char *text, const char *group, struct line *l
  * left. */
 static size_t syslog_length(const char *text, const char *at, struct line *line)
 {
-	size_t len = strcspn(at, " ");
+	size_t len = SPAN_UNTIL(at, " ");
 	const char *host = len == 3 && strnlen(at, 16) == 16 && at[9] == ':' && at[12] == ':'
-	                           ? at + 15 + strcspn(at + 15, " ")
+	                           ? at + 15 + SPAN_UNTIL(at + 15, " ")
 	                           : at - 1;
 	const char *unit = *host || host < at ? strchrnul(host + 1, ' ') : host;
-	size_t unit_len = *unit ? strcspn(unit + 1, " ") : 0;
+	size_t unit_len = *unit ? SPAN_UNTIL(unit + 1, " ") : 0;
 	const char *open = unit_len > 4 && unit[unit_len] == ':' && unit[unit_len - 1] == ']'
 	                           ? memchr(unit + 2, '[', unit_len - 2)
 	                           : NULL;
@@ -128,16 +129,16 @@ static size_t syslog_length(const char *text, const char *at, struct line *line)
 /* pdsh writes "host-3: ", srun "7: ", and docker compose "trainer-1  | ". */
 static size_t host_length(const char *text, const char *at, size_t len, struct line *line)
 {
-	size_t name = strspn(at, LOWER DIGITS "-_.@");
-	bool is_tagged =
-		name + 1 == len ? at[name] == ':'
-				: name == len && has_prefix(at + len + strspn(at + len, " "), "| ");
+	size_t name = SPAN(at, LOWER DIGITS "-_.@");
+	bool is_tagged = name + 1 == len
+	                         ? at[name] == ':'
+	                         : name == len && has_prefix(at + len + SPAN(at + len, " "), "| ");
 
-	if (!is_tagged || strcspn(at, DIGITS) >= name ||
+	if (!is_tagged || SPAN_UNTIL(at, DIGITS) >= name ||
 	    (name == len && !islower((unsigned char)*at)))
 		return 0;
-	if (at == text + strspn(text, " ") &&
-	    (islower((unsigned char)*at) || strspn(at, DIGITS) == name))
+	if (at == text + SPAN(text, " ") &&
+	    (islower((unsigned char)*at) || SPAN(at, DIGITS) == name))
 		set_label(&line->host, text, at, name);
 	return len;
 }
@@ -157,17 +158,18 @@ static size_t launcher_length(const char *at)
 	if (*at == '#' && has_prefix(at, "##[error]"))
 		return strlen("##[error]");
 	/* Cloud Build writes 'Step #4 - "name": '. */
-	return *at == 'S' && has_prefix(at, "Step #") && strchr(at, ':') ? strcspn(at, ":") + 1 : 0;
+	return *at == 'S' && has_prefix(at, "Step #") && strchr(at, ':') ? SPAN_UNTIL(at, ":") + 1
+	                                                                 : 0;
 }
 
 static size_t prefix_length(const char *text, const char *at, struct line *line)
 {
-	size_t len = strcspn(at, " \t"), special;
+	size_t len = SPAN_UNTIL(at, " \t"), special;
 	enum log_level level = level_of_letter(at, len);
 
 	if (*at == '[' || *at == '(') {
 		level = level_of_word(at + 1) ? level_of_word(at + 1)
-		                              : level_of_letter(at + 1, strcspn(at + 1, " "));
+		                              : level_of_letter(at + 1, SPAN_UNTIL(at + 1, " "));
 		len = group_length(at);
 		if (len)
 			take_group_label(text, at, line);
@@ -176,10 +178,10 @@ static size_t prefix_length(const char *text, const char *at, struct line *line)
 		return special;
 	} else if (level_of_word(at)) {
 		level = level_of_word(at);
-		len = strspn(at, LOWER UPPER);
+		len = SPAN(at, LOWER UPPER);
 		/* Python's default is "WARNING:root:". */
-		if (at[len] == ':' && at[len + 1 + strspn(at + len + 1, LOWER DIGITS "_.")] == ':')
-			len += 1 + strspn(at + len + 1, LOWER DIGITS "_.");
+		if (at[len] == ':' && at[len + 1 + SPAN(at + len + 1, LOWER DIGITS "_.")] == ':')
+			len += 1 + SPAN(at + len + 1, LOWER DIGITS "_.");
 		len += at[len] == ':';
 	} else if (!level && !is_filler(at, len)) {
 		return syslog_length(text, at, line);
@@ -192,12 +194,12 @@ static size_t prefix_length(const char *text, const char *at, struct line *line)
 /* "train.py:12: UserWarning: ..." and "name - WARNING - ..." */
 static enum log_level level_behind_name(const char *body)
 {
-	const char *second = body + strcspn(body, " ");
+	const char *second = body + SPAN_UNTIL(body, " ");
 	const char *warning =
 		memmem(body, strnlen(body, (size_t)(second - body) + 40), "Warning: ", 9);
 
-	second += strspn(second, " -[|");
-	if (warning && warning <= second + strcspn(second, " "))
+	second += SPAN(second, " -[|");
+	if (warning && warning <= second + SPAN_UNTIL(second, " "))
 		return LEVEL_WARNING;
 	return second - body < LEVEL_REACH && *second && second[1] < 'a' &&
 	                       level_of_word(second) != LEVEL_FATAL
@@ -210,8 +212,8 @@ static size_t find_time(const char *text, size_t len)
 {
 	for (const char *at = text + len; (at = memrchr(text, ':', (size_t)(at - text)));)
 		if (at - text >= 2 && isdigit((unsigned char)at[-2]) &&
-		    isdigit((unsigned char)at[-1]) && strspn(at + 1, DIGITS) == 2 && at[3] == ':' &&
-		    strspn(at + 4, DIGITS) == 2)
+		    isdigit((unsigned char)at[-1]) && SPAN(at + 1, DIGITS) == 2 && at[3] == ':' &&
+		    SPAN(at + 4, DIGITS) == 2)
 			return (size_t)(at - text);
 	return 0;
 }

@@ -11,30 +11,39 @@ enum { SHAPE_BITS = 12, WRITERS_MAX = 32768, WRAP_WIDTH_MIN = 60 };
 struct shape {
 	uint64_t hash;
 	struct line line;
+	size_t dull; /* no message starts within this many bytes of such a line */
 };
 
-/* Turns each digit among eight bytes into 0. */
-static uint64_t without_digits(uint64_t bytes)
-{
-	const uint64_t ones = UINT64_C(0x0101010101010101), high = 0x80 * ones;
-	uint64_t from_zero = bytes ^ '0' * ones;
-	uint64_t digits = ~(((from_zero & ~high) + (0x80 - 10) * ones) | from_zero) & high;
+/* The compiler turns the operations on this type into the processor's own for 16 bytes at once. */
+typedef unsigned char block __attribute__((vector_size(16)));
 
-	return bytes & ~((digits >> 3) - (digits >> 7));
+static void mix_without_digits(uint64_t lanes[static 2], block bytes)
+{
+	uint64_t halves[2];
+
+	bytes &= (block)((block)(bytes - '0') > 9);
+	memcpy(halves, &bytes, sizeof(halves));
+	for (int i = 0; i < 2; i++)
+		lanes[i] = ((lanes[i] << 29 | lanes[i] >> 35) ^ halves[i]) *
+		           UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static uint64_t shape_hash(const char *text, size_t len)
 {
-	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-	uint64_t hash = len + 1, bytes;
+	uint64_t lanes[2] = { len + 1, len + 2 };
+	block bytes = { 0 };
 
-	for (; len >= sizeof(bytes); text += sizeof(bytes), len -= sizeof(bytes)) {
-		memcpy(&bytes, text, sizeof(bytes));
-		hash = ((hash << 29 | hash >> 35) ^ without_digits(bytes)) * odd;
+	for (size_t at = 0; at + sizeof(bytes) < len; at += sizeof(bytes)) {
+		memcpy(&bytes, text + at, sizeof(bytes));
+		mix_without_digits(lanes, bytes);
 	}
-	for (bytes = 0; len--;)
-		bytes = bytes << 8 | (unsigned char)text[len];
-	return ((hash << 29 | hash >> 35) ^ without_digits(bytes)) * odd;
+	/* The last block may overlap the one before it. */
+	if (len >= sizeof(bytes))
+		memcpy(&bytes, text + len - sizeof(bytes), sizeof(bytes));
+	else
+		memcpy(&bytes, text, len);
+	mix_without_digits(lanes, bytes);
+	return lanes[0] + (lanes[1] << 1 | lanes[1] >> 63) * UINT64_C(0xc2b2ae3d27d4eb4f);
 }
 
 static struct writer *add_writer(struct writers *all, const char *key)
@@ -47,6 +56,20 @@ static struct writer *add_writer(struct writers *all, const char *key)
 	return writer;
 }
 
+/* Where a launcher labels only the first line of an error, bare text behind it is still that
+ * error's. */
+static bool continues_failure(const struct writers *all, const struct record *record)
+{
+	const struct writer *before = all->previous;
+
+	return before &&
+	       (before->state == FAILED || (before->episode && before->episode->open.kind) ||
+	        before->last.kind == LINE_ERROR) &&
+	       record->line.kind == LINE_PLAIN && !record->line.time && !record->line.level &&
+	       all->all.items[0]->session == OUTSIDE_SESSION &&
+	       record->text[record->line.body] != '=';
+}
+
 static struct writer *writer_of(struct source *source, const char *host,
                                 const struct record *record)
 {
@@ -57,7 +80,7 @@ static struct writer *writer_of(struct source *source, const char *host,
 	if (!all->all.len)
 		add_writer(all, "\n");
 	if (!*host && !line->host.len && !line->process.len)
-		return all->all.items[0];
+		return continues_failure(all, record) ? all->previous : all->all.items[0];
 	key->len = 0;
 	buf_add_bytes(key, *host ? host : record->text + line->host.start,
 	              *host ? strlen(host) : line->host.len);
@@ -85,7 +108,8 @@ static enum log_level level_for_messages(const struct writer *writer, const stru
 
 static void remember_last(struct writer *writer, const struct record *record)
 {
-	size_t len = record->len - record->line.body;
+	size_t start = record->line.step == NUMBER_AT_START ? 0 : record->line.body,
+	       len = record->len - start;
 
 	writer->last = record->line;
 	writer->order = record->order;
@@ -93,40 +117,73 @@ static void remember_last(struct writer *writer, const struct record *record)
 		return;
 	writer->number = record->number;
 	writer->last_len = record->len;
-	*(char *)mempcpy(writer->last_text, record->text + record->line.body,
+	*(char *)mempcpy(writer->last_text, record->text + start,
 	                 len < LAST_TEXT_MAX ? len : LAST_TEXT_MAX - 1) = '\0';
 }
 
-/* Returns whether any line of this shape is sure to hold no message. */
-static bool apply(struct source *source, struct writer *writer, struct record record, bool is_dull)
+/* Keeps the messages that were found. An error line that turns out to be one is no unknown error.
+ */
+static void settle(struct matcher *matcher, struct writer *writer, const struct record *record,
+                   struct search wrapped)
+{
+	struct episode *e = writer->episode;
+	const struct failure *ending = e && e->ending.kind ? &e->ending : &(struct failure){ 0 };
+
+	if (e && wrapped.known_from && e->error.order >= wrapped.known_from &&
+	    e->error.order < record->order)
+		e->error.kind = ENDING_NONE;
+	sightings_keep(matcher, &writer->sightings, level_for_messages(writer, record),
+	               ending->first, ending->end);
+}
+
+/*
+ * A terminal that wraps a labelled line leaves the rest of it without the label. And the rest of an
+ * unlabelled line can happen to look like a label, as "6: version" does.
+ */
+static void continue_other_writer(struct source *source, struct writer *writer,
+                                  struct record record)
+{
+	struct writers *all = &source->writers;
+	struct writer *before = all->previous, *unlabelled = all->all.items[0];
+
+	all->previous = writer;
+	if (!before || before == writer || !before->sightings.pending ||
+	    (writer != unlabelled && (before != unlabelled || writer->order)))
+		return;
+	record.line = (struct line){ 0 };
+	settle(source->reader->matcher, before, &record,
+	       sightings_continue(source->reader->matcher, &before->sightings, &record));
+	if (writer == unlabelled && before->sightings.pending)
+		all->previous = before;
+}
+
+/* Takes and returns the length of the start of the line in which no message can begin. */
+static size_t apply(struct source *source, struct writer *writer, struct record record, size_t dull)
 {
 	struct matcher *matcher = source->reader->matcher;
-	struct search wrapped = { 0 }, own = { .is_dull = is_dull };
+	struct search wrapped = { 0 }, own = { .dull = dull };
 	const char *whole = record.text;
 
 	if (source->writers.is_history)
 		record.line.kind = LINE_PLAIN;
+	continue_other_writer(source, writer, record);
 	session_take(source, writer, &record);
-	if (writer->sightings.pending)
+
+	bool was_pending = writer->sightings.pending;
+
+	if (was_pending)
 		wrapped = sightings_continue(matcher, &writer->sightings, &record);
 	if (writer_quotes_source(writer, &record))
 		record.line.kind = LINE_PLAIN;
-	else if (!is_dull)
-		own = sightings_search(matcher, &record);
+	else if (record.text != whole || dull < record.len)
+		own = sightings_search(matcher, &record, record.text == whole ? dull : 0);
 	writer_take(&source->writers, writer, &record, own.is_known || wrapped.is_known);
-
-	struct episode *e = writer->episode;
-
-	if (e && wrapped.known_from && e->error.order >= wrapped.known_from &&
-	    e->error.order < record.order)
-		e->error.kind = ENDING_NONE;
+	if (was_pending || own.dull < record.len)
+		settle(matcher, writer, &record, wrapped);
 	record.line.level = (uint8_t)level_for_messages(writer, &record);
-	sightings_keep(matcher, &writer->sightings, record.line.level,
-	               e && e->ending.kind ? e->ending.first : 0,
-	               e && e->ending.kind ? e->ending.end : 0);
 	remember_last(writer, &record);
 	writer->alive = source->writers.is_history ? record.order + 1 : writer->alive;
-	return own.is_dull && record.text == whole;
+	return record.text == whole ? own.dull : 0;
 }
 
 /* Returns the length of what it has taken, which is less than `len` if a progress bar is glued on.
@@ -149,10 +206,13 @@ static size_t take_record(struct source *source, const struct entry *entry, char
 		                 entry->line, ++source->writers.order };
 
 	/* A saved result quotes messages, and is no log. */
-	if ((is_cached || !contains(text, "{\"schema\":")) &&
-	    apply(source, writer_of(source, entry->host, &record), record, is_cached) && !bar &&
-	    !(record.line.signs & SIGN_VARIES))
-		*shape = (struct shape){ hash, record.line };
+	if (is_cached || !contains(text, "{\"schema\":")) {
+		size_t dull = apply(source, writer_of(source, entry->host, &record), record,
+		                    is_cached ? shape->dull : 0);
+
+		if (!bar && !(record.line.signs & SIGN_VARIES))
+			*shape = (struct shape){ hash, record.line, dull };
+	}
 	text[taken] = next;
 	text[len] = last;
 	return taken;

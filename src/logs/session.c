@@ -123,6 +123,10 @@ void session_take(struct source *source, struct writer *writer, struct record *r
 		writer->session = IN_CAPTURE;
 	} else if (writer->session == IN_SUMMARY) {
 		take_summary(source, writer, record);
+	} else if (writer->session == IN_FAILURE && record->line.level == LEVEL_ERROR &&
+	           has_prefix(record->text + record->line.body, "assert ")) {
+		record->line.kind =
+			LINE_EXCEPTION; /* pytest leaves out the name of an AssertionError. */
 	} else if (writer->session == IN_CAPTURE && writer->state == FAILED) {
 		record->line.kind = LINE_PLAIN; /* The test printed this before it failed. */
 	}

@@ -8,6 +8,7 @@
 
 #include "base/fs.h"
 #include "logs/pattern.h"
+#include "logs/span.h"
 #include "logs/writer.h"
 
 enum {
@@ -40,7 +41,7 @@ struct matcher {
 	const struct record *record;
 	struct find finds[FINDS_MAX];
 	size_t found, waiting;
-	struct search search;
+	const char *first_start; /* of anything that may be a message, in the record at hand */
 	bool about_tpu, names_packages, at_end;
 	size_t earned, spent, kept;
 	size_t *spent_by; /* each anchor */
@@ -69,11 +70,11 @@ void matcher_describe(const struct matcher *matcher, struct log_facts *log)
  * events. */
 static bool is_quoted_source(const char *line, const char *at)
 {
-	const char *code = line + strspn(line, " \t->|\"\xe2\x94\x82\x9d\xb1");
-	size_t number = strspn(code, DIGITS), quotes = 0;
+	const char *code = line + SPAN(line, " \t->|\"\xe2\x94\x82\x9d\xb1");
+	size_t number = SPAN(code, DIGITS), quotes = 0;
 	bool numbered = number && number < 6 && code[number] == ' ';
 
-	code += numbered ? number + strspn(code + number, " \xe2\x94\x82") : 0;
+	code += numbered ? number + SPAN(code + number, " \xe2\x94\x82") : 0;
 	if (has_prefix(code, "raise ") || has_prefix(code, "warnings.warn(") ||
 	    has_prefix(code, "msg = "))
 		return code <= at;
@@ -106,11 +107,11 @@ static bool try_anchor(void *context, const struct anchor *anchor, const char *a
 		anchor && anchor->names_package ? &matcher->names_packages : &matcher->about_tpu;
 	struct match match;
 
+	if (anchor && !anchor->message && *shown)
+		return false;
+	matcher->first_start = matcher->first_start ? matcher->first_start : at;
 	if (!anchor)
 		return add_find(matcher, NULL, at, NULL);
-	if (!anchor->message && *shown)
-		return false;
-	matcher->search.is_dull = false;
 	if (matcher->found_in[anchor->index] == matcher->searches)
 		return true;
 	if (matcher->spent > CREDIT + matcher->earned / BYTES_PER_CREDIT &&
@@ -132,26 +133,28 @@ static bool try_anchor(void *context, const struct anchor *anchor, const char *a
 	return true;
 }
 
-struct search sightings_search(struct matcher *matcher, const struct record *record)
+struct search sightings_search(struct matcher *matcher, const struct record *record, size_t from)
 {
 	size_t first = matcher->found, kept = first;
+	struct search search = { 0 };
 
-	matcher->search = (struct search){ .is_dull = true };
+	matcher->first_start = NULL;
 	matcher->record = record;
 	matcher->earned += record->len;
 	matcher->searches++;
-	anchors_visit(record->text, record->len, try_anchor, matcher);
-	matcher->search.is_dull &= matcher->found == first;
+	anchors_visit(record->text + from, record->len - from, try_anchor, matcher);
+	search.dull =
+		matcher->first_start ? (size_t)(matcher->first_start - record->text) : record->len;
 	for (const struct find *find = matcher->finds + first;
 	     find < matcher->finds + matcher->found; find++) {
 		if (is_quoted_source(record->text, find->at) ||
 		    is_quoted_source(record->text + record->line.body, find->at))
 			continue;
-		matcher->search.is_known |= find->anchor && is_certain(find->anchor->message);
+		search.is_known |= find->anchor && is_certain(find->anchor->message);
 		matcher->finds[kept++] = *find;
 	}
 	matcher->found = kept;
-	return matcher->search;
+	return search;
 }
 
 static struct sighting *new_sighting(struct matcher *matcher)
@@ -189,8 +192,10 @@ static const char *continuation(const struct sighting *pending, const struct rec
 		alike = record->text[i] == pending->text.data[i] ||
 		        (char_in(record->text[i], DIGITS) &&
 		         char_in(pending->text.data[i], DIGITS));
-	return record->text +
-	       (alike ? line->body : behind_label + strspn(record->text + behind_label, "]:| "));
+	if (alike)
+		return record->text + line->body;
+	return record->text + behind_label +
+	       (behind_label ? SPAN(record->text + behind_label, "]:| ") : 0);
 }
 
 struct search sightings_continue(struct matcher *matcher, struct sightings *sightings,

@@ -125,6 +125,7 @@ static void add_hit(struct telling *t, const struct sighting *sighting, enum log
 		sighting_quote(sighting, hit);
 		pool_use(outer);
 		record_keep(&log_hit_type, hit);
+		pool_clear(&t->scratch);
 	}
 	hit->count = count;
 }

@@ -1,4 +1,5 @@
 #include "saved/compare.h"
+#include "base/scrub.h"
 #include "base/table.h"
 
 #include <string.h>
@@ -46,6 +47,12 @@ static void compare_leaves(struct leaves before, struct leaves after, struct com
 
 		if (find_leaf(&old, leaf->item, leaf->field) != leaf)
 			continue;
+		/* Two different secrets have the same mask. */
+		if (now && streq(leaf->value, now->value) && contains(leaf->value, SECRET_MASK)) {
+			strings_add_once(&out->uncompared,
+			                 format("the masked part of %s", leaf->item));
+			out->incomplete = true;
+		}
 		if (!now && leaf->is_key)
 			*list_add(&out->changes) =
 				(struct change){ leaf->item, NULL, gist(&old, leaf->item), NULL };

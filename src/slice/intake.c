@@ -283,3 +283,13 @@ void slice_finish_intake(struct slice *slice)
 		}
 	}
 }
+
+struct facts *slice_facts(const struct slice *slice)
+{
+	struct facts *facts = facts_new();
+
+	facts->workers = slice->workers;
+	if (slice->workers.all.len && slice->workers.all.items[0].answer == ANSWER_LOG)
+		facts->log = slice->whole_log;
+	return facts;
+}

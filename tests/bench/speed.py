@@ -3,11 +3,14 @@
 import json
 import os
 import random
+import re
 import statistics
 import subprocess
 import time
 
 from host import require, write
+
+FAILURE = b"No GPU/TPU found, falling back to CPU\n"
 
 
 def _measure(h, argv, runs, code):
@@ -63,44 +66,77 @@ def crowded_host(h):
               f" fuser {theirs:.3f} s; {theirs / ours:.2f} times faster", end="")
 
 
-def gigabyte_log(h):
-    rules = json.loads(h.text("rules", "--json", code=0))["rules"]
-    patterns = [m for rule in rules for m in rule["messages"] if "{" not in m and "..." not in m][:99]
-    patterns.append("falling back to CPU")
+def _training_log(steps):
+    """Return MaxText's step lines, with its evaluations and Orbax's saves between them."""
+    rng, lines = random.Random(1), []
+    for step in range(steps):
+        stamp = f"I0102 {step // 3600 % 24:02}:{step // 60 % 60:02}:{step % 60:02}.{rng.randrange(10**6):06} 140213 "
+        lines.append(f"{stamp}metric_logger.py:179] completed step: {step}, seconds: {rng.uniform(1, 12):.3f}, "
+                     f"TFLOP/s/device: {rng.uniform(90, 190):.3f}, Tokens/s/device: {rng.uniform(900, 19000):.3f}, "
+                     f"total_weights: {rng.randrange(2 << 20)}, loss: {rng.uniform(1, 11):.3f}\n")
+        if step % 100 == 0:
+            lines.append(f"{stamp}checkpoint_manager.py:1409] [process=0] Saving checkpoint at step {step}\n"
+                         f"{stamp}atomicity.py:137] Creating tmp directory gs://runs/{rng.getrandbits(48):x}/{step}\n")
+    return "".join(lines).encode()
+
+
+def _word_log(lines):
+    """Return lines of random words, which no cache of line shapes can help with."""
     rng = random.Random(1)
     words = "loss step checkpoint saved to Unable failed initialize gradient norm tokens per second TPU error".split()
-    block = "".join(f"I0102 03:04:{n % 60:02}.{rng.randrange(10**6):06} 4121 train.py:{n % 900}] "
-                    f"{' '.join(rng.choices(words, k=8))}={rng.random():.5f}\n" for n in range(100_000)).encode()
-    with open("/tmp/log", "wb") as log, open("/tmp/patterns", "w") as listed:
-        log.writelines([block] * (10**9 // len(block) + 1) + [b"No GPU/TPU found, falling back to CPU\n"])
-        listed.write("\n".join(patterns))
+    return "".join(f"I0102 03:04:{n % 60:02}.{rng.randrange(10**6):06} 4121 train.py:{n % 900}] "
+                   f"{' '.join(rng.choices(words, k=8))}={rng.random():.5f}\n" for n in range(lines)).encode()
+
+
+def _beside_ripgrep(h, block, size):
+    """Time a log of this size against ripgrep, which gets the longest literal of each message."""
+    rules = json.loads(h.text("rules", "--json", code=0))["rules"]
+    literals = {max(re.split(r"\{.*?\}| \.\.\. ", m), key=len) for rule in rules for m in rule["messages"]}
+    write("/tmp/patterns", "\n".join([*literals, "falling back to CPU"]))
+    with open("/tmp/log", "wb") as log:
+        log.writelines([block] * (size // len(block) + 1) + [FAILURE])
     ours, peak = _measure(h, ["tpudoctor", "explain", "/tmp/log"], 3, 1)
-    theirs, _ = _measure(h, ["env", "LC_ALL=C", "grep", "-F", "-c", "-f", "/tmp/patterns", "/tmp/log"], 3, 0)
-    print(f"{ours:.2f} s, {peak:.1f} MB; grep with {len(patterns)} patterns {theirs:.2f} s;"
-          f" {ours / theirs:.2f} times grep's time")
+    theirs, _ = _measure(h, ["rg", "-cFf", "/tmp/patterns", "/tmp/log"], 3, 0)
+    print(f"{ours:.2f} s, {peak:.1f} MB; ripgrep with {len(literals)} literals {theirs:.2f} s;"
+          f" {ours / theirs:.2f} times ripgrep's time", end="")
+    return ours
+
+
+def gigabyte_log(h):
+    single = _beside_ripgrep(h, _training_log(100_000), 10**9)
+    os.mkdir("/tmp/logs")
+    subprocess.run(["split", "-n", "l/5000", "-a", "4", "-d", "/tmp/log", "/tmp/logs/"], check=True)
+    seconds, peak = _measure(h, ["tpudoctor", "explain", "/tmp/logs"], 3, 1)
+    print(f"\n  in 5000 files: {seconds:.2f} s, {peak:.1f} MB; {seconds / single:.2f} times the single file's", end="")
+
+
+def log_of_random_words(h):
+    _beside_ripgrep(h, _word_log(100_000), 2 * 10**8)
+
+
+def many_writers(h):
+    lines = _training_log(200).splitlines(True)
+    for writers, count in ((2304, 20), (2304, 200), (23040, 20)):
+        with open("/tmp/log", "wb") as log:
+            for line in lines[:count]:
+                log.writelines(b"[pod/train-%d-x7k2p/main] %s" % (n, line) for n in range(writers))
+        seconds, peak = _measure(h, ["tpudoctor", "explain", "/tmp/log"], 3, 3)
+        print(f"\n  {writers} writers of {count} lines: {seconds:.2f} s, {peak:.1f} MB", end="")
 
 
 def hostile_logs(h):
     """Logs made of nothing but the starts of messages, and of lines that each look like an ending."""
     rules = json.loads(h.text("rules", "--json", code=0))["rules"]
     starts = [m.split("{")[0].split(" ... ")[0] for rule in rules for m in rule["messages"]]
-    blocks = {"the starts of all messages": " ".join(starts), "libpython1.so.": "libpython1.so.\n",
-              "one long word": "libpython1.so.", "exceptions": "XError:\n", "escapes": "\\n&gt;\x1b[0m"}
+    blocks = {"the starts of all messages": " ".join(starts), "those starts as lines": "\n".join(starts),
+              "libpython1.so.": "libpython1.so.\n", "one long word": "libpython1.so.", "exceptions": "XError:\n",
+              "escapes": "\\n&gt;\x1b[0m", "frames": '  File "a.py", line 1, in f\n',
+              "JSON entries": '{"textPayload":"step 1 loss 2.5","timestamp":"2026-01-02T03:04:05Z"}\n'}
     for name, block in blocks.items():
         with open("/tmp/log", "w") as log:
             log.write(block * (50_000_000 // len(block)))
         seconds, peak = _measure(h, ["sh", "-c", "tpudoctor explain /tmp/log || true"], 3, 0)
         print(f"\n  {name}: {50 / seconds:.0f} MB/s, {peak:.1f} MB", end="")
-
-
-def many_files(h):
-    os.mkdir("/tmp/logs")
-    for total in (1, 5000):
-        for n in range(total):
-            with open(f"/tmp/logs/{n}.log", "w") as log:
-                log.write("step 1 loss 2.0\n" * 1000 + f"Core halted unexpectedly on {n}\n")
-        seconds, peak = _measure(h, ["tpudoctor", "explain", "/tmp/logs"], 3, 1)
-        print(f"\n  {total} files: {seconds:.2f} s, {peak:.1f} MB", end="")
 
 
 def wrapped_output(h):

@@ -39,6 +39,13 @@ def _judgement(result):
     return result["verdict"], result["diagnosis"], findings
 
 
+def _corrected(old):
+    """Earlier releases called a log ok without proof that its run had finished. That is unknown now."""
+    judged_a_log = "log" in old["facts"] and not old["options"].get("watching") and not old["options"].get("launching")
+    verdict, *rest = _judgement(old)
+    return ("unknown" if judged_a_log and verdict == "ok" else verdict, *rest)
+
+
 def saved_results_and_reports_open_whole(h):
     require(len(SAVED) > 700, "the saved results are missing")
     faults = []
@@ -48,7 +55,7 @@ def saved_results_and_reports_open_whole(h):
         faults += [f"{name}: {part} changed" for part in ("facts", "options", "probes", "host", "frameworks")
                    if not _kept(old[part], new[part])]
         faults += [f"{name}: no key {key}" for key in _keys(old) - _keys(new)]
-        if _judgement(old) != _judgement(new):
+        if _corrected(old) != _judgement(new):
             faults.append(f"{name}: {_judgement(old)} became {_judgement(new)}")
     require(not faults, "\n".join(faults))
 

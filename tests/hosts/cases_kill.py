@@ -8,7 +8,7 @@ import time
 from host import alive, has, require, until, write
 
 JOB = """\
-import glob, os, signal, socket, sys, threading, time
+import glob, mmap, os, signal, socket, sys, threading, time
 def to_disk(seconds=4, path="/tmp/checkpoint"):
     with open(path + ".partial", "wb", 0) as out:
         for _ in range(int(seconds * 20)):
@@ -30,10 +30,20 @@ def over(client):
         client.sendall(bytes(1 << 16))
         time.sleep(0.05)
     open("/tmp/checkpoint", "w")
-def train(log):
+def in_bursts():
+    with open("/tmp/checkpoint.partial", "wb", 0) as out:
+        for _ in range(3):
+            out.write(bytes(1 << 20))
+            time.sleep(1.2)
+    os.rename("/tmp/checkpoint.partial", "/tmp/checkpoint")
+def waiting_for(work):
+    asked = threading.Event()
+    aside(lambda: (asked.wait(), work()))
+    return asked
+def train(log, stride=1):
     for step in range(9999):
         sum(range(300000))
-        print(f"step {{step}}, loss 2.5", file=log, flush=True)
+        print(f"step {{step * stride}}, loss 2.5", file=log, flush=True)
         time.sleep(0.05)
 def aside(work):
     threading.Thread(target=lambda: (work(), os._exit(0))).start()
@@ -88,6 +98,40 @@ def kill_spares_an_upload_over_a_new_unix_socket(h):
     _saves(h, _job(h, "aside(lambda: over(connect(socket.AF_UNIX, '/tmp/s')))", "train(log)"))
 
 
+def kill_spares_an_upload_over_an_old_unix_socket(h):
+    _saves(h, _job(h, "asked.set()", "train(log)", "client = connect(socket.AF_UNIX, '/tmp/s'); asked = waiting_for(lambda: over(client))"))
+
+
+def kill_spares_an_upload_that_backs_off(h):
+    upload = "lambda: (client.sendall(bytes(4 << 20)), time.sleep(4), to_disk(0))"
+    _saves(h, _job(h, "asked.set()", "train(log)", f"client = connect(socket.AF_INET, ('127.0.0.1', 0)); asked = waiting_for({upload})"))
+
+
+def kill_spares_a_save_into_a_mapped_file(h):
+    mapping = "file = open('/tmp/weights', 'w+b'); file.truncate(4 << 20); kept = mmap.mmap(file.fileno(), 0); os.utime('/tmp/weights', (0, 0))"
+    _saves(h, _job(h, "asked.set()", "train(log)", mapping + "; asked = waiting_for(lambda: (time.sleep(4), to_disk(0)))"))
+
+
+def kill_spares_a_new_thread_that_is_quiet(h):
+    _saves(h, _job(h, "aside(lambda: (time.sleep(4), to_disk(0)))", "train(log)"))
+
+
+def kill_takes_no_heartbeat_for_training(h):
+    _saves(h, _job(h, "asked.set()", "train(log, stride=0)", "asked = waiting_for(lambda: (time.sleep(4), to_disk(0)))"))
+
+
+def kill_sends_no_term_between_the_bursts_of_a_save(h):
+    pid = _job(h, "os._exit(0)", "in_bursts(); time.sleep(99)")
+    until(lambda: os.path.exists("/tmp/checkpoint.partial"), "the save began")
+    has(_kill(h, pid, limit=12), "has ended")
+    require(os.path.exists("/tmp/checkpoint"), "the save was cut short")
+
+
+def kill_takes_no_chatty_log_for_a_save(h):
+    pid = _job(h, "os._exit(0)", "while True: print('cache miss ' * 600, file=log, flush=True); time.sleep(0.04)")
+    has(_kill(h, pid), "has ended")
+
+
 def kill_spares_a_childs_save(h):
     pid = _job(h, "os.fork() or (to_disk(), os._exit(0))", "train(log)")
     _kill(h, pid)
@@ -129,6 +173,7 @@ def kill_ends_a_job_that_trains_on(h):
     time.sleep(1)
     said = _kill(h, logging, printing, limit=3)
     require(not alive(logging) and not alive(printing), said)
+    has(said, "sent SIGKILL")
 
 
 def kill_forces_nothing_once_interrupted(h):

@@ -3,9 +3,10 @@
 import json
 import os
 import shutil
+import uuid
 from pathlib import Path
 
-from host import has, require, write
+from host import has, lacks, require, write
 from packages import JAX
 
 PATIENT = ("--probe-timeout", "60")
@@ -65,3 +66,21 @@ def diff_says_what_it_could_not_see(h):
 def a_padded_result_is_refused(h):
     write("/tmp/padded.json", h.text("check", "--json", code=1).rstrip()[:-1] + ',"pad":[' + "0," * 7_000_000 + "0]}")
     has(h.text("check", "--from", "/tmp/padded.json", code=2), "too large")
+
+
+def diff_sees_a_new_commit_and_does_not_vouch_for_a_masked_value(h):
+    h.tpu("v5e")
+    h.jax()
+    record = next(Path(h.site).glob("jax-*.dist-info")) / "direct_url.json"
+    for name, commit in (("old", "a1" * 20), ("new", "b2" * 20)):
+        write(record, json.dumps({"url": "https://example.com/jax", "vcs_info": {"commit_id": commit}}))
+        write(f"/tmp/{name}.json", json.dumps(h.result("check")))
+    has(h.text("diff", "/tmp/old.json", "/tmp/new.json", code=1), "commit changed from a1a1a1a1a1a1 to b2b2b2b2b2b2")
+    for name in ("old", "new"):
+        h.env["XLA_FLAGS"] = f"--xla_dump_to=/tmp/{uuid.uuid4()}"
+        write(f"/tmp/{name}.json", json.dumps(h.result("check")))
+    has(h.text("diff", "/tmp/old.json", "/tmp/new.json", code=3), "masked part")
+
+
+def a_plan_of_slice_is_never_shown_as_redacted(h):
+    lacks(h.text("slice", "--tpu", "acme-pod", "--zone", "us-east5-b", "--dry-run", "--redact", code=2), "acme")

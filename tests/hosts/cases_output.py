@@ -57,8 +57,8 @@ def terminals_get_colour_and_indentation(h):
 def unusable_logs(h):
     Path("/tmp/log.gz").write_bytes(gzip.compress(os.urandom(9000).hex().encode())[:-99])
     os.mkdir("/tmp/empty")
-    for path, cause in (("/tmp/log.gz", "cut off"), ("/tmp/empty", "no file"), ("/none", "No such"),
-                        ("/bin/sh", "not text")):
+    has(h.text("explain", "/tmp/log.gz", code=3), "Not read in full", "cut off")
+    for path, cause in (("/tmp/empty", "no file"), ("/none", "No such"), ("/bin/sh", "not text")):
         has(h.text("explain", path, code=2), cause)
 
 

@@ -22,7 +22,7 @@ def readme_commands_work(h):
     write(f"{site}/jax/__init__.py", FAKE_JAX.format("pass"))
     write(f"{site}/numpy/__init__.py", FAKE_NUMPY)
     write("/tmp/train.py", "")
-    write("/tmp/train.log", "WARNING: Logging before InitGoogle() is written to STDERR\n")
+    write("/tmp/train.log", "WARNING: Logging before InitGoogle() is written to STDERR\nTraining complete.\n")
     commands = re.findall(r"^tpudoctor .*#.*", README, re.M)
     require(len(commands) > 10, commands)
     for command in commands:

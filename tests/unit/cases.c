@@ -135,11 +135,19 @@ static void keep_criteria(const void *context UNUSED, struct criteria *criteria 
 {
 }
 
-/* The results go through the intake, as those of real workers do. */
+static void feed_worker(struct reader *reader, const char *name, const char *text)
+{
+	struct source *source = reader_open(reader, name, SOURCE_OUTPUT);
+
+	reader_feed(source, text, strlen(text));
+	reader_close(source);
+}
+
+/* The results and the logs go through the intake, as those of real workers do. */
 static const struct result *diagnose_slice(const struct rule_case *c, long count)
 {
 	struct slice *slice = pool_alloc(sizeof(*slice));
-	struct facts *facts = facts_new();
+	struct reader *reader = slice_reader(slice, NULL);
 	struct criteria criteria = criteria_default();
 
 	slice->override = keep_criteria;
@@ -151,23 +159,21 @@ static const struct result *diagnose_slice(const struct rule_case *c, long count
 		const struct result *result = diagnose_one(c, host_with(seat), i, &said);
 
 		if (result || said.len)
-			slice_take_text(slice, slice_source(slice, format("w-%ld", i)),
-			                result ? json_print(result_to_json(result), false)
-			                       : said.data,
-			                false);
+			feed_worker(reader, format("w-%ld", i),
+			            result ? json_print(result_to_json(result), false) : said.data);
 	}
+	reader_finish(reader);
 	foreach (line, c->edits) {
 		if (!has_prefix(line->text, "stream "))
 			continue;
 
-		struct source *stream = slice_source(slice, "stream");
+		struct sender *stream = slice_sender(slice, "stream");
 
 		stream->shared = true;
 		slice_take_text(slice, stream, after_prefix(line->text, "stream "), true);
 	}
 	slice_finish_intake(slice);
-	facts->workers = slice->workers;
-	return diagnose(facts, criteria_copy(&criteria));
+	return diagnose(slice_facts(slice), criteria_copy(&criteria));
 }
 
 const struct result *case_diagnose(const struct rule_case *c)

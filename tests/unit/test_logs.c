@@ -160,6 +160,7 @@ static void check_mangled(const struct rule *rule UNUSED, const struct message *
 	struct strings variants = as_it_arrives(text);
 	struct buf wide = { 0 };
 
+	buf_add(&wide, "\xff\xfe");
 	foreach (variant, variants)
 		if (!streq(cause_in(explain(*variant)), expected))
 			COMPLAIN("%s is %s as: %s", message->id, diagnosis_of(explain(*variant)),

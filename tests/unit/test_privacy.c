@@ -236,6 +236,8 @@ TEST(a_report_keeps_what_a_maintainer_needs)
 		"No module named 'jax.experimental.maps'",
 		"site-packages/flax/core/scope.py",
 		"No GPU/TPU found at 0x00007f1234567890",
+		"model.embed_tokens.weight and /decoder/layers_0/mlp/wi_0 need cfg.mask",
+		"np.int in a 2-dimensional all-gather of ml-dtypes",
 	};
 
 	foreach_array (text, kept) {
@@ -248,11 +250,36 @@ TEST(a_report_keeps_what_a_maintainer_needs)
 	}
 }
 
+TEST(a_name_is_replaced_wherever_its_place_shows_it)
+{
+	const char *const texts[] = { "ssh " NAME "@10.1.2.3", "cannot reach " NAME ":8476",
+		                      "not found in project " NAME ".",
+		                      "Dataset " NAME ":corpus.train" };
+
+	foreach_array (text, texts) {
+		const char *log = format("RuntimeError: %s\n", *text);
+		const struct result *result =
+			diagnose_log("LIBTPU_INIT_ARGS=--" NAME "_mode=1", log, strlen(log), 64);
+
+		assert_false(contains(
+			render_markdown(publish(result, true, NO_ARGS), &(struct style){ 0 }),
+			NAME));
+	}
+}
+
 TEST(a_secret_is_masked_however_its_name_is_written)
 {
-	const char *const lines[] = { "api_key: str = \"S3CRET\"", "<token>S3CRET</token>",
-		                      "token%3DS3CRET", "the password is S3CRET",
-		                      "Cookie: a=1; sid=S3CRET" };
+	const char *const lines[] = { "api_key: str = \"S3CRET\"",
+		                      "<token>S3CRET</token>",
+		                      "token%3DS3CRET",
+		                      "the password is S3CRET",
+		                      "Cookie: a=1; sid=S3CRET",
+		                      "{'name': 'DB_PASSWORD', 'value': 'S3CRET'}",
+		                      "- name: HF_TOKEN\n  value: S3CRET",
+		                      "password:\n  S3CRET",
+		                      "SMTP_PASSWORD=qzvh kram S3CRET",
+		                      "key=S3CRET",
+		                      "token: S3CRET was refused" };
 	const char *const commands[] = { "--hf_token_read=S3CRET", "--api_key_openai|S3CRET",
 		                         "--dbPass=S3CRET",        "WANDB.API_KEY|S3CRET",
 		                         "-u|me:S3CRET",           "+db.password=two S3CRET",
@@ -282,6 +309,12 @@ TEST(ordinary_flags_and_paths_are_not_masked)
 		"a.yaml",
 		"hf_Llama-3-8B-Instruct gcr.io/p/i:v1@sha256:abc",
 		"a password is required",
+		"key, subkey = jax.random.split(key)",
+		"key = PRNGKey(0); next_token = tokens[-1]",
+		"key=k_proj, key: (8, 256, 32), key=Array([0, 1])",
+		"HLO pass: algsimp",
+		"Invalid token: expected a name, got token: <|im_start|>",
+		"Authorization: failed because of a time-out",
 	};
 
 	foreach_array (text, plain)
@@ -301,6 +334,7 @@ TEST(stand_ins_damage_no_other_text)
 RUN_TESTS(cmocka_unit_test(nothing_planted_reaches_a_report),
           cmocka_unit_test(a_random_key_in_any_input_reaches_no_output),
           cmocka_unit_test(a_report_keeps_what_a_maintainer_needs),
+          cmocka_unit_test(a_name_is_replaced_wherever_its_place_shows_it),
           cmocka_unit_test(a_secret_is_masked_however_its_name_is_written),
           cmocka_unit_test(ordinary_flags_and_paths_are_not_masked),
           cmocka_unit_test(stand_ins_damage_no_other_text))

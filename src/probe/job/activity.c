@@ -2,6 +2,7 @@
 #include "probe/activity.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,13 +25,15 @@ struct outlet {
 	long bytes;       /* the file's size or what the socket has sent; UNSEEN if not known */
 	bool is_standard; /* it is standard output or standard error */
 	bool is_log, is_new;
+	long gained, modified;
 };
 
 struct sample {
 	struct pool pool;
 	double clock;
 	long cpu_ticks, written, writes, stored, resident, network;
-	bool blind, in_kernel, prints_unread;
+	bool blind, in_kernel, prints_unread, has_unmeasured_outlet;
+	long threads;
 	struct LIST_OF(struct outlet) outlets;
 	struct table by_target;
 };
@@ -41,6 +44,7 @@ struct watch {
 	size_t looks;
 	double usual_writes; /* a second, over its life before the watch */
 	bool announced_save;
+	long step, threads; /* the last step that it logged, and its threads when the watch began */
 };
 
 static bool is_socket(const struct outlet *outlet)
@@ -60,17 +64,41 @@ static void add_outlet(struct sample *sample, long pid, const struct descriptor 
 	bool is_file = *outlet.target == '/' && !has_prefix(outlet.target, "/dev/shm/") &&
 	               !has_prefix(outlet.target, "/memfd:") && lstat(outlet.path, &link) == 0 &&
 	               link.st_mode & S_IWUSR &&
-	               statx(AT_FDCWD, outlet.path, AT_STATX_DONT_SYNC, STATX_SIZE | STATX_TYPE,
-	                     &file) == 0 &&
+	               statx(AT_FDCWD, outlet.path, AT_STATX_DONT_SYNC,
+	                     STATX_SIZE | STATX_TYPE | STATX_MTIME, &file) == 0 &&
 	               S_ISREG(file.stx_mode);
 
 	sample->prints_unread |= outlet.is_standard && !is_file;
 	outlet.bytes = is_file ? (long)file.stx_size : UNSEEN;
+	outlet.modified = is_file ? (long)file.stx_mtime.tv_sec : UNSEEN;
 	if ((is_file || is_socket(&outlet)) &&
 	    !table_find(&sample->by_target, outlet.target, strlen(outlet.target))) {
 		table_put(&sample->by_target, outlet.target, outlet.target);
 		*list_add(&sample->outlets) = outlet;
 	}
+}
+
+/* Nothing counts what is written into a mapped file. Python's own shared memory is no file to keep.
+ */
+static bool maps_file_for_writing(long pid)
+{
+	CLEANUP(lines_close) struct lines lines;
+
+	if (lines_open(&lines, proc_path(pid, "maps")) < 0)
+		return false;
+	for (const char *line; (line = lines_next(&lines));) {
+		const char *path = contains(line, " rw-s ") ? strchr(line, '/') : NULL;
+		char *rest;
+		unsigned long start = strtoul(line, &rest, 16);
+
+		if (path && strtoul(rest + 1, NULL, 16) - start >= MIB &&
+		    !has_suffix(path, "(deleted)") &&
+		    (has_prefix(path, "/dev/shm/")
+		             ? !has_prefix(path, "/dev/shm/psm_")
+		             : !has_prefix(path, "/dev/") && !has_prefix(path, "/sys/")))
+			return true;
+	}
+	return false;
 }
 
 static void add_process(struct sample *sample, long pid)
@@ -83,6 +111,8 @@ static void add_process(struct sample *sample, long pid)
 	if (proc_read_stat(pid, &stat) < 0 || (stat.state == 'Z' && stat.threads < 2))
 		return;
 	sample->blind |= !*io;
+	sample->has_unmeasured_outlet |= maps_file_for_writing(pid);
+	sample->threads += stat.threads;
 	sample->cpu_ticks += stat.cpu_ticks;
 	sample->written += proc_number(io, "wchar:", 0, 10);
 	sample->writes += proc_number(io, "syscw:", 0, 10);
@@ -120,10 +150,13 @@ static void measure_sockets(struct sample *sample, long pid)
 				&inodes,
 				parse_number(str_until(strchr(outlet->target, '[') + 1, "]"), 10));
 
-	const long *sent = tcp_bytes_sent(inodes).items;
+	const long *sent = tcp_bytes_sent(inodes).items, *inode = inodes.items;
+	struct numbers clients = inodes.len ? unix_clients() : inodes;
 
 	foreach (outlet, sample->outlets) {
 		if (is_socket(outlet)) {
+			sample->has_unmeasured_outlet |=
+				numbers_contain(clients, *inode++) && !outlet->is_standard;
 			outlet->bytes = *sent++;
 			measured |= outlet->bytes != UNSEEN;
 		}
@@ -161,6 +194,8 @@ struct watch *watch_start(long pid)
 	watch->usual_writes =
 		(double)take_sample(watch)->writes /
 		(double)(time(NULL) > process.started ? time(NULL) - process.started : 1);
+	watch->threads = watch->samples[0].threads;
+	watch->step = UNSEEN;
 	return watch;
 }
 
@@ -180,6 +215,21 @@ static bool mentions(const char *line, const char *words)
 	return false;
 }
 
+static bool is_named_as_log(const struct outlet *file)
+{
+	return file->is_standard || word_in(strrchr(file->target, '.'), ".log .out .err .wandb") ||
+	       contains(file->target, "tfevents") || contains(file->target, ".log.");
+}
+
+/* A heartbeat that repeats the last step's number is no sign that the job trains on. */
+static bool shows_new_step(struct watch *watch, const char *text, const struct line *line)
+{
+	long before = watch->step;
+
+	watch->step = line_number_at(text, line->step ? line->step : line->epoch);
+	return watch->step == UNSEEN || (before != UNSEEN && watch->step != before);
+}
+
 /* Reads what a file gained since it had `from` bytes, and returns whether that is a log's text. */
 static bool read_log(struct watch *watch, const struct outlet *file, long from,
                      struct activity *seen)
@@ -195,13 +245,32 @@ static bool read_log(struct watch *watch, const struct outlet *file, long from,
 	struct strings lines = str_words(text, "\r\n");
 
 	foreach (line, lines) {
-		if (mentions(*line, "saving save checkpoint ckpt upload"))
+		struct line read = line_read(*line);
+
+		if (mentions(*line, "saving save checkpoint ckpt upload")) {
 			watch->announced_save = !mentions(*line, "saved finished done complete");
-		else
-			has_step |= line_read(*line).kind == LINE_PROGRESS;
+		} else if (read.kind == LINE_PROGRESS) {
+			has_step = true;
+			seen->logged_a_step |= shows_new_step(watch, *line, &read);
+		}
 	}
-	seen->logged_a_step |= has_step;
-	return has_step || file->is_standard;
+	return has_step || is_named_as_log(file);
+}
+
+bool watch_suspects_save(struct watch *watch, double seconds)
+{
+	bool suspects = false;
+
+	foreach (file, watch->samples[0].outlets) {
+		struct watch aside = { 0 };
+
+		if (file->modified == UNSEEN || (double)(time(NULL) - file->modified) > seconds)
+			continue;
+		suspects |= read_log(&aside, file, 0, &(struct activity){ 0 })
+		                    ? aside.announced_save
+		                    : file->bytes > QUIET_RATE && !is_named_as_log(file);
+	}
+	return suspects;
 }
 
 /* Returns the bytes that went to logs, and adds those that went elsewhere to `*data`. */
@@ -217,15 +286,17 @@ static long compare_outlets(struct watch *watch, const struct sample *before, st
 		long growth = outlet->bytes > from ? outlet->bytes - from : 0;
 
 		outlet->is_new = !old || old->is_new;
+		outlet->gained = growth + (old ? old->gained : 0);
 		outlet->is_log =
 			(growth && !is_socket(outlet) && read_log(watch, outlet, from, seen)) ||
 			(old && old->is_log);
 		*(outlet->is_log ? &logged : data) += growth;
-		/* A save can stall. So a new outlet counts while it is open, unless it is harmless.
-		 */
+		/* A save can stall. So an outlet that is new or has carried much counts while it is
+		 * open. */
 		seen->may_be_saving |=
-			outlet->is_new && !outlet->is_log &&
-			(!is_socket(outlet) || outlet->bytes == UNSEEN || outlet->bytes > MIB);
+			!outlet->is_log &&
+			(outlet->gained > MIB ||
+		         (outlet->is_new && (!is_socket(outlet) || outlet->bytes == UNSEEN)));
 	}
 	return logged;
 }
@@ -248,6 +319,7 @@ struct activity watch_look(struct watch *watch)
 		now->written - before->written - logged > quiet ||
 		(before->network != UNSEEN && now->network - before->network > quiet) ||
 		now->resident - before->resident > (long)(seconds * FETCH_RATE);
+	seen.may_save_unseen = now->has_unmeasured_outlet || now->threads > watch->threads;
 	seen.printed = writes > 0;
 	seen.prints_as_ever = seen.printed && now->prints_unread && !logged &&
 	                      now->cpu_ticks > before->cpu_ticks &&

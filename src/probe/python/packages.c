@@ -88,6 +88,9 @@ static struct package read_distribution(const char *dir, const char *entry, cons
 	python_parse_metadata(python_read_headers(info), &package);
 	package.installer = fs_line(path_join(info, "INSTALLER"));
 	package.origin = json_string(json_get(url, "url"));
+	package.commit =
+		format("%.12s",
+	               or_else(json_string(json_get(json_get(url, "vcs_info"), "commit_id")), ""));
 	/* An editable install may reach its code through an import hook, which is not followed. */
 	package.importable =
 		cJSON_IsTrue(json_get(json_get(url, "dir_info"), "editable")) || is_plugin(name);

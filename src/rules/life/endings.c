@@ -12,7 +12,7 @@ static void check_killed(const struct model *m, struct finding *f)
 	raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
 	if (m->ending->oom_kills > 0) {
 		add_evidence(f, "While it ran, the kernel killed this command, or a process in its "
-		                "control group, for lack of memory.");
+		                "control group, for lack of memory. That is likely what ended it.");
 		return;
 	}
 	add_evidence(f, "That is SIGKILL, likely sent by the kernel because memory ran out. A "

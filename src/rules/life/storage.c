@@ -162,7 +162,7 @@ static const struct message storage_denied_messages[] = {
 	  .fix = "Make the compilation cache writable.", .source = JAX("jax/_src/compiler.py"),
 	  .example = "Error writing persistent compilation cache entry",
 	  .near_miss = { "compilation", "other" } },
-	{ "hub-rate-limit", "429 Too Many Requests: you have reached your", OF_ANY_PROGRAM,
+	{ "hub-rate-limit", "Too Many Requests: you have reached your", OF_ANY_PROGRAM,
 	  .fix = "Download once, to a disk or bucket that the workers share, and set HF_TOKEN.",
 	  .source = GITHUB("huggingface/huggingface_hub", "src/huggingface_hub/utils/_http.py"),
 	  .example = "429 Too Many Requests: you have reached your",
@@ -172,7 +172,7 @@ static const struct message storage_denied_messages[] = {
 	         "bucket.",
 	  .source = DEBUGGING_WIKI("symptoms/gcs-429-503-data-loading"),
 	  .example = "Rate limit exceeded for bucket", .near_miss = { "exceeded", "other" } },
-	{ "bucket-unavailable", "503 GCS Service Unavailable", OF_ANY_PROGRAM,
+	{ "bucket-unavailable", "GCS Service Unavailable", OF_ANY_PROGRAM,
 	  .fix = "Read larger pieces, stagger the workers' starts, or put a cache before the "
 	         "bucket.",
 	  .source = DEBUGGING_WIKI("symptoms/gcs-429-503-data-loading"),
