@@ -68,6 +68,7 @@ struct writers {
 	struct LIST_OF(struct writer *) all; /* the first is the source itself */
 	struct table by_key;
 	struct writer *previous; /* whose record came last */
+	bool is_mid_line; /* a launcher labels a line once, however often a bar is redrawn in it */
 	long order;
 	long restart, revived; /* a launcher's last restart, and the last that led to progress */
 	long succeeded;        /* the last report of exit status 0 */

@@ -92,14 +92,20 @@ static int check(struct invocation *call)
 }
 
 /*
- * A report quotes its own log, so the text around it counts only where it can add something: an
- * issue may paste a clean `check` beside the traceback, or a job may print one before it starts.
+ * An issue may paste a clean `check` beside the traceback, and a job may print one before it
+ * starts. But a report quotes lines of its own log, and those are no second log.
  */
 static bool log_adds_to(const struct saved *saved, const struct log_facts *log)
 {
-	if (!log->ending.kind && !log->stop.had_progress && !log->has_finish && !log->unread.len)
-		return false;
-	return !facts_seen(saved->facts, SEC_LOG) || streq(saved->verdict, "ok") || log->files > 1;
+	const struct ending *ending = &log->ending;
+	bool is_a_run =
+		ending->kind || log->stop.had_progress || log->has_finish || log->unread.len;
+
+	if (!facts_seen(saved->facts, SEC_LOG) || log->files > 1)
+		return is_a_run;
+	return streq(saved->verdict, "ok") &&
+	       (*ending->frame || *ending->library || ending->kind > ENDING_EXCEPTION ||
+	        log->stop.had_progress || log->unread.len);
 }
 
 static int explain_text(struct invocation *call)
@@ -183,8 +189,8 @@ const struct cli_command explain_command = {
 	.formats = RESULT_FORMATS,
 	.summary = "diagnose an error message or a log, on any machine",
 	.details = "Reads the files and folders, or standard input, and never looks at this host. "
-	           "If the text holds a report of tpudoctor's, that is replayed. The verdict is ok "
-	           "only if the log shows that the run finished.",
+		   "If the text holds a report of tpudoctor's, that is replayed. The verdict is ok "
+		   "only if the log shows that the run finished.",
 	.examples = "tpudoctor explain train.log\nkubectl logs trainer-0 | tpudoctor explain",
 };
 

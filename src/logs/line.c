@@ -141,7 +141,8 @@ static const struct cue {
 	ECHO("the jax distributed service detected"), ECHO("barrier timed out"), ECHO("systemexit"),
 	ECHO("stopped sending heartbeats"), ECHO("cancellederror"), ECHO("brokenpipeerror"), ECHO("eoferror"),
 	ECHO("signalexception"), ECHO("deadkernelerror"), ECHO("raysystemerror"), ECHO("keyboardinterrupt"),
-	ECHO("fatal python error: aborted"), ECHO("gloo/transport/"), ECHO("airflowexception"),
+	ECHO("fatal python error: aborted"), ECHO("gloo/transport/"), ECHO("gloo all"),
+	ECHO("terminating process because the jax"), ECHO("airflowexception"),
 };
 
 static const struct {
@@ -462,18 +463,29 @@ size_t glued_bar_length(const char *text)
 	return 0;
 }
 
-/* Keras starts its line with the count, as in "12/12 - 2s - loss: 0.4". */
+/* Keras starts its line with the count, as in "12/12 - 2s - loss: 0.4", and that looks like a
+ * prefix. */
+static uint16_t leading_count(const char *text, size_t body)
+{
+	const char *slash = memrchr(text, '/', body + SPAN(text + body, "\b" DIGITS) + 1),
+		   *start = slash;
+
+	while (start && start > text && isdigit((unsigned char)start[-1]))
+		start--;
+	if (start == slash || slash[1 + SPAN(slash + 1, DIGITS)] != ' ' ||
+	    start - text > PREFIX_REACH || (start > text && start[-1] == '/'))
+		return 0;
+	return start == text ? NUMBER_AT_START : (uint16_t)(start - text);
+}
 static void read_progress(const char *text, struct line *line)
 {
 	const char *count = bar_count(text), *found = text + line->body;
-	size_t lead = SPAN(text, " \b");
 
 	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
 		line->kind = LINE_PROGRESS;
 		line->step = (uint16_t)(count - text);
-	} else if (line->kind == LINE_PROGRESS && !line->step &&
-	           text[lead + SPAN(text + lead, DIGITS)] == '/' && contains(text, "/step")) {
-		line->step = (uint16_t)(!lead ? NUMBER_AT_START : lead < CUE_REACH ? lead : 0);
+	} else if (line->kind == LINE_PROGRESS && !line->step && contains(text, "/step")) {
+		line->step = leading_count(text, line->body);
 	} else if (line->step) {
 		line->signs |= SIGN_TRAINING;
 	}

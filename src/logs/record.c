@@ -80,7 +80,8 @@ static struct writer *writer_of(struct source *source, const char *host,
 	if (!all->all.len)
 		add_writer(all, "\n");
 	if (!*host && !line->host.len && !line->process.len)
-		return continues_failure(all, record) ? all->previous : all->all.items[0];
+		return all->is_mid_line || continues_failure(all, record) ? all->previous
+		                                                          : all->all.items[0];
 	key->len = 0;
 	buf_add_bytes(key, *host ? host : record->text + line->host.start,
 	              *host ? strlen(host) : line->host.len);
@@ -222,6 +223,8 @@ void record_take(struct source *source, struct entry entry)
 {
 	size_t plain = strcspn(entry.text, "\r\n" MARKUP_STARTS);
 
+	source->writers.is_mid_line = false;
+
 	if (!source->reader->shapes) {
 		struct pool *own = pool_use(&source->reader->pool);
 
@@ -239,6 +242,7 @@ void record_take(struct source *source, struct entry entry)
 
 			at += taken;
 			plain -= taken;
+			source->writers.is_mid_line = source->writers.previous;
 		}
 	}
 }
