@@ -362,6 +362,8 @@ struct stop {
 	const char *text;
 	long step, time;
 	bool had_progress;
+	bool is_short; /* of the total that its own counter names, or of work that it has announced
+	                */
 };
 
 struct unread {

@@ -51,6 +51,7 @@ struct worker {
 	/* Of a log whose failure is its own: in words with its place, and as it was printed. */
 	const char *ending, *exception;
 	const struct rule *cause;            /* of that failure, if it is known */
+	bool merely_stops;                   /* neither its own log nor the others' show a finish */
 	const struct ending *failure;        /* serves only to tell which came first */
 	struct numbers blames;               /* the workers that its log names as dead */
 	const char *settings[SETTING_COUNT]; /* NULL where unseen */

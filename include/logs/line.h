@@ -23,7 +23,8 @@ enum line_kind {
 	/* These are signs of life. */
 	LINE_RETRY,
 	LINE_RESTART,
-	LINE_TOTAL, /* it says how many steps are planned */
+	LINE_NEXT_RUN, /* a script or a sweep starts another run */
+	LINE_TOTAL,    /* it says how many steps are planned */
 	LINE_PROGRESS,
 	LINE_STARTED, /* the TPU's devices are listed, or a server is up */
 	LINE_FINISH,
@@ -44,6 +45,10 @@ enum sign {
 	SIGN_EVALUATION = 1 << 8,
 	SIGN_UNFINISHED = 1 << 9, /* talk of a finish here is about a part, or about the future */
 	SIGN_VARIES = 1 << 10,    /* other digits would make it another kind of line */
+	SIGN_EARLY_STOP = 1 << 11,
+	SIGN_BUSY =
+		1
+		<< 12, /* it announces work, so a writer that says no more is likely still at it */
 };
 
 /* A body starts before this offset. */

@@ -1,7 +1,7 @@
 /*
  * The one reader of logs. It streams each source through these steps, in fixed memory:
  *
- *   bytes -> lines (reader.c) -> entries (envelope.c, order.c) -> records (record.c)
+ *   bytes -> lines (reader.c) -> entries (exports.c, envelope.c, order.c) -> records (record.c)
  *         -> a state for each writer (writer.c) -> one story (story.c)
  */
 #pragma once

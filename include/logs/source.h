@@ -38,6 +38,21 @@ struct assembly {
 	bool is_cut; /* the last line was too long, and goes on in the next */
 };
 
+enum export_field { EXPORT_OTHER, EXPORT_TEXT, EXPORT_STAMP, EXPORT_HOST, EXPORT_FIELDS };
+
+/* An entry of an export in YAML or CSV, as far as it has been read. */
+struct export
+{
+	bool is_yaml, is_literal;
+	bool is_joined; /* a backslash has ended the last line, so no blank stands for the break */
+	struct numbers columns; /* the field in each column of the CSV */
+	struct buf fields[EXPORT_FIELDS];
+	enum export_field field;
+	size_t column; /* of that field in the CSV, or the indent of its key in the YAML */
+	char quote;    /* the one that is open */
+	long line;
+};
+
 enum direction { DIRECTION_UNKNOWN, OLDEST_FIRST, NEWEST_FIRST };
 
 struct ordering {
@@ -62,12 +77,16 @@ struct source {
 	struct buf lines, key, unwrapped;
 	long line;
 	struct assembly assembly;
+	struct export export;
 	struct ordering ordering;
 	struct writers writers;
 };
 
 /* Each of these passes what it is given on to the next, and the `_end` ones pass on what is left.
  */
+/* This one returns false if the source is no such export. */
+bool export_take(struct source *source, const char *line);
+void export_end(struct source *source);
 void envelope_take(struct source *source, char *line, size_t len, bool is_cut);
 void envelope_end(struct source *source);
 void order_take(struct source *source, struct entry entry);

@@ -52,7 +52,9 @@ struct writer {
 	uint16_t signs;   /* of the lines since its last progress */
 	struct line last; /* what its last line was */
 	long time, finish_time, step, first_step, total;
-	size_t late_bytes;   /* of progress since it finished */
+	long stride, counted_total; /* between its last two steps, and behind the last one, as in
+	                               "59/60" */
+	size_t late_bytes;          /* of progress since it finished */
 	long alive, started; /* the orders of the last progress that counts, and of its start */
 	long moved, order,
 		number;   /* the orders of any last progress and last record, and that line */
@@ -74,14 +76,21 @@ struct writers {
 	long succeeded;        /* the last report of exit status 0 */
 	long session_start, session_passed; /* pytest's last session, if it passed */
 	size_t kept;                        /* the bytes that all tracebacks take */
-	bool overflowed;                    /* there were too many to keep apart */
-	bool is_history; /* the records are older than those that were held back */
+	struct strings
+		prefixes;     /* that no table knows, as the frames of tracebacks have shown them */
+	const char *section;  /* the file that `tail` has named last */
+	long fences;          /* the lines of Markdown that have begun or ended a block of code */
+	bool was_interrupted; /* that session of pytest's */
+	bool overflowed;      /* there were too many to keep apart */
+	bool is_history;      /* the records are older than those that were held back */
 };
 
 /* Applies a record to the state of its writer. */
 void writer_take(struct writers *all, struct writer *writer, struct record *record, bool is_known);
 /* Ends the episode: the writer has outlived whatever it held. */
 void writer_outlive(struct writer *writer, long order);
+/* Whether its counter is well short of the total that it names. */
+bool writer_stops_short(const struct writer *writer);
 /* Whether the record is a line of source code that a traceback quotes. */
 bool writer_quotes_source(const struct writer *writer, const struct record *record);
 

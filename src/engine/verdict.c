@@ -68,7 +68,8 @@ static bool workers_were_seen(const struct result *r)
 	foreach (worker, r->model->facts->workers.all)
 		if (!is_settled(worker))
 			return false;
-	return !r->model->roster.of_logs || log_proves_finish(&r->model->facts->log);
+	return r->model->roster.of_logs ? log_proves_finish(&r->model->facts->log)
+	                                : !r->model->ending;
 }
 
 static bool run_is_explained(const struct result *r)

@@ -210,6 +210,9 @@ void describe_workers(struct result *r)
 	r->conclusion = r->diagnosis ? NULL : conclusion(r);
 	if (roster->of_logs)
 		note_story(r, &r->model->facts->log);
+	else if (r->model->ending)
+		strings_add(&r->notes, "Beside the results is the log of a run that failed. To "
+		                       "diagnose that, give it to `tpudoctor explain`.");
 	note_slices(r);
 	if (incomplete.len)
 		strings_add(&r->notes, format("On %s not everything could be seen.",

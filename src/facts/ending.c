@@ -44,7 +44,7 @@ bool ending_precedes(const struct ending *ending, const struct ending *other)
 /* Often only the first rank says that it has finished, and the others just reach the same step. */
 bool log_proves_finish(const struct log_facts *log)
 {
-	return log->has_finish && !log->ending.kind && !log->unread.len &&
+	return log->has_finish && !log->ending.kind && !log->unread.len && !log->stop.is_short &&
 	       (!log->stop.had_progress || log->stop.step == UNSEEN ||
 	        (log->final_step != UNSEEN && log->stop.step >= log->final_step));
 }

@@ -256,7 +256,7 @@ const struct record_type ending_type = TABLE("ending",
 #define THIS struct stop
 static const struct record_type stop = TABLE("stop",
 	FIELD(source, PLAIN), FIELD(writer, PLAIN), FIELD(line, PLAIN), FIELD(text, FREE_TEXT), FIELD(step, PLAIN),
-	FIELD(time, PLAIN), FIELD(had_progress, PLAIN));
+	FIELD(time, PLAIN), FIELD(had_progress, PLAIN), FIELD(is_short, PLAIN));
 #undef THIS
 
 #define THIS struct unread

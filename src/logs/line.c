@@ -12,6 +12,9 @@
 
 enum { CUE_REACH = 400, CUE_BUCKETS = 1024, FOLDED_MAX = 120, NUMBER_MAX = 12 };
 
+#define SIGNS_OF_THE_WORK                                                                          \
+	((unsigned)SIGN_TROUBLE | SIGN_TRAINING | SIGN_EVALUATION | SIGN_UNFINISHED)
+
 enum cue_role {
 	ANYWHERE,
 	AT_START,
@@ -40,6 +43,7 @@ static const struct cue {
 	KIND("the above exception was the direct", AT_START, LINE_CHAIN),
 	KIND("exception ignored ", AT_START, LINE_IGNORED),
 	KIND("error in atexit", AT_START, LINE_IGNORED),
+	BEHIND("--- ", "logging error ---", LINE_IGNORED),
 	KIND("exception in thread ", AT_START, LINE_THREAD),
 	KIND("exception in device=", AT_START, LINE_EXCEPTION),
 	KIND("fatal python error", AT_START, LINE_FATAL),
@@ -58,6 +62,7 @@ static const struct cue {
 	KIND("exited with return code", GIVES_STATUS, LINE_LAUNCHER),
 	KIND("exited with code", GIVES_STATUS, LINE_LAUNCHER),
 	KIND("exited with status", GIVES_STATUS, LINE_LAUNCHER),
+	KIND("exited with a non-zero status of", GIVES_STATUS, LINE_LAUNCHER),
 	KIND("job failed: exit code", GIVES_STATUS, LINE_LAUNCHER),
 	KIND("exit_code=", GIVES_STATUS, LINE_LAUNCHER),
 	BEHIND("##### ", "command execution on worker", LINE_LAUNCHER),
@@ -67,6 +72,10 @@ static const struct cue {
 	KIND("job finished (status: failed", ANYWHERE, LINE_LAUNCHER),
 	KIND("main process exited, code=", ANYWHERE, LINE_LAUNCHER),
 	KIND("failed with result '", ANYWHERE, LINE_LAUNCHER),
+	BEHIND("##[", "error]", LINE_LAUNCHER),
+	KIND("finished: aborted", AT_START, LINE_LAUNCHER),
+	KIND("finished: failure", AT_START, LINE_LAUNCHER),
+	KIND("job failed", AT_START, LINE_LAUNCHER),
 	KIND("make: ***", AT_START, LINE_LAUNCHER),
 	KIND("kernel died", ANYWHERE, LINE_LAUNCHER),
 	KIND("kernel has died", ANYWHERE, LINE_LAUNCHER),
@@ -107,6 +116,12 @@ static const struct cue {
 	KIND("reached max_step=", ANYWHERE, LINE_FINISH),
 	KIND("trainer.fit` stopped: `max_", ANYWHERE, LINE_FINISH),
 	KIND("created tpu [", AT_START, LINE_FINISH),
+	BEHIND("+ ", "python", LINE_NEXT_RUN),
+	BEHIND("+ ", "torchrun ", LINE_NEXT_RUN),
+	BEHIND("[", "hydra] \t#", LINE_NEXT_RUN),
+	KIND("starting trial", ANYWHERE, LINE_NEXT_RUN),
+	KIND("starting training", ANYWHERE, LINE_NEXT_RUN),
+	KIND("running training", ANYWHERE, LINE_NEXT_RUN),
 	KIND("application startup complete", ANYWHERE, LINE_STARTED),
 	KIND("tpudevice(id=", ANYWHERE, LINE_STARTED),
 	KIND("config param steps", COUNTS_STEPS, LINE_TOTAL),
@@ -127,6 +142,9 @@ static const struct cue {
 	SIGN("will ", SIGN_UNFINISHED), SIGN("not ", SIGN_UNFINISHED), SIGN("waiting", SIGN_UNFINISHED),
 	SIGN("before", SIGN_UNFINISHED), SIGN("echo ", SIGN_UNFINISHED), SIGN("print(", SIGN_UNFINISHED),
 	SIGN("abort", SIGN_UNFINISHED), SIGN("interrupt", SIGN_UNFINISHED), SIGN("preempt", SIGN_UNFINISHED),
+	SIGN("completes", SIGN_UNFINISHED), SIGN("should ", SIGN_UNFINISHED),
+	SIGN("connecting to", SIGN_BUSY), SIGN("initializing", SIGN_BUSY), SIGN("saving", SIGN_BUSY),
+	SIGN("early stop", SIGN_EARLY_STOP), SIGN("stopping early", SIGN_EARLY_STOP),
 	SIGN("interpreter shutdown", SIGN_AT_EXIT),
 	SIGN("tpu", SIGN_TPU), SIGN("libtpu", SIGN_TPU), SIGN("jax", SIGN_TPU),
 	SIGN("jax/", SIGN_JAX), SIGN("jaxlib", SIGN_JAX), SIGN("jax.errors", SIGN_JAX),
@@ -395,6 +413,8 @@ static size_t fold_words(const char *text, size_t len, char *folded, uint16_t *s
 static const struct cue *read_cues(const char *text, struct line *line)
 {
 	const struct cue *best = NULL;
+	/* A job or a Pod may be called "eval" or "train", whatever this line of it does. */
+	size_t names_end = line->time ? line->time : (size_t)line->host.start + line->host.len;
 	char folded[PREFIX_REACH + CUE_REACH + sizeof(uint64_t)];
 	uint16_t starts[PREFIX_REACH + CUE_REACH + 1];
 	size_t count = fold_words(text, line->body + strnlen(text + line->body, CUE_REACH), folded,
@@ -416,7 +436,9 @@ static const struct cue *read_cues(const char *text, struct line *line)
 			     strncmp(word, cue->words, key->len) != 0) ||
 			    !take_cue(cue, text, text + starts[i], line))
 				continue;
-			line->signs |= (uint16_t)cue->signs;
+			line->signs |=
+				(uint16_t)(cue->signs &
+			                   (starts[i] < names_end ? ~SIGNS_OF_THE_WORK : ~0U));
 			best = cue->kind && (!best || cue < best) ? cue : best;
 		}
 	}
@@ -486,7 +508,9 @@ static void read_progress(const char *text, struct line *line)
 		line->step = (uint16_t)(count - text);
 	} else if (line->kind == LINE_PROGRESS && !line->step && contains(text, "/step")) {
 		line->step = leading_count(text, line->body);
-	} else if (line->step) {
+	} else if (line->step &&
+	           !has_prefix(text + line->step + SPAN(text + line->step, DIGITS "/"), " : ")) {
+		/* Docker's "Step 2/9 : RUN" is no training. */
 		line->signs |= SIGN_TRAINING;
 	}
 	if ((has_prefix(found, "found ") || has_prefix(found, "Found ")) &&

@@ -143,6 +143,69 @@ static size_t host_length(const char *text, const char *at, size_t len, struct l
 	return len;
 }
 
+/* stern writes "POD CONTAINER ", and a Pod's name ends in five characters of Kubernetes' own
+ * alphabet. */
+static size_t pod_length(const char *text)
+{
+	size_t name = SPAN(text, LOWER DIGITS "-"),
+	       container = text[name] == ' ' ? SPAN(text + name + 1, LOWER DIGITS "-") : 0;
+
+	return name > 6 && text[name - 6] == '-' &&
+	                       SPAN(text + name - 5, "bcdfghjklmnpqrstvwxz2456789") == 5 &&
+	                       container && char_in(text[name + 1 + container], " ")
+	               ? name + 1 + container
+	               : 0;
+}
+
+/* grep writes "logs/0.log:" before each line, when it searches several files. */
+static size_t file_name_length(const char *text)
+{
+	size_t len = SPAN(text, ALNUM "-_./");
+
+	return len > 4 && text[len] == ':' &&
+	                       (has_prefix(text + len - 4, ".log") ||
+	                        has_prefix(text + len - 4, ".out"))
+	               ? len + 1
+	               : 0;
+}
+
+/*
+ * `gh run view --log` writes the job, the step and the time, with tabs between. `gcloud ai` writes
+ * a severity that only names the stream, the time and the replica.
+ */
+static size_t columns_length(const char *text, struct line *line)
+{
+	const char *second = memchr(text, '\t', strnlen(text, GROUP_MAX));
+	const char *third =
+		second ? memchr(second + 1, '\t', strnlen(second + 1, GROUP_MAX)) : NULL;
+
+	if (!third || second == text)
+		return 0;
+	if (SPAN(third + 1, DIGITS "-") == strlen("2026-01-02") && third[11] == 'T') {
+		set_label(&line->host, text, text, (size_t)(second - text));
+		return (size_t)(third - text);
+	}
+
+	size_t replica = SPAN(third + 1, LOWER DIGITS "-");
+
+	if (!level_of_word(text) || SPAN(second + 1, DIGITS "-") != strlen("2026-01-02") ||
+	    third[1 + replica] != '\t')
+		return 0;
+	if (!has_prefix(third + 1, "service"))
+		set_label(&line->host, text, third + 1, replica);
+	return (size_t)(third + 1 + replica - text);
+}
+
+/* These can stand only at the very start of a line. */
+static size_t outermost_length(const char *text, struct line *line)
+{
+	size_t len = pod_length(text) + file_name_length(text);
+
+	if (len)
+		set_label(&line->host, text, text, SPAN_UNTIL(text, " :"));
+	return len ? len : columns_length(text, line);
+}
+
 /* Returns the length of a prefix that some particular launcher writes, or 0. */
 static size_t launcher_length(const char *at)
 {
@@ -167,6 +230,8 @@ static size_t prefix_length(const char *text, const char *at, struct line *line)
 	size_t len = SPAN_UNTIL(at, " \t"), special;
 	enum log_level level = level_of_letter(at, len);
 
+	if (at == text && (special = outermost_length(text, line)))
+		return special;
 	if (*at == '[' || *at == '(') {
 		level = level_of_word(at + 1) ? level_of_word(at + 1)
 		                              : level_of_letter(at + 1, SPAN_UNTIL(at + 1, " "));

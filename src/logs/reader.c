@@ -63,7 +63,7 @@ static void take_line(struct source *source, char *line, size_t len, bool is_cut
 		is_used = hooks->take_line(hooks->context, source->name, line);
 		pool_use(own);
 	}
-	if (!is_used)
+	if (!is_used && !export_take(source, line))
 		envelope_take(source, line, len, is_cut);
 }
 
@@ -206,6 +206,7 @@ const char *reader_close(struct source *source)
 		source->damage = "a gzip file that is cut off";
 	}
 	take_unpacked(source, "", 0, true);
+	export_end(source);
 	envelope_end(source);
 	order_end(source);
 

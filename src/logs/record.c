@@ -6,7 +6,13 @@
 
 #include "logs/source.h"
 
-enum { SHAPE_BITS = 12, WRITERS_MAX = 32768, WRAP_WIDTH_MIN = 60 };
+enum {
+	SHAPE_BITS = 12,
+	WRITERS_MAX = 32768,
+	WRAP_WIDTH_MIN = 60,
+	PREFIXES_MAX = 64,
+	PREFIX_MAX = 160
+};
 
 struct shape {
 	uint64_t hash;
@@ -50,7 +56,8 @@ static struct writer *add_writer(struct writers *all, const char *key)
 {
 	struct writer *writer = pool_alloc(sizeof(*writer));
 
-	*writer = (struct writer){ str_copy(key), .time = UNSEEN, .step = UNSEEN, .total = UNSEEN };
+	*writer = (struct writer){ str_copy(key), .time = UNSEEN, .step = UNSEEN, .total = UNSEEN,
+		                   .counted_total = UNSEEN };
 	*list_add(&all->all) = writer;
 	table_put(&all->by_key, writer->key, writer);
 	return writer;
@@ -187,10 +194,58 @@ static size_t apply(struct source *source, struct writer *writer, struct record 
 	return record.text == whole ? own.dull : 0;
 }
 
+/* Text before a traceback's frame is a prefix, even if no table knows the launcher that wrote it.
+ */
+static void learn_prefix(struct writers *all, const struct record *record)
+{
+	const char *body = record->text + record->line.body, *frame = strstr(body, "  File \"");
+
+	if (!frame || frame == body || frame - body > PREFIX_MAX ||
+	    all->prefixes.len == PREFIXES_MAX || record->line.kind == LINE_FRAME ||
+	    !contains(frame, "\", line "))
+		return;
+	while (frame[-1] == ' ')
+		frame--;
+	strings_add_once(&all->prefixes, str_slice(body, (size_t)(frame - body)));
+}
+
+/* Takes such a prefix off the record, and returns it as the name of the record's host. */
+static const char *take_learned_prefix(const struct writers *all, struct record *record)
+{
+	foreach (prefix, all->prefixes) {
+		const char *rest = after_prefix(record->text + record->line.body, *prefix);
+
+		if (!rest)
+			continue;
+		record->len -= (size_t)(rest - record->text);
+		record->text = rest;
+		record->line = line_read(rest);
+		return *prefix;
+	}
+	return NULL;
+}
+
+/* A line that is new may be no part of a log, and only say what follows. Returns whether it is one.
+ */
+static bool take_heading(struct writers *all, const struct record *record)
+{
+	const char *text = record->text + strspn(record->text, "> ");
+
+	if (has_prefix(text, "==> ") && has_suffix(text, " <==") && record->len < PREFIX_MAX) {
+		pool_free((char *)all->section);
+		all->section = str_slice(text + strlen("==> "), strlen(text) - strlen("==> <=="));
+		return true;
+	}
+	all->fences += has_prefix(text, "```");
+	/* A saved result quotes messages, and is no log. */
+	return has_prefix(text, "```") || contains(text, "{\"schema\":");
+}
+
 /* Returns the length of what it has taken, which is less than `len` if a progress bar is glued on.
  */
 static size_t take_record(struct source *source, const struct entry *entry, char *text, size_t len)
 {
+	struct writers *all = &source->writers;
 	uint64_t hash = shape_hash(text, len);
 	struct shape *shape = &source->reader->shapes[hash >> (64 - SHAPE_BITS)];
 	bool is_cached = shape->hash == hash;
@@ -204,14 +259,20 @@ static size_t take_record(struct source *source, const struct entry *entry, char
 	text[taken] = '\0';
 
 	struct record record = { text, taken, is_cached ? shape->line : line_read(text),
-		                 entry->line, ++source->writers.order };
+		                 entry->line, ++all->order };
 
-	/* A saved result quotes messages, and is no log. */
-	if (is_cached || !contains(text, "{\"schema\":")) {
-		size_t dull = apply(source, writer_of(source, entry->host, &record), record,
-		                    is_cached ? shape->dull : 0);
+	if (is_cached || !take_heading(all, &record)) {
+		if (!is_cached && record.line.kind <= LINE_NAMED)
+			learn_prefix(all, &record);
 
-		if (!bar && !(record.line.signs & SIGN_VARIES))
+		const char *learned = take_learned_prefix(all, &record),
+			   *host = learned        ? learned
+		                   : all->section ? all->section
+		                                  : entry->host;
+		size_t dull = apply(source, writer_of(source, host, &record), record,
+		                    is_cached && !learned ? shape->dull : 0);
+
+		if (!bar && !learned && !(record.line.signs & SIGN_VARIES))
 			*shape = (struct shape){ hash, record.line, dull };
 	}
 	text[taken] = next;

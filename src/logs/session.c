@@ -49,7 +49,8 @@ static void begin_run(struct source *source, struct writer *writer, const char *
 static void end_session(struct source *source, struct writer *writer, struct record *record,
                         const char *totals)
 {
-	bool passed = has_prefix(totals, "passed") && !contains(totals, "error");
+	bool passed = has_prefix(totals, "passed") && !contains(totals, "error") &&
+	              !source->writers.was_interrupted;
 	/* `pytest -q` has no first line, so what ended a program before it is not known to be a
 	 * test's. */
 	bool failed_before = writer->session == OUTSIDE_SESSION && writer->state >= FAILED &&
@@ -58,9 +59,11 @@ static void end_session(struct source *source, struct writer *writer, struct rec
 	if (!passed || failed_before)
 		begin_run(source, writer, NULL, 0);
 	writer->session = OUTSIDE_SESSION;
-	record->line.kind = passed ? LINE_FINISH : LINE_LAUNCHER;
+	source->writers.was_interrupted = false;
+	record->line.kind = passed ? LINE_PLAIN : LINE_LAUNCHER;
 	if (passed) {
 		writer_outlive(writer, record->order);
+		writer->state = FINISHED;
 		writer->started = record->order;
 		source->writers.session_passed = source->writers.session_start ? record->order : 0;
 	}
@@ -114,6 +117,8 @@ void session_take(struct source *source, struct writer *writer, struct record *r
 
 	if (totals_in(record)) {
 		end_session(source, writer, record, totals_in(record));
+	} else if (title_of(record, '!')) {
+		source->writers.was_interrupted = true;
 	} else if ((title = title_of(record, '='))) {
 		begin_part(source, writer, record, title);
 	} else if (in_failures && (title = title_of(record, '_')) && strstr(title, " _")) {

@@ -22,7 +22,9 @@ struct telling {
 
 static const char *name_of(const struct writer *writer)
 {
-	return str_trim(str_replace(writer->key, "\n", " "));
+	const char *name = str_trim(str_replace(writer->key, "\n", " "));
+
+	return made_of(name, DIGITS) ? format("task %s", name) : name;
 }
 
 /* A writer that fell silent has no later line to show that the run went on without it. */
@@ -163,21 +165,29 @@ static const char *last_words(const struct writer *writer)
 	               : scrub(format("%.*s ...", blank ? (int)(blank - text) : 0, text));
 }
 
+static bool was_left_busy(const struct writer *writer)
+{
+	return writer->last.signs & SIGN_BUSY && !strcasestr(writer->last_text, "finished") &&
+	       !strcasestr(writer->last_text, "done");
+}
+
 /* Of the writers that merely stop, the one that got least far is the one to look at. */
 static void note_stop(struct telling *t)
 {
 	const struct writer *writer = t->writer;
 	struct stop *stop = &t->log->stop;
+	bool is_short = writer_stops_short(writer) || was_left_busy(writer);
 	bool is_behind = writer->step != stop->step ? writer->step < stop->step
 	                                            : time_is_before(writer->time, stop->time);
 
-	if (!writer->number ||
-	    (stop->line != UNSEEN &&
-	     (writer->has_progress != stop->had_progress ? stop->had_progress : !is_behind)))
+	if (!writer->number || (stop->line != UNSEEN &&
+	                        (is_short != stop->is_short                   ? stop->is_short
+	                         : writer->has_progress != stop->had_progress ? stop->had_progress
+	                                                                      : !is_behind)))
 		return;
 	*stop = (struct stop){ str_copy(t->source->name), name_of(writer), writer->number,
 		               last_words(writer),        writer->step,    writer->time,
-		               writer->has_progress };
+		               writer->has_progress,      is_short };
 }
 
 static void tell(struct telling *t, bool has_finished)
@@ -218,7 +228,9 @@ void story_take(struct source *source, struct writer *writer)
 	if (forgiven)
 		writer_outlive(writer, writer->order + 1);
 
-	bool has_finished = writer->state == FINISHED ||
+	/* A counter at its total does not vouch for the save that began behind it. */
+	bool has_finished = (writer->state == FINISHED &&
+	                     !(writer->finished_by_count && was_left_busy(writer))) ||
 	                    (writer->state == RUNNING && writer->order < all->succeeded);
 	struct telling t = { source, writer, failure_of(writer), .log = reader->log };
 	struct pool *own = pool_use(reader->outer);
@@ -289,7 +301,7 @@ void log_add_status(struct log_facts *log, int status)
 		if (hit->place > PLACE_OUTLIVED)
 			hit->place = code ? PLACE_BEFORE_ENDING : PLACE_OUTLIVED;
 	log->has_finish = !code;
-	log->stop.had_progress = false;
+	log->stop.had_progress = log->stop.is_short = false;
 	if (!code)
 		return;
 	log->ending.kind = signal == UNSEEN ? ENDING_STATUS : ENDING_SIGNAL;

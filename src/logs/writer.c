@@ -29,6 +29,7 @@ enum {
 	TRACEBACK_MAX = 64 * KIB,
 	TRACEBACK_MIN = 512,
 	STEPS_WITHIN_TRACEBACK = 8,
+	STEPS_OF_A_SCRIPT = 10, /* A script that installs things may print "Step 3/3" too. */
 };
 
 /* Past this much memory for all writers, only the end of each traceback is kept. */
@@ -240,6 +241,21 @@ static bool is_new_progress(const struct writer *writer, const struct record *re
 	        time_is_before(e->ending.time, writer->time));
 }
 
+bool writer_stops_short(const struct writer *writer)
+{
+	return writer->step != UNSEEN &&
+	       writer->step + 2 * writer->stride + 1 < writer->counted_total;
+}
+
+/* A program may say "finished" on its way out, and an issue's prose may say what should have
+ * happened. */
+static bool doubts_word_of_finish(const struct writers *all, const struct writer *writer)
+{
+	return (writer->episode && writer->episode->error.kind) ||
+	       (all->fences && all->fences % 2 == 0) ||
+	       (writer_stops_short(writer) && !(writer->signs & SIGN_EARLY_STOP));
+}
+
 static void take_finish(struct writer *writer, const struct record *record, bool by_count)
 {
 	const struct episode *e = writer->episode;
@@ -260,10 +276,10 @@ static void take_finish(struct writer *writer, const struct record *record, bool
 static bool reaches_total(const struct writer *writer, const struct record *record)
 {
 	const struct line *line = &record->line;
-	long total = line_total_at(record->text, line->step);
+	long total = writer->counted_total == UNSEEN ? writer->total : writer->counted_total;
 
-	total = total == UNSEEN ? writer->total : total;
-	if (!line->step || total < 1 ||
+	if (!line->step || total < 1 || writer->step < total - 1 ||
+	    (total < STEPS_OF_A_SCRIPT && !contains(record->text, "loss")) ||
 	    (line->signs & (SIGN_TRAINING | SIGN_EVALUATION)) != SIGN_TRAINING ||
 	    (writer->counts_epochs && !writer->in_last_epoch))
 		return false;
@@ -286,6 +302,10 @@ static bool take_counters(struct writer *writer, const struct record *record)
 	}
 	if (line->step && !(line->signs & SIGN_EVALUATION)) {
 		writer->first_step = writer->step == UNSEEN ? step : writer->first_step;
+		writer->stride = step > writer->step
+		                         ? step - (writer->step == UNSEEN ? 0 : writer->step)
+		                         : writer->stride;
+		writer->counted_total = line_total_at(record->text, line->step);
 		writer->step = step;
 	}
 	return moves;
@@ -337,6 +357,13 @@ static void weigh_level(struct writer *writer, struct record *record)
 	          writer->last.kind == LINE_TRACEBACK));
 	if (is_info && line->levels == 1 && writer->has_launcher_level)
 		line->level = LEVEL_UNSTATED;
+	/* A script ends its helpers once the job is done, and torchrun's "signal SIGTERM" can be
+	 * wrapped. */
+	if (line->signal == SIGTERM &&
+	    ((writer->state == FINISHED && contains(record->text, "Terminated  ") &&
+	      !contains(record->text, "python")) ||
+	     (streq(record->text, "SIGTERM") && writer->last.level == LEVEL_WARNING)))
+		line->kind = LINE_PLAIN;
 	if (line->level != LEVEL_INFO && line->level != LEVEL_WARNING)
 		return;
 	if (is_info && has_failed(writer) && writer->episode->is_warning)
@@ -374,7 +401,9 @@ static void take_sign_of_life(struct writers *all, struct writer *writer,
 		take_progress(all, writer, record);
 	if (kind == LINE_SUCCESS)
 		all->succeeded = writer == all->all.items[0] ? record->order : all->succeeded;
-	if (kind == LINE_FINISH || kind == LINE_SUCCESS)
+	if (kind == LINE_NEXT_RUN && writer->state == FINISHED)
+		writer->state = RUNNING;
+	if ((kind == LINE_FINISH && !doubts_word_of_finish(all, writer)) || kind == LINE_SUCCESS)
 		take_finish(writer, record, false);
 }
 

@@ -9,7 +9,8 @@ bool has_answered(const struct worker *worker)
 
 bool is_settled(const struct worker *worker)
 {
-	return !worker->incomplete && !worker->ending && (!worker->activity || worker->progresses);
+	return !worker->incomplete && !worker->merely_stops && !worker->ending &&
+	       (!worker->activity || worker->progresses);
 }
 
 bool any_lacks_program(const struct workers_facts *workers)

@@ -289,7 +289,9 @@ struct facts *slice_facts(const struct slice *slice)
 	struct facts *facts = facts_new();
 
 	facts->workers = slice->workers;
-	if (slice->workers.all.len && slice->workers.all.items[0].answer == ANSWER_LOG)
+	/* A failed run's log may lie beside results that are clean. */
+	if ((slice->workers.all.len && slice->workers.all.items[0].answer == ANSWER_LOG) ||
+	    slice->whole_log.ending.kind > ENDING_ERROR_LINE)
 		facts->log = slice->whole_log;
 	return facts;
 }

@@ -313,6 +313,7 @@ void slice_add_log(struct slice *slice, struct sender *sender)
 	facts->log = *sender->log;
 	facts->outcomes[SEC_LOG].status = PROBE_OK;
 	worker.failure = &sender->log->ending;
+	worker.merely_stops = !sender->log->has_finish && !log_proves_finish(&slice->whole_log);
 
 	const struct result *result = judge(slice, facts, &criteria);
 

@@ -1,6 +1,8 @@
 """The real logs of tests/corpus get their answers, however they are dressed."""
 
+import csv
 import gzip
+import io
 import json
 import os
 import random
@@ -12,6 +14,7 @@ import time
 from collections import namedtuple
 from pathlib import Path
 
+import yaml
 from host import has, lacks, require, until, write
 
 Run = namedtuple("Run", "name verdict diagnosis ending texts")
@@ -65,7 +68,8 @@ def corpus_as_it_was_written(h):
 
 def corpus_behind_prefixes(h):
     for prefix in ("[pod/train-3-x7k2p/main] ", "2026-03-01T10:00:00.1234567Z ", "trainer-1  | ", "> ",
-                   "Mar  1 10:00:00 box python3[812]: ", "2026-03-01T10:00:00.1Z stderr F "):
+                   "Mar  1 10:00:00 box python3[812]: ", "2026-03-01T10:00:00.1Z stderr F ", "train-0-x7k2p main ", "logs/0.log:",
+                   "test\tTrain\t2026-03-01T10:00:00.1Z ", "ERROR\t2026-03-01 10:00:00 +0000\tworkerpool0-0\t"):
         _holds(h, _prefixed(prefix))
 
 
@@ -73,6 +77,25 @@ def corpus_in_envelopes(h):
     _holds(h, lambda text: "".join(json.dumps({"log": line + "\n", "stream": "stderr"}) + "\n" for line in _lines(text)))
     _holds(h, lambda text: json.dumps(_entries(text)[::-1], indent=2))
     _holds(h, lambda text: json.dumps({"cells": [{"cell_type": "code", "execution_count": 1, "outputs": [{"text": text}]}]}))
+
+
+def _as_csv(text):
+    out = io.StringIO()
+    writer = csv.DictWriter(out, ["insertId", "textPayload", "timestamp"])
+    writer.writeheader()
+    writer.writerows(_entries(text)[::-1])
+    return out.getvalue()
+
+
+def corpus_in_exports_of_cloud_logging(h):
+    _holds(h, _as_csv)
+    _holds(h, lambda text: yaml.safe_dump_all(_entries(text)[::-1], explicit_start=True), whole_ending=False)
+
+
+def slice_does_not_pass_over_a_failed_log_beside_results(h):
+    h.tpu("v5e")
+    h.jax()
+    has(h.text("slice", "-", code=3, stdin=(h.text("check", "--json", code=0) + BAD).encode()), "tpudoctor explain")
 
 
 def corpus_saved_in_other_ways(h):
