@@ -528,8 +528,9 @@ static enum line_kind kind_of_words(const char *text, const struct line *line, e
 		return LINE_PLAIN;
 	if (kind == LINE_FINISH &&
 	    (line->signs & SIGN_UNFINISHED || contains(text + line->body, "%") ||
-	     (line->epoch && !contains(text, "train_runtime")) || strcasestr(text, "error") ||
-	     strcasestr(text, "fail") || strcasestr(text, "tokenizer")))
+	     (line->epoch && !contains(text, "train_runtime")) || line->level >= LEVEL_ERROR ||
+	     strcasestr(text + line->body, "error") || strcasestr(text + line->body, "fail") ||
+	     strcasestr(text + line->body, "tokenizer")))
 		return LINE_PLAIN;
 	return kind == LINE_PROGRESS && line->signs & SIGN_TROUBLE ? LINE_PLAIN : kind;
 }
