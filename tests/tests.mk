@@ -12,17 +12,20 @@ SEED ?= 1
 HOST ?= job_suspended
 
 .PHONY: test test-heavy unit hosts ssh kernel sanitize packages real-python fuzz bench lint demo
-.PHONY: reached structure mutants
+.PHONY: reached structure mutants slips
 
 test:
 	@$(MAKE) -s -j$(JOBS) $(PROGRAM) $(UNIT_TESTS) $(BUILD)/faulty
-	@$(MAKE) -s unit hosts
+	@$(MAKE) -s slips unit hosts
 
 # The tiers that need an ssh server, QEMU or the network.
 test-heavy: ssh kernel real-python
 
 unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+slips: $(BUILD)/rulec
+	@$(PYTHON) tests/source/slips.py $< $(KNOWLEDGE)
 
 reached:
 	@$(MAKE) -s BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O0 --coverage' $(BUILD)/coverage/tests/unit/test_rules
@@ -73,7 +76,7 @@ fuzz:
 	done
 
 lint: $(PROGRAM) structure
-	@CPPFLAGS='-Iinclude -D_GNU_SOURCE -DVERSION="$(VERSION)"' .ci/lint $(PROGRAM)
+	@CPPFLAGS='-Iinclude -I$(BUILD) -D_GNU_SOURCE -DVERSION="$(VERSION)"' .ci/lint $(PROGRAM)
 
 $(UNIT_TESTS): LDLIBS += -lcmocka
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.o $(BUILD)/tests/fuzz/targets.o $(LIBRARY_OBJECTS)

@@ -20,7 +20,7 @@ void link_causes(struct result *r);
 
 static inline struct finding *finding_for(const struct result *r, const struct rule *rule)
 {
-	return &r->findings.items[rule_index(rule)];
+	return &r->findings.items[rule - all_rules.items];
 }
 
 static inline bool is_error(const struct finding *f)

@@ -65,7 +65,7 @@ struct rule {
 	enum severity severity; /* the usual one */
 	const char *about;
 	const char *sign;    /* what tells it from the other candidates of a message */
-	const char *sources; /* see rules/sources.h */
+	const char *sources; /* a line for each */
 	unsigned traits;
 	section_set needs;       /* the host's check is skipped unless these were seen... */
 	section_set needs_whole; /* ...and these without a gap, since it looks for an absence */
@@ -75,10 +75,6 @@ struct rule {
 	const char *advice; /* the fix when only a log or a trial shows it... */
 	rule_fn *advise;    /* ...and its steps */
 };
-
-/* clang-format off */
-#define MESSAGES(array) { array, ARRAY_SIZE(array) }
-/* clang-format on */
 
 const char *area_name(enum area area);
 const char *severity_name(enum severity severity);

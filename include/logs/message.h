@@ -1,5 +1,5 @@
 /*
- * A message that a program prints, as data. Each stands beside its rule.
+ * A message that a program prints, as a .rules file gives it.
  *
  * A pattern is matched without regard to case, blanks, line breaks, quotes, "|", ">" and non-ASCII
  * bytes, so wrapping and quoting do not matter. Besides literal text it can hold:
@@ -47,10 +47,9 @@ struct message {
 	const char *note;
 	const char *unless;     /* a line with this text in it is another program's */
 	const char *candidates; /* the IDs of the rules that can cause it, likeliest first */
-	const char *source;     /* see rules/sources.h */
-	/* For the tests. The example has «» around each value that must be captured. */
-	const char *example;
-	const char *near_miss[2]; /* a part of the example, and a replacement that must not match */
+	const char *source;     /* a line for each */
+	const char *
+		example; /* NULL if the pattern is its own. It has «» around each captured value. */
 };
 
-struct messages LIST_OF(const struct message *);
+struct messages LIST_OF(const struct message);

@@ -25,6 +25,14 @@ struct generation {
 	const char *first_jax, *first_torch_xla; /* specifiers of the releases that list it */
 };
 
+struct pci_id {
+	long device, subsystem; /* The subsystem is 0 if it does not matter. */
+	const char *generation; /* NULL for a device that is no TPU */
+};
+
+/* These two are compiled from src/model/02-chips.rules. */
+extern const struct generations LIST_OF(const struct generation) generations;
+extern const struct pci_ids LIST_OF(const struct pci_id) pci_ids;
 extern const struct generation unknown_generation;
 
 struct tpu_function {

@@ -3,14 +3,13 @@
 
 #include "finding/rule.h"
 
-/* It ends with NULL. */
-const struct rule *const *catalogue(void);
+/* These two are compiled from the .rules files. */
+extern const struct all_rules LIST_OF(const struct rule) all_rules;
+extern const struct all_messages LIST_OF(const struct message) all_messages;
+
+#define foreach_rule(item) foreach (item, all_rules)
+
 struct messages catalogue_messages(void);
-
-#define foreach_rule(item)                                                                         \
-	for (const struct rule *const *next_ = catalogue(), *item; (item = *next_); next_++)
-
-size_t rule_index(const struct rule *rule);
 /* Each returns NULL for an unknown ID. */
 const struct rule *rule_find(const char *id);
 const struct message *message_find(const char *id, const struct rule **rule);

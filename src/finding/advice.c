@@ -1,5 +1,6 @@
 #include "finding/advice.h"
 
+#include "model/releases.h"
 #include "model/stack.h"
 #include "pep/version.h"
 
@@ -152,29 +153,18 @@ void advise_uninstall(const struct model *m, struct finding *f, struct strings n
 	             names);
 }
 
-/*
- * The newest PyTorch/XLA with a wheel for this Python, or NULL. It is named, since an unpinned
- * torch would be too new. See infra/tpu-pytorch-releases/artifacts.auto.tfvars in pytorch/xla.
- */
-static const char *newest_torch_xla(const char *python)
-{
-	if (release_meets(python, "<3.10"))
-		return release_meets(python, "<3.8")   ? NULL
-		       : release_meets(python, "<3.9") ? "2.3.0"
-		                                       : "2.7.0";
-	return "2.9.0";
-}
-
 static struct strings framework_requirements(unsigned framework, const char *version)
 {
 	const char *release = version_prefix(version, VERSION_PARTS_MAX);
 	struct strings requirements = { 0 };
 
 	if (framework == FW_TORCH) {
-		requirements = STRINGS(format("torch==%s.*", version_prefix(release, 2)),
-		                       format("torch_xla[%s]==%s",
-		                              release_meets(release, "<2.1.1") ? "tpuvm" : "tpu",
-		                              release));
+		requirements =
+			STRINGS(format("torch==%s.*", version_prefix(release, 2)),
+		                format("torch_xla[%s]==%s",
+		                       release_behaves(release, TORCH_XLA_HAS_TPUVM_EXTRA) ? "tpuvm"
+		                                                                           : "tpu",
+		                       release));
 	} else {
 		const char *name = framework == FW_JAX ? "jax[tpu]" : "tensorflow-tpu";
 
@@ -191,12 +181,13 @@ static struct strings links_options(const struct model *m, unsigned framework, c
 
 	if (framework == FW_TENSORFLOW)
 		return STRINGS("-f", TENSORFLOW_LINKS);
-	if (framework == FW_TORCH && release_meets(release, "<2.7"))
+	if (framework == FW_TORCH && release_behaves(release, TORCH_XLA_NEEDS_LINKS))
 		return STRINGS("-f", TORCH_XLA_NIGHTLY_LINKS,
-		               release_meets(release, ">=2.6") ? "-f" : NULL, TORCH_XLA_LINKS);
-	/* The newest jax for Python 3.9 is 0.4.30. */
+		               release_behaves(release, TORCH_XLA_PINS_STABLE_LIBTPU) ? "-f" : NULL,
+		               TORCH_XLA_LINKS);
 	if (framework == FW_JAX &&
-	    (*release ? release_meets(release, "<0.5.1") : release_meets(m->python, "<3.10")))
+	    (*release ? release_behaves(release, JAX_NEEDS_LINKS)
+	              : release_behaves(m->python, PYTHON_GETS_ONLY_OLD_JAX)))
 		return STRINGS("-f", JAX_LINKS);
 	return NO_ARGS;
 }

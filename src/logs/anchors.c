@@ -87,9 +87,6 @@ static void add_anchor(const char *pattern, const struct message *message)
 	unsigned char key[OVERLAP + 1] = { 0 }, mask[OVERLAP + 1] = { 0 };
 	size_t len = 0;
 
-	/* The tests name such a pattern. Here it is only kept from doing harm. */
-	if (pattern_fault(pattern))
-		return;
 	for (const char *at = pattern;
 	     *at && !char_in(*at, "*{") && !streq(at, "$") && len < OVERLAP; at++) {
 		key[len] = fold[(unsigned char)*at];
@@ -133,7 +130,7 @@ size_t anchors_index(struct messages known)
 	foreach_array (pattern, context_patterns)
 		add_anchor(*pattern, NULL);
 	foreach (message, known)
-		add_anchor((*message)->pattern, *message);
+		add_anchor(message->pattern, message);
 	list_sort(&anchors, compare_literals);
 	foreach (anchor, anchors) {
 		anchor->index = (size_t)(anchor - anchors.items);

@@ -8,7 +8,7 @@
 #include "base/fs.h"
 #include "logs/source.h"
 
-enum { CHUNK = 64 * KIB, SNIFF_LEN = 4096, UNREAD_NAMED = 16 };
+enum { CHUNK = 64 * KIB, SNIFF_LEN = 4096 };
 
 /* A longer line is read in pieces, as if it had been wrapped. */
 #define LINE_MAX_LEN (2 * MIB)
@@ -32,17 +32,6 @@ struct source *reader_open(struct reader *reader, const char *name, enum source_
 
 	*source = (struct source){ reader, .name = name, .kind = kind };
 	return source;
-}
-
-void reader_gap(struct reader *reader, const char *name, const char *reason)
-{
-	struct log_facts *log = reader->log;
-	struct pool *own = pool_use(reader->outer);
-
-	if (log->unread.len < UNREAD_NAMED)
-		*list_add(&log->unread) = (struct unread){ str_copy(name), str_copy(reason) };
-	log->unread_count = log->unread_count == UNSEEN ? 1 : log->unread_count + 1;
-	pool_use(own);
 }
 
 static void take_line(struct source *source, char *line, size_t len, bool is_cut)

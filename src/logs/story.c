@@ -9,7 +9,7 @@
 #include "base/scrub.h"
 #include "logs/source.h"
 
-enum { ENDING_SHOWN = 1000, SOURCES_NAMED = 16 };
+enum { ENDING_SHOWN = 1000, SOURCES_NAMED = 16, UNREAD_NAMED = 16 };
 
 /* One writer's part, as it is told to one log. */
 struct telling {
@@ -285,6 +285,17 @@ void story_end(struct source *source)
 	log->files = plus(log->files, 1);
 	log->lines = plus(log->lines, source->line);
 	list_sort(&log->hits, compare_hits);
+	pool_use(own);
+}
+
+void reader_gap(struct reader *reader, const char *name, const char *reason)
+{
+	struct log_facts *log = reader->log;
+	struct pool *own = pool_use(reader->outer);
+
+	if (log->unread.len < UNREAD_NAMED)
+		*list_add(&log->unread) = (struct unread){ str_copy(name), str_copy(reason) };
+	log->unread_count = log->unread_count == UNSEEN ? 1 : log->unread_count + 1;
 	pool_use(own);
 }
 

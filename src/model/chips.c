@@ -1,70 +1,12 @@
 #include "model/chips.h"
 
-/*
- * The images are from https://docs.cloud.google.com/tpu/docs/runtimes, the type names from xpk's
- * system_characteristics.py, and the first releases from the PCI tables of JAX and torch_xla.
- */
-/* clang-format off */
-static const struct generation generations[] = {
-	/* name, type prefixes, units, functions, JAX devices, module, vfio, hugepages, image, jax, torch_xla */
-	{ "v2",  "v2",        2, 1, 2, "tpu_v2", VFIO_NEVER, false, "tpu-ubuntu2204-base", NULL, NULL },
-	{ "v3",  "v3",        2, 1, 2, "tpu_v3", VFIO_NEVER, false, "tpu-ubuntu2204-base", NULL, NULL },
-	{ "v4",  "v4",        2, 1, 1, "tpu_v4", VFIO_POSSIBLE, false, "tpu-ubuntu2204-base", ">=0.3.2", NULL },
-	{ "v4i", "v4lite",    1, 1, 0, "tpu_v4_lite", VFIO_POSSIBLE, false, "tpu-ubuntu2204-base", NULL, NULL },
-	{ "v5e", "v5litepod v5lite v5e",
-	                      1, 1, 1, NULL, VFIO_ALWAYS, true,  "v2-alpha-tpuv5-lite", ">=0.4.17", ">=2.1" },
-	{ "v5p", "v5p",       2, 1, 1, NULL, VFIO_ALWAYS, false, "v2-alpha-tpuv5", ">=0.4.17", ">=2.2" },
-	{ "v6e", "v6e",       1, 1, 1, NULL, VFIO_ALWAYS, true,  "v2-alpha-tpuv6e", ">=0.4.32", ">=2.5" },
-	{ "7x",  "tpu7x tpu7", 2, 2, 2, NULL, VFIO_ALWAYS, true,  "v2-alpha-tpuv7", ">=0.7.0", ">=2.9" },
-	{ "8i",  "",          0, 0, 0, NULL, VFIO_POSSIBLE, true,  NULL, ">0.11.0", ">2.9.99" },
-	{ "8t",  "",          0, 0, 0, NULL, VFIO_POSSIBLE, true,  NULL, ">0.11.0", ">2.9.99" },
-};
-const struct generation unknown_generation = { .name = "unknown", .type_prefixes = "" };
-
-/*
- * The first match counts. A NULL generation marks a Google device that is no TPU. The sources:
- *   driver    https://github.com/tensorflow/tpu/tree/HEAD/tools/driver
- *   image     https://docs.cloud.google.com/tpu/docs/custom-os-image
- *   jax       https://github.com/jax-ml/jax/blob/HEAD/jax/_src/hardware_utils.py
- *   gvisor    https://github.com/google/gvisor/blob/HEAD/pkg/abi/tpu/tpu.go
- *   raiden    https://github.com/google/tpu-raiden/blob/HEAD/tpu_sync/core/tpu_utils.cc
- *   pci.ids   https://github.com/pciutils/pciids/blob/HEAD/pci.ids
- *   users     lspci's output as users have published it
- */
-static const struct pci_id {
-	long device, subsystem;
-	const char *generation;
-} pci_ids[] = {
-	{ 0x0027, 0x004e, "v2" },  /* driver */
-	{ 0x0027, UNSEEN, "v3" },  /* driver, jax */
-	{ 0x005e, UNSEEN, "v4" },  /* driver, jax */
-	{ 0x0056, UNSEEN, "v4i" }, /* driver, gvisor */
-	{ 0x0062, UNSEEN, "v5p" }, /* image, jax */
-	{ 0x0063, UNSEEN, "v5e" }, /* jax */
-	{ 0x006e, UNSEEN, "v6e" }, /* gvisor, raiden */
-	{ 0x006f, UNSEEN, "v6e" }, /* image, jax */
-	{ 0x0070, UNSEEN, "v6e" }, /* raiden */
-	{ 0x0071, UNSEEN, "v6e" }, /* raiden */
-	{ 0x0075, UNSEEN, "7x" },  /* gvisor, raiden */
-	{ 0x0076, UNSEEN, "7x" },  /* image, jax */
-	{ 0x0077, UNSEEN, "7x" },  /* raiden */
-	{ 0x0078, UNSEEN, "7x" },  /* raiden */
-	{ 0x0083, UNSEEN, "8i" },  /* jax */
-	{ 0x007c, UNSEEN, "8t" },  /* jax */
-	{ 0x0042, UNSEEN, NULL },  /* pci.ids: gVNIC */
-	{ 0x001f, UNSEEN, NULL },  /* pci.ids: NVMe */
-	{ 0xabcd, UNSEEN, NULL },  /* pci.ids: Pixel Neural Core */
-	{ 0x001d, UNSEEN, NULL },  /* users: Ethernet */
-	{ 0x002d, UNSEEN, NULL },  /* users: Ethernet */
-	{ 0x0065, UNSEEN, NULL },  /* users: a switch's FPGA */
-};
-/* clang-format on */
+const struct generation unknown_generation = { .name = "unknown" };
 
 static const struct pci_id *find_id(const struct pci_function *function)
 {
-	foreach_array (id, pci_ids)
+	foreach (id, pci_ids)
 		if (id->device == function->device &&
-		    (id->subsystem == UNSEEN || id->subsystem == function->subsystem))
+		    (!id->subsystem || id->subsystem == function->subsystem))
 			return id;
 	return NULL;
 }
@@ -85,7 +27,7 @@ const struct generation *generation_of_type(const char *accelerator_type)
 {
 	const char *prefix = str_lower(str_until(accelerator_type, "-"));
 
-	foreach_array (generation, generations)
+	foreach (generation, generations)
 		if (word_in(prefix, generation->type_prefixes))
 			return generation;
 	return NULL;
@@ -108,7 +50,7 @@ static const struct generation *generation_of(const struct pci_function *functio
 
 	if (!may_be_tpu(function))
 		return NULL;
-	foreach_array (generation, generations)
+	foreach (generation, generations)
 		if (id && streq(generation->name, id->generation))
 			return generation;
 	/* An unlisted device is a TPU if a TPU's driver has given it a node. */

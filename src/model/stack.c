@@ -1,5 +1,6 @@
 #include "model/stack.h"
 
+#include "model/releases.h"
 #include "pep/version.h"
 
 static const char *const libtpu_names[] = { "libtpu", "libtpu-nightly" };
@@ -60,7 +61,7 @@ static bool uses_named_path(const struct model *m, unsigned framework)
 {
 	const struct library *named = &m->facts->environment.named_libtpu;
 
-	if (framework == FW_JAX && !release_meets(version_of(m, "jax"), "<0.4.30"))
+	if (framework == FW_JAX && !behaves(m, JAX_TAKES_ANY_LIBRARY_PATH))
 		return library_exists(named) && named->size != UNSEEN &&
 		       contains(variable(m, "TPU_LIBRARY_PATH"), "/");
 	/* torch_xla stops at the variable even if it is empty. */
@@ -73,14 +74,15 @@ bool uses_libtpu_package(const struct model *m, unsigned framework)
 	const struct package *package = framework_package(m, framework);
 
 	return !package || framework == FW_TORCH ||
-	       !release_meets(package->version, framework == FW_JAX ? "<0.2.15" : "<2.16");
+	       !release_behaves(package->version, framework == FW_JAX
+	                                                  ? JAX_IGNORES_LIBTPU_PACKAGE
+	                                                  : TENSORFLOW_IGNORES_LIBTPU_PACKAGE);
 }
 
 static bool uses_loader(const struct model *m, unsigned framework)
 {
-	return framework != FW_TORCH || release_meets(version_of(m, "torch-xla"), "<2.1") ||
-	       (release_meets(version_of(m, "torch-xla"), "<2.4") &&
-	        !is_empty(variable(m, "PJRT_DEVICE")));
+	return framework != FW_TORCH || behaves(m, TORCH_XLA_HAS_XRT) ||
+	       (behaves(m, TORCH_XLA_ASKS_THE_LOADER) && !is_empty(variable(m, "PJRT_DEVICE")));
 }
 
 const struct library *libtpu_for(const struct model *m, unsigned framework)

@@ -66,6 +66,13 @@ def corpus_as_it_was_written(h):
     _holds(h, str)
 
 
+def corpus_of_healthy_runs_and_ordinary_bugs_raises_no_alarm(h):
+    """These logs are the near misses of every message at once."""
+    for run in (run for run in RUNS if not run.diagnosis):
+        findings = h.result("explain", _save(f"/tmp/{run.name}", run.texts))["findings"]
+        require(all(finding["severity"] == "info" for finding in findings), f"{run.name}: {findings}")
+
+
 def corpus_behind_prefixes(h):
     for prefix in ("[pod/train-3-x7k2p/main] ", "2026-03-01T10:00:00.1234567Z ", "trainer-1  | ", "> ",
                    "Mar  1 10:00:00 box python3[812]: ", "2026-03-01T10:00:00.1Z stderr F ", "train-0-x7k2p main ", "logs/0.log:",

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ctext import calls, code_of, line_at, sources, strings_of
 
-SOURCES = sources("src")
-TEXTS = {path: path.read_text() for path in SOURCES + sorted(Path("include").rglob("*.h"))}
+SOURCES = [path for path in sources("src") if path.parts[1] != "rulec"]
+TEXTS = {path: path.read_text() for path in sources("src") + sorted(Path("include").rglob("*.h"))}
 # Each outcome is saved beside its section, and the workers' own results are saved in place of `workers`.
 SAVED_APART = {"facts": {"outcomes", "workers"}}
 
@@ -57,8 +57,9 @@ def check_cycles(owners, needs):
         graph[cycle[1]].remove(cycle[0])
 
 
-def check_unused(owners, needs):
-    used = {"main"}.union(*needs.values())
+def check_unused(build, owners, needs):
+    used = {"main"}.union(re.findall(r"\w+", Path(build, "knowledge.h").read_text()), *needs.values())
+    used.update(word for path in sources("src/rulec") for word in re.findall(r"\w+", TEXTS[path]))
     tested = {word for path in sources("tests") for word in re.findall(r"\w+", code_of(path.read_text()))}
     for name, path in owners.items():
         if name in used:
@@ -70,26 +71,22 @@ def check_unused(owners, needs):
 
 
 def check_ids():
-    rules, messages = set(), set()
-    for path in sources("src/rules"):
-        rules.update(re.findall(r'struct rule \w+ = \{\s*\.id = "(.*?)"', TEXTS[path]))
-        messages.update(re.findall(r'^\t\{\s*(?:\.id = )?"([\w-]+)",', TEXTS[path], re.M))
+    rules = {rule for path in Path("src/rules").rglob("*.rules") for rule in re.findall(r"^rule (\S+)", path.read_text(), re.M)}
     for path, text in TEXTS.items():
         for offset, string in strings_of(text) if path.parts[1] != "rules" else []:
             # A plain word such as "preempted" is also English, and a key of the metadata server.
             for word in re.findall(r"(?<![\w-])\w+(?:-\w+)+", string):
                 if word in rules:
                     yield f"{place(path, offset)}: spells out the rule ID {word}"
-        for start, end in calls(text, "rule_find"):
-            if strings_of(text[start:end]):
-                yield f"{place(path, start)}: looks up a rule by a fixed ID"
-        macros = dict(re.findall(r"^#define (\w+)\s((?:.*\\\n)*.*)", text, re.M))
-        for function, known in ("log_shows", messages), ("suggest_candidates", rules):
-            for start, end in calls(text, function):
-                call = re.sub(r"\b[A-Z_]+\b", lambda name: macros.get(name[0], name[0]), text[start:end])
-                for word in "".join(string for _, string in strings_of(call)).split():
-                    if word not in known:
-                        yield f"{place(path, start)}: {function}() names {word}, which does not exist"
+        for start, end in calls(text, "(?:rule_find|log_shows|suggest_candidates)"):
+            if any(string.strip() for _, string in strings_of(text[start:end])):
+                yield f"{place(path, start)}: spells out an ID; use its RULE_ or MESSAGE_ name, which the compiler checks"
+
+
+def check_purposes():
+    for path, text in TEXTS.items():
+        if not text.startswith("/*"):
+            yield f"{path}:1: does not begin with a comment that says what it is for"
 
 
 def check_options():
@@ -122,8 +119,8 @@ def check_tables():
 
 def main(build):
     symbols = read_symbols(build)
-    faults = [*check_layers(*symbols), *check_cycles(*symbols), *check_unused(*symbols), *check_ids(),
-              *check_options(), *check_tables()]
+    faults = [*check_layers(*symbols), *check_cycles(*symbols), *check_unused(build, *symbols), *check_ids(),
+              *check_options(), *check_tables(), *check_purposes()]
     for fault in faults:
         print(fault)
     return bool(faults)

@@ -100,23 +100,6 @@ TEST(each_section_has_its_table_and_probe)
 	assert_no_complaints();
 }
 
-TEST(the_catalogue_is_whole)
-{
-	foreach_rule (rule) {
-		struct strings causes = str_words(rule->follows, " ");
-
-		if (!made_of(rule->id, LOWER DIGITS "-") || rule_find(rule->id) != rule)
-			complain(rule->id, "the ID is malformed, or used twice");
-		if (is_empty(rule->sources) || is_empty(rule->title) || is_empty(rule->about))
-			complain(rule->id, "it needs `title`, `about` and `sources`");
-		foreach (cause, causes)
-			if (!rule_find(*cause) || streq(*cause, rule->id))
-				complain(rule->id, "it follows %s, which is no other rule", *cause);
-	}
-	assert_no_complaints();
-}
-
-RUN_TESTS(cmocka_unit_test(each_section_has_its_table_and_probe),
-          cmocka_unit_test(the_catalogue_is_whole), cmocka_unit_test(each_case_holds),
+RUN_TESTS(cmocka_unit_test(each_section_has_its_table_and_probe), cmocka_unit_test(each_case_holds),
           cmocka_unit_test(a_lost_probe_never_makes_a_problem),
           cmocka_unit_test(redaction_changes_no_finding))

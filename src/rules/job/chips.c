@@ -2,13 +2,13 @@
 #include <math.h>
 
 #include "finding/advice.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 /* How many times its longest program must fit into the window, before none finishing is a stall. */
 static const double stall_factor = 5, stall_factor_of_mean = 100;
 static const double idle_for_sure = 60, duty_unused = 1, duty_low = 20;
 
-static void check_stall(const struct model *m, struct finding *f)
+void check_stall(const struct model *m, struct finding *f)
 {
 	const struct metrics_facts *metrics = &m->facts->metrics;
 	double window = m->facts->job.window;
@@ -34,19 +34,6 @@ static void check_stall(const struct model *m, struct finding *f)
 	               "endless loop or an unanswered DMA in a kernel, and start the job again.");
 }
 
-static const struct rule device_stall = {
-	.id = "device-stall",
-	.title = "programs are queued on the chips, and none finishes",
-	.area = AREA_JOB,
-	.severity = SEV_ERROR,
-	.about = "The chips wait for a peer, or loop. It is a warning if one long step could "
-		 "explain it.",
-	.sources = CLOUD_DOCS("tpu/docs/tpu-monitoring-library"),
-	.traits = BLAMES_A_PEER,
-	.follows = "job-stopped job-blocked job-awaits-peers job-deadlock slice-hang",
-	.check[ON_JOB] = check_stall,
-};
-
 static bool is_server(const struct model *m)
 {
 	enum { RUNTIME_PORTS_FROM = 8431, RUNTIME_PORTS_TO = 8482 };
@@ -60,7 +47,7 @@ static bool is_server(const struct model *m)
 	       contains(str_lower(command), "serve") || contains(command, "EngineCore");
 }
 
-static void check_idle(const struct model *m, struct finding *f)
+void check_job_idle(const struct model *m, struct finding *f)
 {
 	bool serves = is_server(m);
 	long pid = m->job.ranks.items[0]->pid;
@@ -87,19 +74,7 @@ static void check_idle(const struct model *m, struct finding *f)
 		            pid);
 }
 
-static const struct rule job_idle = {
-	.id = "job-idle",
-	.title = "the job holds the chips and does nothing",
-	.area = AREA_JOB,
-	.severity = SEV_ERROR,
-	.about = "Nothing is queued on the chips, and the job uses no CPU. For a notebook or a "
-		 "server that is normal.",
-	.sources = CLOUD_DOCS("tpu/docs/tpu-monitoring-library"),
-	.follows = "job-stopped job-blocked job-awaits-peers job-deadlock slice-hang",
-	.check[ON_JOB] = check_idle,
-};
-
-static void check_compiling(const struct model *m, struct finding *f)
+void check_compiling(const struct model *m, struct finding *f)
 {
 	enum { REPEATS = 3 };
 	const struct job_facts *job = &m->facts->job;
@@ -129,18 +104,7 @@ static void check_compiling(const struct model *m, struct finding *f)
 		               "fixed shapes. JAX_LOG_COMPILES=1 names each function.");
 }
 
-static const struct rule job_compiling = {
-	.id = "job-compiling",
-	.title = "the job spends its time compiling",
-	.area = AREA_JOB,
-	.severity = SEV_INFO,
-	.about = "One long compilation is information. Compiling again and again is a warning.",
-	.sources = JAX("docs/debugging/slow_tracing_compilation.md")
-		SOURCE("Observed with the real JAX: tests/hosts/real_jobs.py"),
-	.check[ON_JOB] = check_compiling,
-};
-
-static void check_underused(const struct model *m, struct finding *f)
+void check_underused(const struct model *m, struct finding *f)
 {
 	struct numbers unused = { 0 };
 	double busiest = NAN;
@@ -165,17 +129,3 @@ static void check_underused(const struct model *m, struct finding *f)
 		               "program uses only the first.");
 	}
 }
-
-static const struct rule chips_underused = {
-	.id = "chips-underused",
-	.title = "the job leaves chips unused",
-	.area = AREA_JOB,
-	.severity = SEV_WARNING,
-	.about = "Some chips do nothing, or all mostly wait for the host. The job is slow, and not "
-		 "broken.",
-	.sources = CLOUD_DOCS("tpu/docs/tpu-monitoring-library"),
-	.check[ON_JOB] = check_underused,
-};
-
-const struct rule *const chip_rules[] = { &device_stall, &job_idle, &job_compiling,
-	                                  &chips_underused, NULL };

@@ -1,11 +1,11 @@
 /* Jobs that wait for something outside the chips. /proc alone shows most of these. */
 #include "finding/advice.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 /* The coordinator's port is 8476 on a TPU VM and 8482 on GKE, and libtpu's peers use 8471. */
 static const char peer_ports[] = "8471 8476 8482";
 
-static void check_stopped(const struct model *m, struct finding *f)
+void check_job_stopped(const struct model *m, struct finding *f)
 {
 	struct strings pids = { 0 };
 
@@ -31,17 +31,6 @@ static void check_stopped(const struct model *m, struct finding *f)
 		fix_step(m, f, ACT_RESUME, pids)->sudo &=
 			!streq(m->facts->job.user, m->facts->subject.user);
 }
-
-static const struct rule job_stopped = {
-	.id = "job-stopped",
-	.title = "the job is suspended or frozen",
-	.area = AREA_JOB,
-	.severity = SEV_ERROR,
-	.about = "Ctrl-Z, SIGSTOP or a paused container has stopped it. It keeps the chips, and "
-		 "will not go on by itself.",
-	.sources = SOURCE("Observed with the real JAX: tests/hosts/real_jobs.py"),
-	.check[ON_JOB] = check_stopped,
-};
 
 static const struct {
 	const char *doing, *fix;
@@ -111,7 +100,7 @@ static bool is_certain(const struct model *m, const struct wait *wait)
 	        m->job.idle_seconds >= LONG_WAIT);
 }
 
-static void check_blocked(const struct model *m, struct finding *f)
+void check_blocked(const struct model *m, struct finding *f)
 {
 	if (m->job.progress == PROGRESS_SEEN)
 		return;
@@ -136,18 +125,6 @@ static void check_blocked(const struct model *m, struct finding *f)
 		}
 	}
 }
-
-static const struct rule job_blocked = {
-	.id = "job-blocked",
-	.title = "the job waits for input or output that does not come",
-	.area = AREA_JOB,
-	.severity = SEV_ERROR,
-	.about = "Its main thread sleeps on a pipe, a FIFO, a terminal, a debugger, a socket or a "
-		 "stalled mount, and the job does nothing else.",
-	.sources = SOURCE("Observed with the real JAX: tests/hosts/real_jobs.py"),
-	.follows = "job-stopped",
-	.check[ON_JOB] = check_blocked,
-};
 
 static bool is_peer_port(const struct model *m, long port)
 {
@@ -184,7 +161,7 @@ static void name_the_absent(const struct model *m, struct finding *f)
 		add_evidence(f, "No connection has come from %s.", workers_in_words(absent));
 }
 
-static void check_peers(const struct model *m, struct finding *f)
+void check_peers(const struct model *m, struct finding *f)
 {
 	const struct job_facts *job = &m->facts->job;
 	const struct job_process *process = m->job.ranks.items[0];
@@ -217,21 +194,7 @@ static void check_peers(const struct model *m, struct finding *f)
 	               "is late with `tpudoctor slice --why`.");
 }
 
-static const struct rule job_awaits_peers = {
-	.id = "job-awaits-peers",
-	.title = "the job waits for processes that have not joined",
-	.area = AREA_JOB,
-	.severity = SEV_ERROR,
-	.about = "jax.distributed.initialize() and the start of the backend return only when every "
-		 "process has come.",
-	.sources = SOURCE("Observed with the real JAX: tests/hosts/real_jobs.py")
-		JAX("jax/_src/distributed.py"),
-	.traits = BLAMES_A_PEER,
-	.follows = "job-stopped",
-	.check[ON_JOB] = check_peers,
-};
-
-static void check_deadlock(const struct model *m, struct finding *f)
+void check_deadlock(const struct model *m, struct finding *f)
 {
 	const struct job_process *parent = m->job.ranks.items[0];
 
@@ -261,18 +224,3 @@ static void check_deadlock(const struct model *m, struct finding *f)
 		               "out of forked children. This run will not recover.");
 	}
 }
-
-static const struct rule job_deadlock = {
-	.id = "job-deadlock",
-	.title = "the job waits for itself",
-	.area = AREA_JOB,
-	.severity = SEV_ERROR,
-	.about = "A forked child uses the backend, whose threads it does not have, or a thread "
-		 "keeps a finished program alive.",
-	.sources = SOURCE("Observed with the real JAX: tests/hosts/real_jobs.py") JAX_BRIDGE,
-	.follows = "job-stopped",
-	.check[ON_JOB] = check_deadlock,
-};
-
-const struct rule *const waiting_rules[] = { &job_stopped, &job_blocked, &job_awaits_peers,
-	                                     &job_deadlock, NULL };

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "finding/finding.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 /* Launchers reach workers up to a minute or so apart, so less proves nothing. */
 enum { CLOCK_SKEW_MAX = 120, VALUES_SHOWN = 3 };
@@ -108,7 +108,7 @@ static void check_clocks(const struct team *team, struct finding *f)
 		              workers_in_words(skewed), words_duration(worst));
 }
 
-static void check_drift(const struct model *m, struct finding *f)
+void check_drift(const struct model *m, struct finding *f)
 {
 	foreach (team, m->roster.teams) {
 		for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
@@ -118,16 +118,3 @@ static void check_drift(const struct model *m, struct finding *f)
 	fix_summary(f, "Set up %s in the same way as the rest of the slice.",
 	            workers_in_words(f->workers));
 }
-
-static const struct rule worker_drift = {
-	.id = "worker-drift",
-	.title = "a worker differs from the others",
-	.area = AREA_SLICE,
-	.severity = SEV_ERROR,
-	.about = "Framework and libtpu versions, chips and the topology must agree across a slice. "
-		 "Differences in kernel, flags and clock are warnings.",
-	.sources = JAX("docs/multi_process.md") XLA_ERROR("0200"),
-	.check[ON_WORKERS] = check_drift,
-};
-
-const struct rule *const drift_rules[] = { &worker_drift, NULL };

@@ -1,6 +1,6 @@
 /* The workers that a running job waits for. */
 #include "finding/advice.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 static void describe_stall(const struct model *m, struct finding *f, const struct seat *seat)
 {
@@ -85,7 +85,7 @@ static void check_logs(const struct model *m, struct finding *f)
 	               "VM's events and its kernel log.");
 }
 
-static void check_idle(const struct model *m, struct finding *f)
+void check_worker_idle(const struct model *m, struct finding *f)
 {
 	if (m->roster.job)
 		check_processes(m, f);
@@ -93,18 +93,7 @@ static void check_idle(const struct model *m, struct finding *f)
 		check_logs(m, f);
 }
 
-static const struct rule worker_idle = {
-	.id = "worker-idle",
-	.title = "the job is not running on every worker",
-	.area = AREA_SLICE,
-	.severity = SEV_ERROR,
-	.about = "One job holds the chips on most workers. On these it is gone, suspended or stuck "
-		 "in the kernel, and the rest wait for them.",
-	.sources = JAX("docs/multi_process.md"),
-	.check[ON_WORKERS] = check_idle,
-};
-
-static void check_failed(const struct model *m, struct finding *f)
+void check_failed(const struct model *m, struct finding *f)
 {
 	const struct seat *first = NULL;
 	struct numbers others = { 0 };
@@ -135,18 +124,6 @@ static void check_failed(const struct model *m, struct finding *f)
 	               "more. The other workers' lost peers and time-outs follow from it.");
 }
 
-static const struct rule worker_failed = {
-	.id = "worker-failed",
-	.title = "a worker's own failure ended the job",
-	.area = AREA_SLICE,
-	.severity = SEV_ERROR,
-	.about = "This worker's log ends with an exception or a crash of its own. The others only "
-		 "lost their peer.",
-	.sources = COORDINATION_SERVICE SEEN_WITH_REAL_JAX,
-	.traits = BLAMES_AN_ENDING,
-	.check[ON_WORKERS] = check_failed,
-};
-
 static void find_odd_activity(const struct team *team, struct finding *f)
 {
 	struct strings activities = { 0 };
@@ -174,24 +151,10 @@ static void find_odd_activity(const struct team *team, struct finding *f)
 	}
 }
 
-static void check_stuck(const struct model *m, struct finding *f)
+void check_stuck(const struct model *m, struct finding *f)
 {
 	foreach (team, m->roster.teams)
 		find_odd_activity(team, f);
 	fix_summary(f, "The others likely wait for that worker. Run `tpudoctor why` there, and "
 	               "read its log.");
 }
-
-static const struct rule worker_stuck = {
-	.id = "worker-stuck",
-	.title = "most workers wait, and one does something else",
-	.area = AREA_SLICE,
-	.severity = SEV_ERROR,
-	.about = "In the results of `why`, this worker's state, stack or progress differs from "
-		 "that of the waiting majority.",
-	.sources = CLOUD_DOCS("tpu/docs/tpu-monitoring-library")
-		XLA("docs/megascale/debugging_workflow.md"),
-	.check[ON_WORKERS] = check_stuck,
-};
-
-const struct rule *const job_rules[] = { &worker_failed, &worker_stuck, &worker_idle, NULL };

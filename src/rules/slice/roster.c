@@ -1,6 +1,6 @@
 /* Workers that gave no result. */
 #include "finding/finding.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 /* Sets `explained` for each number that an unusable answer accounts for. */
 static void describe_damage(const struct roster *roster, struct finding *f, bool *explained)
@@ -43,7 +43,7 @@ static void describe_misplaced(const struct model *m, struct finding *f)
 	}
 }
 
-static void check_missing(const struct model *m, struct finding *f)
+void check_worker_missing(const struct model *m, struct finding *f)
 {
 	const struct roster *roster = &m->roster;
 	struct numbers silent = { 0 }, doubled = { 0 }, lacking = { 0 };
@@ -82,16 +82,3 @@ static void check_missing(const struct model *m, struct finding *f)
 	fix_summary(f, "Check that each of them is up, reachable and numbered correctly. If even "
 	               "one worker is missing, all the others hang.");
 }
-
-static const struct rule worker_missing = {
-	.id = "worker-missing",
-	.title = "a worker gave no result",
-	.area = AREA_SLICE,
-	.severity = SEV_ERROR,
-	.about = "A worker of the slice did not answer, its result is damaged, or another claims "
-		 "its ID.",
-	.sources = JAX("docs/multi_process.md"),
-	.check[ON_WORKERS] = check_missing,
-};
-
-const struct rule *const roster_rules[] = { &worker_missing, NULL };

@@ -3,7 +3,7 @@
 
 #include "facts/kernel_signs.h"
 #include "finding/advice.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 static bool is_driven(const struct tpu_function *function)
 {
@@ -53,7 +53,7 @@ static void advise_keeping_kernel(const struct model *m, struct finding *f, cons
 	fix_step(m, f, ACT_PIN_KERNEL, STRINGS(release));
 }
 
-static void check_kernel_lacks_driver(const struct model *m, struct finding *f)
+void check_kernel_lacks_driver(const struct model *m, struct finding *f)
 {
 	const struct kernel *running = running_kernel(m), *good = NULL;
 
@@ -82,21 +82,6 @@ static void check_kernel_lacks_driver(const struct model *m, struct finding *f)
 	}
 }
 
-static const struct rule kernel_lacks_driver = {
-	.id = "kernel-lacks-driver",
-	.title = "the running kernel has no TPU driver",
-	.area = AREA_DRIVER,
-	.severity = SEV_ERROR,
-	.about = "The driver of v2, v3 and v4 is built for one kernel. After an upgrade "
-		 "and a restart another kernel runs, and /dev/accel* is gone.",
-	.sign = "it worked until a restart, and /dev/accel* is gone",
-	.sources = JAX_ISSUE(13260) TORCH_XLA_ISSUE(3663),
-	.needs = SECTION(PLATFORM) | SECTION(DRIVER) | SECTION(KERNELS),
-	.needs_whole = SECTION(DRIVER),
-	.traits = NEEDS_LOCAL_TPU | IN_NODE_SCOPE | AWAITED,
-	.check[ON_HOST] = check_kernel_lacks_driver,
-};
-
 static void advise_iommu(const struct model *m, struct finding *f)
 {
 	const struct driver_facts *driver = &m->facts->driver;
@@ -120,7 +105,7 @@ static void advise_unsafe_interrupts(const struct model *m, struct finding *f)
 	fix_note(f, "That lets a program with access to a chip raise false interrupts in this VM.");
 }
 
-static void check_iommu(const struct model *m, struct finding *f)
+void check_iommu(const struct model *m, struct finding *f)
 {
 	long without = 0;
 	bool any_vfio = false;
@@ -151,41 +136,6 @@ static void check_iommu(const struct model *m, struct finding *f)
 		advise_unsafe_interrupts(m, f);
 	}
 }
-
-static const struct message iommu_off_messages[] = {
-	{ "no-remapping", "No interrupt remapping support",
-	  .source = LINUX("drivers/vfio/vfio_iommu_type1.c"),
-	  .example = "vfio_iommu_type1_attach_group: No interrupt remapping support.  Use the "
-	             "module param",
-	  .near_miss = { "No interrupt", "Enabled interrupt" } },
-	{ "vfio-probe", "vfio-pci: probe of {address} failed with error -22",
-	  .meaning = "vfio-pci refused {address}, usually because there is no IOMMU.",
-	  .source = SEEN_ON_REAL_KERNEL,
-	  .example = "vfio-pci: probe of «0000:00:05.0» failed with error -22",
-	  .near_miss = { "vfio-pci", "nvme" } },
-	{ "vfio-probe-newer", "probe with driver vfio-pci failed with error -22",
-	  .source = LINUX("drivers/base/dd.c"),
-	  .example = "vfio-pci 0000:00:05.0: probe with driver vfio-pci failed with error -22",
-	  .near_miss = { "driver vfio-pci", "driver nvme" } },
-};
-
-static const struct rule iommu_off = {
-	.id = "iommu-off",
-	.title = "the IOMMU is not set up for VFIO",
-	.area = AREA_DRIVER,
-	.severity = SEV_ERROR,
-	.about = "From v5e on the chips are driven through VFIO, which needs an IOMMU "
-		 "group for each, and either interrupt remapping or permission to run without it.",
-	.sign = "/sys/kernel/iommu_groups is empty",
-	.sources = CUSTOM_IMAGE_GUIDE SEEN_ON_REAL_KERNEL,
-	.needs = SECTION(PLATFORM) | SECTION(DRIVER),
-	.needs_whole = SECTION(DRIVER),
-	.traits = NEEDS_LOCAL_TPU | IN_NODE_SCOPE | GONE_IF_HOST_IS_CLEAR | AWAITED,
-	.check[ON_HOST] = check_iommu,
-	.advice = "Use the image made for this TPU generation: it sets up the IOMMU.",
-	.advise = advise_check,
-	.messages = MESSAGES(iommu_off_messages),
-};
 
 static void advise_binding(const struct model *m, struct finding *f)
 {
@@ -228,7 +178,7 @@ static void describe_undriven(const struct model *m, struct finding *f)
 	}
 }
 
-static void check_not_bound(const struct model *m, struct finding *f)
+void check_not_bound(const struct model *m, struct finding *f)
 {
 	const struct generation *generation = m->tpu.generation;
 	const struct kernel *running = running_kernel(m);
@@ -261,23 +211,7 @@ static void check_not_bound(const struct model *m, struct finding *f)
 	                               : NULL);
 }
 
-static const struct rule driver_not_bound = {
-	.id = "driver-not-bound",
-	.title = "the chips have no TPU driver",
-	.area = AREA_DRIVER,
-	.severity = SEV_ERROR,
-	.about = "The chips are on the bus with no driver, or with the wrong one. The "
-		 "usual cause is a VM created with another generation's image.",
-	.sign = "it never worked, and the VM has another generation's image",
-	.sources = TORCH_XLA_ISSUE(9753) CLOUD_DOCS("tpu/docs/runtimes") CUSTOM_IMAGE_GUIDE,
-	.needs = SECTION(PLATFORM) | SECTION(DRIVER),
-	.needs_whole = SECTION(DRIVER),
-	.traits = NEEDS_LOCAL_TPU | IN_NODE_SCOPE | AWAITED,
-	.follows = "kernel-lacks-driver iommu-off",
-	.check[ON_HOST] = check_not_bound,
-};
-
-static void check_upgrade_pending(const struct model *m, struct finding *f)
+void check_upgrade_pending(const struct model *m, struct finding *f)
 {
 	const struct kernel *running = running_kernel(m), *newest = NULL;
 
@@ -298,19 +232,3 @@ static void check_upgrade_pending(const struct model *m, struct finding *f)
 	advise_keeping_kernel(m, f, running->release);
 	advise_on_host(m, f, 0);
 }
-
-static const struct rule kernel_upgrade_pending = {
-	.id = "kernel-upgrade-pending",
-	.title = "the next boot will lose the TPU driver",
-	.area = AREA_DRIVER,
-	.severity = SEV_WARNING,
-	.about = "A newer kernel without the TPU modules is installed, and GRUB boots the "
-		 "newest.",
-	.sources = TORCH_XLA_ISSUE(3663) CUSTOM_IMAGE_GUIDE,
-	.needs = SECTION(PLATFORM) | SECTION(DRIVER) | SECTION(KERNELS),
-	.traits = NEEDS_LOCAL_TPU | IN_NODE_SCOPE,
-	.check[ON_HOST] = check_upgrade_pending,
-};
-
-const struct rule *const driver_rules[] = { &kernel_lacks_driver, &iommu_off, &driver_not_bound,
-	                                    &kernel_upgrade_pending, NULL };

@@ -1,7 +1,7 @@
 /* Whether something else has the chips or the lock. */
 #include "finding/holders.h"
 #include "finding/advice.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 enum { DESCRIBED_MAX = 4 };
 
@@ -16,7 +16,7 @@ static void raise_conflict(const struct model *m, struct finding *f, bool chips,
 		raise_framework_fault(f, m->holding.lock_takers, "%s", fact);
 }
 
-static void check_runtime_service(const struct model *m, struct finding *f)
+void check_runtime_service(const struct model *m, struct finding *f)
 {
 	const struct holder *holder = m->holding.runtime_service;
 	bool tensorflow = m->relevant == FW_TENSORFLOW ||
@@ -47,22 +47,6 @@ static void check_runtime_service(const struct model *m, struct finding *f)
 	}
 }
 
-static const struct rule runtime_service_owns_tpu = {
-	.id = "runtime-service-owns-tpu",
-	.title = "the image's own TPU worker has the chips",
-	.area = AREA_HOLDERS,
-	.severity = SEV_ERROR,
-	.about = "On TensorFlow pod images the tpu-runtime service rightly owns the chips, "
-		 "and clients set TPU_LOAD_LIBRARY=0. For such a client this is only "
-		 "information.",
-	.sign = "the VM has a TensorFlow pod image",
-	.sources = GITHUB("AI-Hypercomputer/tpu-recipes",
-	                  "training/v5p/DLRM-V2-Tensorflow/README.md") USERS_LOGS,
-	.needs = SECTION(SUBJECT) | SECTION(HOLDERS),
-	.traits = NEEDS_LOCAL_TPU | AWAITED | MEANS_CHIPS_TAKEN,
-	.check[ON_HOST] = check_runtime_service,
-};
-
 /* A claim matters only to a new process. */
 static void check_claims(const struct model *m, struct finding *f)
 {
@@ -80,7 +64,7 @@ static void check_claims(const struct model *m, struct finding *f)
 	offer_free_chips(m, f);
 }
 
-static void check_busy(const struct model *m, struct finding *f)
+void check_busy(const struct model *m, struct finding *f)
 {
 	struct numbers undescribed = { 0 };
 	size_t described = 0;
@@ -109,7 +93,7 @@ static void check_busy(const struct model *m, struct finding *f)
 }
 
 /* A detached job that skips the lock looks the same, so this is a warning and advises no kill. */
-static void check_leftovers(const struct model *m, struct finding *f)
+void check_leftovers(const struct model *m, struct finding *f)
 {
 	if (is_raised(f))
 		return;
@@ -132,7 +116,7 @@ static const char *own_command(const struct model *m)
 	                                                         : "tpudoctor";
 }
 
-static void advise_logged_holder(const struct model *m, struct finding *f)
+void advise_logged_holder(const struct model *m, struct finding *f)
 {
 	const char *pid = log_value(f, "pid");
 
@@ -146,89 +130,6 @@ static void advise_logged_holder(const struct model *m, struct finding *f)
 	}
 	fix_note(f, "Deleting " LOCKFILE ", chmod and sudo do not free a busy chip.");
 }
-
-static const struct message tpu_busy_messages[] = {
-	{ "node-busy", "open(/dev/vfio/{group}): Device or resource busy",
-	  .meaning = "Another process has /dev/vfio/{group} open.",
-	  .candidates = "tpu-busy holder-hidden runtime-service-owns-tpu held-by-caller",
-	  .source = ISSUE("google/gvisor", 11545),
-	  .example = "UNKNOWN: open(/dev/vfio/«12»): Device or resource busy: Device or resource "
-	             "busy; Couldn't open iommu group /dev/vfio/12",
-	  .near_miss = { "open(/dev/vfio/12)", "open(/dev/ttyS0)" } },
-	{ "accel-busy", "open(/dev/accel{index#}): Device or resource busy",
-	  .meaning = "Another process has /dev/accel{index} open.",
-	  .candidates = "tpu-busy holder-hidden runtime-service-owns-tpu held-by-caller",
-	  .source = USERS_LOGS, .example = "open(/dev/accel«2»): Device or resource busy",
-	  .near_miss = { "accel2", "video2" } },
-	{ "accel-owned", "open(/dev/accel{index#}): Operation not permitted",
-	  .meaning = "On /dev/accel{index} this error means that the chip is busy, even for root. "
-	             "It has nothing to do with permissions.",
-	  .candidates = "tpu-busy holder-hidden runtime-service-owns-tpu held-by-caller",
-	  .source = ACCEL_DRIVER TORCH_XLA_ISSUE(3947),
-	  .example = "PERMISSION_DENIED: open(/dev/accel«2»): Operation not permitted: Operation "
-	             "not permitted",
-	  .near_miss = { "accel2", "mem" } },
-	{ "accel-owned-older", "Couldn't open device: /dev/accel{index#} (Operation not permitted)",
-	  .meaning = "On /dev/accel{index} this error means that the chip is busy, even for root. "
-	             "It has nothing to do with permissions.",
-	  .candidates = "tpu-busy holder-hidden runtime-service-owns-tpu held-by-caller",
-	  .source = ACCEL_DRIVER TORCH_XLA_ISSUE(3165),
-	  .example = "Couldn't open device: /dev/accel«1» (Operation not permitted)",
-	  .near_miss = { "accel1", "apex_0" } },
-	{ "lock-holder", "already in use by process with pid {pid#}.",
-	  .meaning = "PID {pid} has the TPU open.",
-	  .candidates = "tpu-busy runtime-service-owns-tpu held-by-caller tensorflow-conflict",
-	  .source = LIBTPU_LOCK,
-	  .example = "ABORTED: libtpu.so is already in use by process with pid «90210». Not "
-	             "attempting to load libtpu.so in this process.",
-	  .near_miss = { "by process with pid", "by session" } },
-	{ "lock-holder-cut", "already in use by process with pid",
-	  .candidates = "tpu-busy runtime-service-owns-tpu held-by-caller tensorflow-conflict",
-	  .source = LIBTPU_LOCK, .example = "The TPU is already in use by process with pid 90",
-	  .near_miss = { "by process with pid", "by session" } },
-	{ "vfio-busy-errno", "open(/dev/vfio/{group}): {errno#}: Device or resource busy",
-	  .source = USERS_LOGS, .example = "open(/dev/vfio/«1»): «16»: Device or resource busy",
-	  .near_miss = { "resource", "other" } },
-	{ "accel-busy-errno", "open(/dev/accel{index#}): {errno#}: Device or resource busy",
-	  .source = USERS_LOGS, .example = "open(/dev/accel«0»): «16»: Device or resource busy",
-	  .near_miss = { "resource", "other" } },
-	{ "accel-owned-errno", "open(/dev/accel{index#}): {errno#}: Operation not permitted",
-	  .source = USERS_LOGS, .example = "open(/dev/accel«0»): «1»: Operation not permitted",
-	  .near_miss = { "Operation", "other" } },
-	{ "vfio-busy-python", "Device or resource busy: '/dev/vfio/{group#}",
-	  .meaning = "Another process has /dev/vfio/{group} open.",
-	  .source = SOURCE("EBUSY in errno(3), as Python's OSError prints it"),
-	  .example = "OSError: [Errno 16] Device or resource busy: '/dev/vfio/«0»'",
-	  .near_miss = { "vfio", "pts" } },
-	{ "group-busy", "Device or resource busy*Couldn't open iommu group", LAST_RESORT,
-	  .source = USERS_LOGS, .example = "Device or resource busy; Couldn't open iommu group",
-	  .near_miss = { "resource", "other" } },
-	{ "torch-tpu-busy", "Failed to acquire a TPU device node*already opened by another process",
-	  FROM_TORCH, .source = USERS_LOGS,
-	  .example = "Failed to acquire a TPU device node '/dev/vfio/5' because it is already "
-	             "opened by another process",
-	  .near_miss = { "acquire", "other" } },
-};
-
-static const struct rule tpu_busy = {
-	.id = "tpu-busy",
-	.title = "another process is using the TPU",
-	.area = AREA_HOLDERS,
-	.severity = SEV_ERROR,
-	.about = "A chip serves one process. A second gets \"Device or resource busy\", or "
-		 "\"Operation not permitted\" on /dev/accel*. Only chips that this "
-		 "environment would use count. With --allow-busy this is only information.",
-	.sign = "`sudo tpudoctor ps` names a holder",
-	.sources = LIBTPU_LOCK LINUX("drivers/vfio/group.c") ACCEL_DRIVER SEEN_ON_REAL_KERNEL,
-	.needs = SECTION(SUBJECT) | SECTION(HOLDERS),
-	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR | AWAITED | MEANS_CHIPS_TAKEN |
-	          BLAMES_A_JOB,
-	.follows = "gpu-cpu-jaxlib no-tpu",
-	.check = { [ON_HOST] = check_busy, [ON_WORKERS] = check_leftovers },
-	.advice = "See who the holder is, then wait for it or end it.",
-	.advise = advise_logged_holder,
-	.messages = MESSAGES(tpu_busy_messages),
-};
 
 static void explain_hiding(const struct model *m, struct finding *f)
 {
@@ -293,7 +194,7 @@ static void report_hidden_chips(const struct model *m, struct finding *f)
 		raise_finding(f, SEV_WARNING, "%s", fact);
 }
 
-static void check_hidden(const struct model *m, struct finding *f)
+void check_hidden(const struct model *m, struct finding *f)
 {
 	if (m->holding.wanted_chip_hidden)
 		report_hidden_chips(m, f);
@@ -305,51 +206,7 @@ static void check_hidden(const struct model *m, struct finding *f)
 		explain_hiding(m, f);
 }
 
-static const struct message holder_hidden_messages[] = {
-	{ "lock-oldest", "libtpu.so already in use by another process",
-	  .meaning = "This release prints the same words whether the lock is held or the lock file "
-	             "cannot be opened.",
-	  .candidates = "tpu-busy holder-hidden lockfile-unopenable tensorflow-conflict",
-	  .source = GITHUB("ayaka14732/tpu-starter", "README.md"),
-	  .example =
-	          "libtpu.so already in use by another process. Run \"$ sudo lsof -w /dev/accel0\"",
-	  .near_miss = { "libtpu.so", "port 80" } },
-	{ "lock-misspelt", "libtpu.so already in used by another process", AS_WARNING,
-	  .meaning = "Programs have been seen to work in spite of this line.",
-	  .candidates = "tpu-busy holder-hidden lockfile-unopenable",
-	  .source = TORCH_XLA_ISSUE(3214),
-	  .example = "libtpu.so already in used by another process. Not attempting to load "
-	             "libtpu.so in this process.",
-	  .near_miss = { "libtpu.so already", "port 80 already" } },
-	{ "lock-held", "Internal error when accessing libtpu multi-process lockfile",
-	  .meaning = "A live process holds the lock. Removing the file, as the message advises, "
-	             "frees nothing.",
-	  .candidates = "holder-hidden tpu-busy held-by-caller", .source = LIBTPU_LOCK,
-	  .example = "ABORTED: Internal error when accessing libtpu multi-process lockfile. Run "
-	             "\"$ sudo rm /tmp/libtpu_lockfile\".",
-	  .near_miss = { "libtpu multi", "the cache's multi" } },
-};
-
-static const struct rule holder_hidden = {
-	.id = "holder-hidden",
-	.title = "the TPU is held by a process that cannot be seen from here",
-	.area = AREA_HOLDERS,
-	.severity = SEV_ERROR,
-	.about = "The kernel shows a chip or the lock as taken, by another user's process "
-		 "or one in another container. With --allow-busy this is only information.",
-	.sign = "another user's process, or one in another container, has the TPU",
-	.sources = LIBTPU_LOCK SEEN_ON_REAL_KERNEL,
-	.needs = SECTION(SUBJECT) | SECTION(HOLDERS),
-	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR | AWAITED | MEANS_CHIPS_TAKEN |
-	          BLAMES_A_JOB,
-	.follows = "gpu-cpu-jaxlib no-tpu tpu-busy",
-	.check[ON_HOST] = check_hidden,
-	.advice = "Look for the holder as root, on the host and outside any container.",
-	.advise = advise_logged_holder,
-	.messages = MESSAGES(holder_hidden_messages),
-};
-
-static void check_caller(const struct model *m, struct finding *f)
+void check_caller(const struct model *m, struct finding *f)
 {
 	bool named = m->facts->subject.source == SUBJECT_PID;
 
@@ -374,25 +231,3 @@ static void check_caller(const struct model *m, struct finding *f)
 	if (m->criteria->launching)
 		fix_summary(f, "%s", f->rule->advice);
 }
-
-static const struct rule held_by_caller = {
-	.id = "held-by-caller",
-	.title = "the calling process has the TPU",
-	.area = AREA_HOLDERS,
-	.severity = SEV_INFO,
-	.about = "The holder is an ancestor of this command, such as a notebook's kernel. "
-		 "That is an error only for run, wait and verify, which are about a new "
-		 "process.",
-	.sign = "the program was started from a notebook that uses the TPU",
-	.sources =
-		LIBTPU_LOCK SOURCE("fcntl(2): a child does not inherit its parent's record locks"),
-	.needs = SECTION(HOLDERS),
-	.traits = NEEDS_LOCAL_TPU | AWAITED | MEANS_CHIPS_TAKEN | BLAMES_THE_CALLER,
-	.follows = "tensorflow-conflict",
-	.check[ON_HOST] = check_caller,
-	.advice = "Start the program before its parent process uses the TPU. In a notebook, "
-		  "restart the kernel first.",
-};
-
-const struct rule *const holder_rules[] = { &runtime_service_owns_tpu, &tpu_busy, &holder_hidden,
-	                                    &held_by_caller, NULL };

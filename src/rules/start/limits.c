@@ -1,7 +1,7 @@
 /* Limits and resources that the runtime draws on. */
 #include "base/fs.h"
 #include "finding/advice.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 /* The default of systemd and containerd, which is known to fail. No minimum is published. */
 #define MEMLOCK_FATAL (8 * MIB)
@@ -42,15 +42,15 @@ static void advise_memlock(const struct model *m, struct finding *f)
 	}
 }
 
-static void advise_logged_limit(const struct model *m, struct finding *f)
+void advise_logged_limit(const struct model *m, struct finding *f)
 {
-	if (log_shows(f, "mmap-no-memory"))
+	if (log_shows(f, MESSAGE_MMAP_NO_MEMORY))
 		fix_summary(f, "Start the program without `ulimit -v` or LimitAS. If it has "
 		               "neither, lift the limit on locked memory.");
 	advise_memlock(m, f);
 }
 
-static void check_memlock(const struct model *m, struct finding *f)
+void check_memlock(const struct model *m, struct finding *f)
 {
 	const struct subject_facts *subject = &m->facts->subject;
 
@@ -78,43 +78,7 @@ static void check_memlock(const struct model *m, struct finding *f)
 	}
 }
 
-static const struct message memlock_low_messages[] = {
-	{ "mmap-memlock", "Couldn't mmap: Resource temporarily unavailable",
-	  .meaning = "The limit on locked memory refused the mapping.", .source = GKE_TROUBLE,
-	  .example = "Couldn't mmap: Resource temporarily unavailable",
-	  .near_miss = { "mmap", "fork" } },
-	{ "mmap-no-memory", "Couldn't mmap: Cannot allocate memory",
-	  .meaning = "A limit refused the mapping: the one on address space (ulimit -v), or on "
-	             "locked memory.",
-	  .source = USERS_LOGS, .example = "Couldn't mmap: Cannot allocate memory",
-	  .near_miss = { "mmap", "fork" } },
-	{ "mmap-forbidden", "Couldn't mmap: Operation not permitted",
-	  .meaning = "The limit on locked memory is likely 0.", .source = JAX_ISSUE(30834),
-	  .example = "Couldn't mmap: Operation not permitted", .near_miss = { "mmap", "chown" } },
-	{ "memlock-kernel", "RLIMIT_MEMLOCK ({limit#}) exceeded",
-	  .meaning = "The limit is {limit} bytes.", .source = SEEN_ON_REAL_KERNEL,
-	  .example = "vfio_pin_pages_remote: RLIMIT_MEMLOCK («8388608») exceeded",
-	  .near_miss = { "MEMLOCK", "NOFILE" } },
-};
-
-static const struct rule memlock_low = {
-	.id = "memlock-low",
-	.title = "a limit on locked or mapped memory is too low",
-	.area = AREA_LIMITS,
-	.severity = SEV_ERROR,
-	.about = "The runtime pins memory for the chips. 8 MiB, the default of systemd and "
-		 "containerd, is known to fail, so a job can work over SSH and not as a "
-		 "service. Other limits under 1 GiB give a warning.",
-	.sources = GKE_TROUBLE CUSTOM_IMAGE_GUIDE SEEN_ON_REAL_KERNEL,
-	.needs = SECTION(SUBJECT),
-	.traits = NEEDS_LOCAL_TPU,
-	.check[ON_HOST] = check_memlock,
-	.advice = "Lift the limit wherever the program is started.",
-	.advise = advise_logged_limit,
-	.messages = MESSAGES(memlock_low_messages),
-};
-
-static void check_disk(const struct model *m, struct finding *f)
+void check_disk(const struct model *m, struct finding *f)
 {
 	const struct environment_facts *environment = &m->facts->environment;
 
@@ -126,7 +90,7 @@ static void check_disk(const struct model *m, struct finding *f)
 	fix_step(m, f, ACT_SHOW_USAGE, STRINGS(path_dir(environment->log_dir)));
 }
 
-static void check_last_disk(const struct model *m, struct finding *f)
+void check_last_disk(const struct model *m, struct finding *f)
 {
 	long free = m->facts->environment.log_dir_free;
 
@@ -137,60 +101,7 @@ static void check_last_disk(const struct model *m, struct finding *f)
 			"With no room left at all, a failed write probably ended the last run.");
 }
 
-static const struct message disk_full_messages[] = {
-	{ "no-space", "No space left on device", OF_ANY_PROGRAM | AS_ERROR,
-	  .source = SOURCE("ENOSPC in errno(3)"),
-	  .example = "/tmp/tpu_logs/x: No space left on device",
-	  .near_miss = { "No space", "Some space" } },
-	{ "hub-no-space", "Not enough free disk space to download the file", OF_ANY_PROGRAM,
-	  .fix = "Point HF_HOME at a larger disk.",
-	  .source = GITHUB("huggingface/huggingface_hub", "src/huggingface_hub/file_download.py"),
-	  .example = "Not enough free disk space to download the file",
-	  .near_miss = { "download", "other" } },
-	{ "evicted-for-disk", "The node was low on resource: ephemeral-storage",
-	  OF_ANY_PROGRAM | AS_ERROR | AT_ANY_LEVEL, .meaning = "The kubelet evicted the Pod.",
-	  .fix = "Write downloads, caches and checkpoints to a volume or a bucket, or give the "
-	         "nodes a larger boot disk.",
-	  .source = GITHUB("kubernetes/kubernetes", "pkg/kubelet/eviction/helpers.go"),
-	  .example = "The node was low on resource: ephemeral-storage",
-	  .near_miss = { "ephemeral", "other" } },
-	{ "pod-disk-limit", "ephemeral local storage usage exceeds the total limit",
-	  OF_ANY_PROGRAM | AS_ERROR | AT_ANY_LEVEL, .meaning = "The kubelet evicted the Pod.",
-	  .fix = "Raise the Pod's ephemeral-storage limit, or write to a volume.",
-	  .source = GITHUB("kubernetes/kubernetes", "pkg/kubelet/eviction/helpers.go"),
-	  .example = "ephemeral local storage usage exceeds the total limit",
-	  .near_miss = { "ephemeral", "other" } },
-	{ "volume-limit", "Usage of EmptyDir volume \"{volume}\" exceeds the limit",
-	  OF_ANY_PROGRAM | AS_ERROR | AT_ANY_LEVEL, .meaning = "The kubelet evicted the Pod.",
-	  .fix = "Raise the sizeLimit of {volume}.",
-	  .source = GITHUB("kubernetes/kubernetes", "pkg/kubelet/eviction/helpers.go"),
-	  .example = "Usage of EmptyDir volume \"«cache»\" exceeds the limit",
-	  .near_miss = { "EmptyDir", "other" } },
-	{ "disk-quota", "Disk quota exceeded", OF_ANY_PROGRAM | AS_ERROR,
-	  .source = SOURCE("EDQUOT in errno(3)"),
-	  .example = "OSError: [Errno 122] Disk quota exceeded",
-	  .near_miss = { "exceeded", "other" } },
-};
-
-static const struct rule disk_full = {
-	.id = "disk-full",
-	.title = "a disk is full, or nearly",
-	.area = AREA_LIMITS,
-	.severity = SEV_WARNING,
-	.about = "Under 1 GiB is free where the TPU logs go. It is an error if a write failed for "
-		 "want of space.",
-	.sources = TORCH_XLA_ISSUE(7816) SOURCE("The limit of 1 GiB is this project's own choice"),
-	.needs = SECTION(ENVIRONMENT),
-	.traits = NEEDS_LOCAL_TPU | BEARS_ON_A_JOB,
-	.check[ON_HOST] = check_disk,
-	.advice = "Free some space on the disk that was written to; `df -h` shows which is full. "
-		  "Old files in " DEFAULT_LOG_DIR
-		  " can go, and caches and checkpoints can move to a larger disk.",
-	.messages = MESSAGES(disk_full_messages),
-	.check[ON_LAST_RUN] = check_last_disk,
-};
-
-static void advise_log_dir(const struct model *m, struct finding *f)
+void advise_log_dir(const struct model *m, struct finding *f)
 {
 	const char *dir = m->facts->environment.log_dir;
 
@@ -209,7 +120,7 @@ static void advise_log_dir(const struct model *m, struct finding *f)
 	}
 }
 
-static void check_log_dir(const struct model *m, struct finding *f)
+void check_log_dir(const struct model *m, struct finding *f)
 {
 	const struct environment_facts *environment = &m->facts->environment;
 
@@ -226,30 +137,7 @@ static void check_log_dir(const struct model *m, struct finding *f)
 	advise_log_dir(m, f);
 }
 
-static const struct message log_dir_unwritable_messages[] = {
-	{ "log-denied", "Could not open the log file '{path}': Permission denied",
-	  .meaning = "The program runs on without its driver log.", .source = TORCH_XLA_ISSUE(7816),
-	  .example = "Could not open the log file '«/tmp/tpu_logs/tpu_driver.a.b.log.INFO.1»': "
-	             "Permission denied",
-	  .near_miss = { "log file", "config file" } },
-};
-
-static const struct rule log_dir_unwritable = {
-	.id = "log-dir-unwritable",
-	.title = "the TPU log directory is not writable",
-	.area = AREA_LIMITS,
-	.severity = SEV_WARNING,
-	.about = "Another user made " DEFAULT_LOG_DIR " or TPU_LOG_DIR. It is noisy, not fatal.",
-	.sources = TORCH_XLA_ISSUE(7816),
-	.needs = SECTION(ENVIRONMENT),
-	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR,
-	.check[ON_HOST] = check_log_dir,
-	.advice = "Let every user write there, as in /tmp itself.",
-	.advise = advise_log_dir,
-	.messages = MESSAGES(log_dir_unwritable_messages),
-};
-
-static void advise_shm(const struct model *m, struct finding *f)
+void advise_shm(const struct model *m, struct finding *f)
 {
 	if (m->facts->platform.kubernetes) {
 		fix_summary(f, "Mount a memory-backed volume at /dev/shm.");
@@ -264,7 +152,7 @@ static void advise_shm(const struct model *m, struct finding *f)
 	}
 }
 
-static void check_shm(const struct model *m, struct finding *f)
+void check_shm(const struct model *m, struct finding *f)
 {
 	long size = m->facts->environment.shm_size;
 	bool vllm = importable(m->facts, "vllm") || importable(m->facts, "vllm-tpu") ||
@@ -278,35 +166,7 @@ static void check_shm(const struct model *m, struct finding *f)
 	advise_shm(m, f);
 }
 
-static const struct message shm_small_messages[] = {
-	{ "shm-bus-error", "might be caused by insufficient shared memory (shm)", OF_ANY_PROGRAM,
-	  .source = GITHUB("pytorch/pytorch", "torch/csrc/DataLoader.cpp"),
-	  .example = "    import torch_xla\nERROR: Unexpected bus error encountered in worker. "
-	             "This might be caused by insufficient shared memory (shm).",
-	  .near_miss = { "shared memory (shm)", "alignment" } },
-	{ "shm-exhausted", "workers are out of shared memory", OF_ANY_PROGRAM | AS_ERROR,
-	  .source = GITHUB("pytorch/pytorch", "torch/csrc/DataLoader.cpp"),
-	  .example = "workers are out of shared memory", .near_miss = { "workers", "other" } },
-};
-
-static const struct rule shm_small = {
-	.id = "shm-small",
-	.title = "shared memory is small",
-	.area = AREA_LIMITS,
-	.severity = SEV_WARNING,
-	.about = "/dev/shm is under 1 GiB, with vLLM or PyTorch installed. Docker's "
-		 "default is 64 MiB.",
-	.sources = TORCH_XLA("README.md") GITHUB("pytorch/pytorch", "torch/csrc/DataLoader.cpp"),
-	.needs = SECTION(ENVIRONMENT) | SECTION(PYTHON),
-	.traits = NEEDS_LOCAL_TPU,
-	.check[ON_HOST] = check_shm,
-	.advice = "If /dev/shm is small, enlarge it.",
-	.advise = advise_shm,
-	.messages = MESSAGES(shm_small_messages),
-	.sign = "/dev/shm is small, as in a container",
-};
-
-static void advise_hugepages(const struct model *m, struct finding *f)
+void advise_hugepages(const struct model *m, struct finding *f)
 {
 	if (m->hosted_notebook) {
 		fix_summary(f, "A hosted notebook cannot change this. The warning can be ignored.");
@@ -317,7 +177,7 @@ static void advise_hugepages(const struct model *m, struct finding *f)
 	advise_on_host(m, f, 0);
 }
 
-static void check_hugepages(const struct model *m, struct finding *f)
+void check_hugepages(const struct model *m, struct finding *f)
 {
 	const char *setting = m->facts->environment.hugepages;
 
@@ -330,29 +190,3 @@ static void check_hugepages(const struct model *m, struct finding *f)
 		setting, m->tpu.generation->name);
 	advise_hugepages(m, f);
 }
-
-static const struct message hugepages_off_messages[] = {
-	{ "hugepages", "Transparent hugepages are not enabled",
-	  .source = JAX("jax/_src/cloud_tpu_init.py"),
-	  .example = "UserWarning: Transparent hugepages are not enabled. TPU runtime startup and "
-	             "shutdown time",
-	  .near_miss = { "are not", "are" } },
-};
-
-static const struct rule hugepages_off = {
-	.id = "hugepages-off",
-	.title = "transparent hugepages are off",
-	.area = AREA_LIMITS,
-	.severity = SEV_WARNING,
-	.about = "On v5e, v6e and later the runtime starts and exits faster with them.",
-	.sources = JAX("jax/_src/cloud_tpu_init.py"),
-	.needs = SECTION(ENVIRONMENT),
-	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR,
-	.check[ON_HOST] = check_hugepages,
-	.advice = "Turn them on for a faster start and exit. Nothing else depends on them.",
-	.advise = advise_hugepages,
-	.messages = MESSAGES(hugepages_off_messages),
-};
-
-const struct rule *const limit_rules[] = { &memlock_low, &disk_full,     &log_dir_unwritable,
-	                                   &shm_small,   &hugepages_off, NULL };

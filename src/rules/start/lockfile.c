@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "finding/advice.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 /* fs.protected_regular refuses O_CREAT on another user's file of any mode, to root too. */
 static bool is_protected(const struct lockfile_facts *lockfile, long uid)
@@ -53,7 +53,7 @@ static void advise_removal(const struct model *m, struct finding *f)
 	fix_step(m, f, action, NO_ARGS)->sudo &= lockfile->uid != m->facts->subject.uid;
 }
 
-static void check_lockfile(const struct model *m, struct finding *f)
+void check_lockfile(const struct model *m, struct finding *f)
 {
 	if (!m->holding.lock_takers || !obstacle(m))
 		return;
@@ -70,49 +70,8 @@ static void check_lockfile(const struct model *m, struct finding *f)
 	advise_removal(m, f);
 }
 
-static void advise_logged_lockfile(const struct model *m, struct finding *f)
+void advise_logged_lockfile(const struct model *m, struct finding *f)
 {
 	fix_step(m, f, ACT_SHOW_HOLDERS, STRINGS("tpudoctor"));
 	fix_step(m, f, ACT_REMOVE_LOCKFILE, NO_ARGS)->label = "Only if that shows no holder:";
 }
-
-static const struct message lockfile_unopenable_messages[] = {
-	{ "lock-unopenable",
-	  "The TPU is already in use by another process probably owned by another user",
-	  .meaning = "libtpu could not open its lock file. That can happen even if nobody holds "
-	             "the lock.",
-	  .candidates = "lockfile-unopenable tpu-busy holder-hidden", .source = LIBTPU_LOCK,
-	  .example = "ABORTED: The TPU is already in use by another process probably owned by "
-	             "another user. Run \"$ sudo lsof -w /dev/accel0\"",
-	  .near_miss = { "The TPU", "The port" } },
-	{ "lock-other-user", "libtpu.so already in use by another process probably owned",
-	  .meaning = "This release prints the same words whether the lock is held or the lock file "
-	             "cannot be opened.",
-	  .candidates = "lockfile-unopenable tpu-busy holder-hidden",
-	  .source = TENSORFLOW("tensorflow/core/tpu/tpu_initializer_helper.cc"),
-	  .example = "libtpu.so already in use by another process probably  owned by another user. "
-	             "Run",
-	  .near_miss = { "libtpu.so", "port 80" } },
-};
-
-static const struct rule lockfile_unopenable = {
-	.id = "lockfile-unopenable",
-	.title = "libtpu cannot open its lock file",
-	.area = AREA_HOLDERS,
-	.severity = SEV_ERROR,
-	.about = "A run under sudo or another account left " LOCKFILE
-		 " behind. A leftover that this user can open is harmless, and a held one "
-		 "must never be removed.",
-	.sign = "/tmp/libtpu_lockfile is another user's, and nobody holds it",
-	.sources = LIBTPU_LOCK SEEN_ON_REAL_KERNEL,
-	.needs = SECTION(LOCKFILE) | SECTION(HOLDERS),
-	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR,
-	.follows = "gpu-cpu-jaxlib no-tpu",
-	.check[ON_HOST] = check_lockfile,
-	.advice = "The lock file belongs to another user, whose job may still be running. Check "
-		  "that before you remove it.",
-	.advise = advise_logged_lockfile,
-	.messages = MESSAGES(lockfile_unopenable_messages),
-};
-
-const struct rule *const lockfile_rules[] = { &lockfile_unopenable, NULL };

@@ -1,6 +1,6 @@
 /* Whether the subject can reach the nodes of the chips that it would use. */
 #include "finding/advice.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
 enum { VFIO_CONTAINER_MAJOR = 10, VFIO_CONTAINER_MINOR = 196, MODE_ALL = 0666, MODE_OWNER = 0600 };
 
@@ -47,7 +47,7 @@ static struct strings bad_nodes(const struct model *m, bool only_absent)
 	return bad;
 }
 
-static void check_container(const struct model *m, struct finding *f)
+void check_container(const struct model *m, struct finding *f)
 {
 	struct strings absent = bad_nodes(m, true);
 
@@ -74,21 +74,6 @@ static void check_container(const struct model *m, struct finding *f)
 			         words_names(needed_nodes(m)));
 	}
 }
-
-static const struct rule container_no_devices = {
-	.id = "container-no-devices",
-	.title = "this container was not given the TPU",
-	.area = AREA_NODES,
-	.severity = SEV_ERROR,
-	.about = "sysfs shows the host's chips in any container, but their nodes have to be "
-		 "passed in: by docker's flags, or by a Pod's request for google.com/tpu.",
-	.sign = "it works outside the container",
-	.sources = CLOUD_DOCS("tpu/docs/run-in-container")
-		CLOUD_DOCS("kubernetes-engine/docs/concepts/tpus"),
-	.needs = SECTION(PLATFORM) | SECTION(NODES),
-	.traits = NEEDS_LOCAL_TPU | AWAITED,
-	.check[ON_HOST] = check_container,
-};
 
 /* A restored node is never more open than the ones beside it. */
 static long mode_for(const struct model *m, const char *path)
@@ -125,7 +110,7 @@ static void advise_restoring(const struct model *m, struct finding *f, struct st
 	advise_grant(m, f, closed);
 }
 
-static void check_missing(const struct model *m, struct finding *f)
+void check_device_node_missing(const struct model *m, struct finding *f)
 {
 	struct strings bad = bad_nodes(m, false), absent = bad_nodes(m, true);
 
@@ -149,52 +134,7 @@ static void check_missing(const struct model *m, struct finding *f)
 	advise_restoring(m, f, bad);
 }
 
-static const struct message device_node_missing_messages[] = {
-	{ "accel-absent", "open(/dev/accel{index#}): No such",
-	  .meaning = "/dev/accel{index} is not there.",
-	  .candidates =
-	          "container-no-devices device-node-missing kernel-lacks-driver driver-not-bound",
-	  .source = USERS_LOGS, .example = "open(/dev/accel«0»): No such file or directory",
-	  .near_miss = { "accel0", "nvidia0" } },
-	{ "vfio-absent", "open(/dev/vfio/{group}): No such",
-	  .meaning = "/dev/vfio/{group} is not there.",
-	  .candidates = "container-no-devices device-node-missing driver-not-bound iommu-off",
-	  .source = SEEN_ON_REAL_KERNEL,
-	  .example = "open(/dev/vfio/«3»): No such device or address",
-	  .near_miss = { "vfio/3", "dri/card0" } },
-	{ "accel-absent-older", "Couldn't open device: /dev/accel{index#} (No such",
-	  .meaning = "/dev/accel{index} is not there.",
-	  .candidates =
-	          "container-no-devices device-node-missing kernel-lacks-driver driver-not-bound",
-	  .source = USERS_LOGS,
-	  .example = "Couldn't open device: /dev/accel«1» (No such file or directory)",
-	  .near_miss = { "accel1", "apex_0" } },
-	{ "vfio-absent-errno", "open(/dev/vfio/{group}): {errno#}: No such", .source = USERS_LOGS,
-	  .example = "open(/dev/vfio/«1»): «2»: No such", .near_miss = { "open", "other" } },
-	{ "accel-absent-errno", "open(/dev/accel{index#}): {errno#}: No such", .source = USERS_LOGS,
-	  .example = "open(/dev/accel«0»): «2»: No such", .near_miss = { "accel", "other" } },
-};
-
-static const struct rule device_node_missing = {
-	.id = "device-node-missing",
-	.title = "a device node is missing or wrong",
-	.area = AREA_NODES,
-	.severity = SEV_ERROR,
-	.about = "The driver has the chip, but its node or /dev/vfio/vfio is absent from "
-		 "/dev, or is some other file. From v5e on there is no /dev/accel*, which "
-		 "is normal.",
-	.sign = "the chip has a driver, and its node is not in /dev",
-	.sources = ACCEL_DRIVER SEEN_ON_REAL_KERNEL,
-	.needs = SECTION(PLATFORM) | SECTION(NODES),
-	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR | AWAITED,
-	.follows = "container-no-devices kernel-lacks-driver driver-not-bound",
-	.check[ON_HOST] = check_missing,
-	.advice = "Find out whether the driver, the container or only the node is at fault.",
-	.advise = advise_check,
-	.messages = MESSAGES(device_node_missing_messages),
-};
-
-static void check_permission(const struct model *m, struct finding *f)
+void check_permission(const struct model *m, struct finding *f)
 {
 	struct strings needed = needed_nodes(m), closed = { 0 };
 	const struct node *example = NULL;
@@ -234,7 +174,7 @@ static void check_permission(const struct model *m, struct finding *f)
 	}
 }
 
-static void advise_logged_node(const struct model *m, struct finding *f)
+void advise_logged_node(const struct model *m, struct finding *f)
 {
 	const char *index = log_value(f, "index"), *group = log_value(f, "group");
 
@@ -244,43 +184,3 @@ static void advise_logged_node(const struct model *m, struct finding *f)
 		fix_step(m, f, ACT_OPEN_NODES, STRINGS(format("/dev/vfio/%s", group)));
 	fix_note(f, "The other chips' nodes likely need the same.");
 }
-
-static const struct message device_permission_messages[] = {
-	{ "accel-denied", "open(/dev/accel{index#}): Permission denied",
-	  .meaning = "This user may not open /dev/accel{index}.", .source = CUSTOM_IMAGE_GUIDE,
-	  .example = "open(/dev/accel«2»): Permission denied", .near_miss = { "accel2", "kvm" } },
-	{ "vfio-denied", "open(/dev/vfio/{group}): Permission denied",
-	  .meaning = "This user may not open /dev/vfio/{group}.", .source = SEEN_ON_REAL_KERNEL,
-	  .example = "open(/dev/vfio/«vfio»): Permission denied",
-	  .near_miss = { "vfio/vfio", "kvm" } },
-	{ "accel-denied-older", "Couldn't open device: /dev/accel{index#} (Permission denied)",
-	  .meaning = "This user may not open /dev/accel{index}.", .source = CUSTOM_IMAGE_GUIDE,
-	  .example = "Couldn't open device: /dev/accel«1» (Permission denied)",
-	  .near_miss = { "accel1", "apex_0" } },
-	{ "vfio-denied-errno", "open(/dev/vfio/{group}): {errno#}: Permission denied",
-	  .source = USERS_LOGS, .example = "open(/dev/vfio/«1»): «13»: Permission denied",
-	  .near_miss = { "Permission", "other" } },
-	{ "accel-denied-errno", "open(/dev/accel{index#}): {errno#}: Permission denied",
-	  .source = USERS_LOGS, .example = "open(/dev/accel«0»): «13»: Permission denied",
-	  .near_miss = { "Permission", "other" } },
-};
-
-static const struct rule device_permission = {
-	.id = "device-permission",
-	.title = "this user may not open the device nodes",
-	.area = AREA_NODES,
-	.severity = SEV_ERROR,
-	.about = "Modes, groups or ACLs keep the user out (\"Permission denied\"). "
-		 "\"Operation not permitted\" on /dev/accel* is another matter: it means "
-		 "busy.",
-	.sources = CUSTOM_IMAGE_GUIDE SEEN_ON_REAL_KERNEL,
-	.needs = SECTION(NODES),
-	.traits = NEEDS_LOCAL_TPU | GONE_IF_HOST_IS_CLEAR,
-	.check[ON_HOST] = check_permission,
-	.advice = "Open the nodes to users, as the udev rule of the TPU images does.",
-	.advise = advise_logged_node,
-	.messages = MESSAGES(device_permission_messages),
-};
-
-const struct rule *const node_rules[] = { &container_no_devices, &device_node_missing,
-	                                  &device_permission, NULL };

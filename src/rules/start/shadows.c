@@ -1,8 +1,8 @@
 /* The user's own files that Python imports in place of a framework. */
 #include "finding/finding.h"
-#include "rules/sources.h"
+#include "knowledge.h"
 
-static void check_shadows(const struct model *m, struct finding *f)
+void check_shadows(const struct model *m, struct finding *f)
 {
 	foreach (path, m->facts->python.shadows)
 		raise_finding(f, SEV_WARNING,
@@ -21,7 +21,7 @@ static bool ending_misses_from(const struct ending *ending, const char *path)
 	        contains(ending->text, format("'%s.", module)));
 }
 
-static void check_shadowed_run(const struct model *m, struct finding *f)
+void check_shadowed_run(const struct model *m, struct finding *f)
 {
 	struct strings files = m->facts->python.shadows;
 
@@ -37,19 +37,3 @@ static void check_shadowed_run(const struct model *m, struct finding *f)
 			              "Python took %s for the package, and so failed with: %s",
 			              *path, m->ending->text);
 }
-
-static const struct rule module_shadowed = {
-	.id = "module-shadowed",
-	.title = "a file here hides an installed package",
-	.area = AREA_FRAMEWORKS,
-	.severity = SEV_WARNING,
-	.about = "Python looks beside the script first, so a jax.py or a folder named torch there "
-		 "is imported in place of the real one.",
-	.sources = SOURCE("https://docs.python.org/3/library/sys_path_init.html"),
-	.needs = SECTION(PYTHON),
-	.traits = NEEDS_LOCAL_TPU,
-	.check = { [ON_HOST] = check_shadows, [ON_LOG] = check_shadowed_run },
-	.advice = "Rename that file.",
-};
-
-const struct rule *const shadow_rules[] = { &module_shadowed, NULL };

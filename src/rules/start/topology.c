@@ -3,9 +3,9 @@
  * fail is an error.
  */
 #include "finding/advice.h"
+#include "knowledge.h"
+#include "model/releases.h"
 #include "model/stack.h"
-#include "pep/version.h"
-#include "rules/sources.h"
 
 static void check_hostnames(const struct model *m, struct finding *f)
 {
@@ -162,7 +162,7 @@ static void check_skipped_query(const struct model *m, struct finding *f)
 	               "and TPU_ACCELERATOR_TYPE does not describe the host in its place.",
 	               skip);
 
-	if (m->installed & FW_TORCH && release_meets(version_of(m, "torch-xla"), ">=2.2"))
+	if (m->installed & FW_TORCH && behaves(m, TORCH_XLA_FETCHES_TPU_ENV))
 		raise_framework_fault(f, FW_TORCH, "%s", fact);
 	else
 		raise_finding(f, SEV_WARNING, "%s", fact);
@@ -194,7 +194,7 @@ static void check_instance(const struct model *m, struct finding *f)
 		m->facts->metadata.env.instance ? &m->facts->metadata.env : &m->facts->tpu_env;
 
 	if (!m->topology.instance || variable(m, "TPU_SKIP_MDS_QUERY") ||
-	    !(m->installed & FW_TORCH) || !release_meets(version_of(m, "torch-xla"), ">=2.2"))
+	    !(m->installed & FW_TORCH) || !behaves(m, TORCH_XLA_FETCHES_TPU_ENV))
 		return;
 	raise_framework_fault(f, FW_TORCH,
 	                      "On a Compute Engine instance, `import torch_xla` fails with "
@@ -214,7 +214,7 @@ static void check_instance(const struct model *m, struct finding *f)
 		         "Also set TPU_WORKER_HOSTNAMES to the instances' names, in worker order.");
 }
 
-static void check_topology(const struct model *m, struct finding *f)
+void check_topology(const struct model *m, struct finding *f)
 {
 	check_hostnames(m, f);
 	check_addresses(m, f);
@@ -229,71 +229,12 @@ static void check_topology(const struct model *m, struct finding *f)
 		               "topology out itself.");
 }
 
-static const struct message topology_env_invalid_messages[] = {
-	{ "hostname-invalid",
-	  "unexpected worker hostname '{host}' from env var TPU_WORKER_HOSTNAMES",
-	  .meaning = "'{host}' must be a bare name or address, without a port.",
-	  .source = USERS_LOGS,
-	  .example = "Error: unexpected worker hostname '«w1:8471»' from env var "
-	             "TPU_WORKER_HOSTNAMES. Expecting a valid hostname",
-	  .near_miss = { "TPU_WORKER_HOSTNAMES", "SLURM_NODELIST" } },
-	{ "mesh-length", "Mesh shape '{bounds}' should be length 3", FROM_TORCH,
-	  .meaning = "The bounds '{bounds}' must be three numbers.",
-	  .source = TORCH_XLA("torch_xla/_internal/tpu.py"),
-	  .example = "ValueError: Mesh shape '«2,2»' should be length 3",
-	  .near_miss = { "should be", "has" } },
-	{ "type-unknown", "Failed to find host bounds for accelerator type:",
-	  .meaning = "TPU_ACCELERATOR_TYPE is wrong, or newer than this libtpu.",
-	  .candidates = "topology-env-invalid stack-too-old", .source = USERS_LOGS,
-	  .example = "Failed to find host bounds for accelerator type: v9-8",
-	  .near_miss = { "Failed to find", "Found" } },
-	{ "type-unparsed", "Failed to parse TPU version from metadata", FROM_TORCH,
-	  .candidates = "topology-env-invalid stack-too-old",
-	  .source = TORCH_XLA("torch_xla/_internal/tpu.py"),
-	  .example = "OSError: Failed to parse TPU version from metadata",
-	  .near_miss = { "TPU version", "CUDA version" } },
-	{ "address-count",
-	  "worker_addresses specified. Expected {expected#} worker addresses, got {got#}",
-	  .meaning = "The bounds describe {expected} processes, and {got} addresses were given.",
-	  .source = ISSUE("Lightning-AI/pytorch-lightning", 20244),
-	  .example = "Invalid --2a886c8_slice_builder_worker_addresses specified. Expected «4» "
-	             "worker addresses, got «16».",
-	  .near_miss = { "worker addresses, got", "ports, got" } },
-	{ "type-unset", "KeyError: 'ACCELERATOR_TYPE'", FROM_TORCH,
-	  .meaning = "This VM's metadata names its type under another key, as on Compute Engine "
-	             "instances.",
-	  .fix = "Set TPU_SKIP_MDS_QUERY=1, and describe the host in variables such as "
-	         "TPU_ACCELERATOR_TYPE. `tpudoctor check` on that host prints them all.",
-	  .source = TORCH_XLA("torch_xla/_internal/tpu.py"),
-	  .example = "KeyError: 'ACCELERATOR_TYPE'", .near_miss = { "ACCELERATOR_TYPE", "other" } },
-};
-
-static const struct rule topology_env_invalid = {
-	.id = "topology-env-invalid",
-	.title = "the topology variables are wrong",
-	.area = AREA_ENVIRONMENT,
-	.severity = SEV_ERROR,
-	.about = "Visible chips, bounds, worker IDs or host names are malformed or "
-		 "contradict each other. It is an error where that is known to be fatal, "
-		 "else a warning.",
-	.sign = "TPU_* variables were set by hand",
-	.sources = JAX("jax/_src/clusters/cloud_tpu_cluster.py")
-		TORCH_XLA("torch_xla/_internal/tpu.py") KUBERNETES_TPU_DRIVER,
-	.traits = NEEDS_LOCAL_TPU | NEEDS_VARIABLES,
-	.follows = "metadata-unreachable",
-	.check[ON_HOST] = check_topology,
-	.advice = "Correct the TPU_* variable that the message names. With none of them "
-		  "set, libtpu works the topology out itself.",
-	.advise = advise_check,
-	.messages = MESSAGES(topology_env_invalid_messages),
-};
-
-static void advise_no_addresses(const struct model *m, struct finding *f)
+void advise_no_addresses(const struct model *m, struct finding *f)
 {
 	advise_unset(m, f, "TPU_PROCESS_ADDRESSES");
 }
 
-static void check_addresses_preset(const struct model *m, struct finding *f)
+void check_addresses_preset(const struct model *m, struct finding *f)
 {
 	if (!streq(variable(m, "TPU_PROCESS_ADDRESSES"), "local"))
 		return;
@@ -304,35 +245,3 @@ static void check_addresses_preset(const struct model *m, struct finding *f)
 	advise_no_addresses(m, f);
 	fix_optional(f, 0, NULL);
 }
-
-static const struct message process_addresses_preset_messages[] = {
-	{ "one-address",
-	  "worker_addresses specified. Expected {expected#} worker addresses, got 1.", AS_ERROR,
-	  .meaning = "{expected} processes were launched with the address of one.",
-	  .candidates = "process-addresses-preset topology-env-invalid",
-	  .source = ISSUE("huggingface/transformers", 28204),
-	  .example = "Invalid --2a886c8_slice_builder_worker_addresses specified. Expected «8» "
-	             "worker addresses, got 1.",
-	  .near_miss = { "got 1.", "got 16." } },
-};
-
-static const struct rule process_addresses_preset = {
-	.id = "process-addresses-preset",
-	.title = "TPU_PROCESS_ADDRESSES allows only one process",
-	.area = AREA_ENVIRONMENT,
-	.severity = SEV_INFO,
-	.about = "Kaggle sets TPU_PROCESS_ADDRESSES=local, and torch_xla does not overwrite "
-		 "it when it starts several processes. In a log this is an error.",
-	.sign = "TPU_PROCESS_ADDRESSES is 'local', as on Kaggle",
-	.sources = GITHUB("Kaggle/docker-python", "tpu/Dockerfile")
-		ISSUE("huggingface/transformers", 28204),
-	.traits = NEEDS_LOCAL_TPU | NEEDS_VARIABLES,
-	.check[ON_HOST] = check_addresses_preset,
-	.advice = "Unset TPU_PROCESS_ADDRESSES before launching; in Python, "
-		  "os.environ.pop('TPU_PROCESS_ADDRESSES').",
-	.advise = advise_no_addresses,
-	.messages = MESSAGES(process_addresses_preset_messages),
-};
-
-const struct rule *const topology_rules[] = { &topology_env_invalid, &process_addresses_preset,
-	                                      NULL };

@@ -1,0 +1,45 @@
+/* What is known of particular releases. The tables are compiled from the .rules files of src/model.
+ */
+#pragma once
+
+#include "knowledge.h"
+#include "model/model.h"
+
+struct behaviour_range {
+	const char *package, *versions;
+};
+
+struct bad_release {
+	const char *package, *versions, *fault, *replacement;
+};
+
+/* Releases of a framework and of libtpu that do not start together. */
+struct bad_pair {
+	const char *package, *versions, *libtpu, *fault;
+};
+
+struct newest_release {
+	const char *version, *python;
+};
+
+struct removed_name {
+	const char *name;
+	const char *release;     /* the first in which it does not work */
+	const char *replacement; /* NULL if there is none */
+};
+
+extern const struct behaviour_ranges LIST_OF(const struct behaviour_range) behaviour_ranges;
+extern const struct bad_releases LIST_OF(const struct bad_release) bad_releases;
+extern const struct bad_pairs LIST_OF(const struct bad_pair) bad_pairs;
+extern const struct newest_torch_xlas LIST_OF(const struct newest_release) newest_torch_xlas;
+extern const struct removed_names LIST_OF(const struct removed_name) removed_names;
+
+/* Whether this release behaves so. An unknown version does not. */
+bool release_behaves(const char *version, enum behaviour behaviour);
+/* The same for the installed release of the behaviour's package. */
+bool behaves(const struct model *m, enum behaviour behaviour);
+/* Returns the newest torch_xla with a wheel for this Python, or NULL. */
+const char *newest_torch_xla(const char *python);
+/* Returns the name itself, or else the module that it was in. NULL if neither is known to be gone.
+ */
+const struct removed_name *removed_name(const char *name);

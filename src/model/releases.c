@@ -1,0 +1,38 @@
+/* Looks releases and names up in the compiled tables. */
+#include "model/releases.h"
+
+#include "pep/version.h"
+
+bool release_behaves(const char *version, enum behaviour behaviour)
+{
+	return release_meets(version, behaviour_ranges.items[behaviour].versions);
+}
+
+bool behaves(const struct model *m, enum behaviour behaviour)
+{
+	const struct package *package =
+		facts_package(m->facts, behaviour_ranges.items[behaviour].package);
+
+	return package && version_valid(package->version) &&
+	       release_behaves(package->version, behaviour);
+}
+
+const char *newest_torch_xla(const char *python)
+{
+	foreach (row, newest_torch_xlas)
+		if (row->python ? release_meets(python, row->python)
+		                : !release_behaves(python, PYTHON_HAS_NO_TORCH_XLA))
+			return row->version;
+	return NULL;
+}
+
+const struct removed_name *removed_name(const char *name)
+{
+	foreach (row, removed_names)
+		if (streq(row->name, name))
+			return row;
+	foreach (row, removed_names)
+		if (has_prefix(after_prefix(name, row->name), "."))
+			return row;
+	return NULL;
+}
