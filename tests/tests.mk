@@ -37,7 +37,7 @@ structure: $(OBJECTS)
 	@$(PYTHON) tests/source/structure.py $(BUILD)
 
 mutants:
-	@MAKEFLAGS= $(PYTHON) tests/source/mutate.py --seed $(SEED)
+	@MAKEFLAGS= $(AS_ROOT) $(PYTHON) tests/source/mutate.py --seed $(SEED)
 
 hosts: $(PROGRAM) $(BUILD)/faulty
 	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM)

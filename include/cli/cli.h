@@ -81,7 +81,8 @@ struct cli_option {
 
 /* It ends with a row whose name is NULL. */
 extern const struct cli_option cli_options[];
-/* Where the usual words would mislead. It ends with a row whose command is NULL. */
+/* This table replaces an option's help where the usual words would mislead. It ends with a row
+ * whose command is NULL. */
 extern const struct special_help {
 	const char *command, *option, *help;
 } special_helps[];
@@ -100,7 +101,7 @@ int parse_arguments(int argc, char **argv, struct invocation *call);
 const struct cli_command *find_command(const struct invocation *call, const char *name);
 const struct rule *find_rule(const char *id);
 bool option_given(const struct invocation *call, const char *name);
-/* Empty unless the option has choices. */
+/* Returns an option's choices, which may be none. */
 struct strings option_choices(const struct cli_option *option);
 
 /* Says what is wrong on standard error, and returns EXIT_USAGE. */
@@ -115,23 +116,24 @@ void show_wait(const char *text);
 bool can_prompt(const struct model *m);
 bool ask_yes(const char *question);
 
-/* One write to --output or standard output. Returns `code`, or EXIT_USAGE if it fails. */
+/* Writes the text to --output or standard output at once. Returns `code`, or EXIT_USAGE if it
+ * fails. */
 int emit(const struct invocation *call, const char *text, int code);
 /* The same for whichever of the two the format asks for. */
 int emit_either(const struct invocation *call, const char *text, const cJSON *json, int code);
 /* Replaces a file atomically. Returns 0 or EXIT_USAGE. */
 int write_file(const char *path, const char *text);
-/* The copy of a result that may be printed. */
+/* Returns a copy of a result that is safe to print. */
 const struct result *shown(const struct invocation *call, const struct result *result);
 /* Prints that in the chosen format, and returns its exit code. */
 int emit_result(const struct invocation *call, const struct result *result);
 
 /* Probes the host as the options ask. NULL after a usage error. */
 struct facts *look_at_host(const struct invocation *call, enum probe_set set);
-/* A second sample of what changes from one moment to the next. */
+/* Takes a second sample of what changes from one moment to the next. */
 struct facts *look_again(const struct invocation *call, const struct facts *earlier);
 struct probe_request request_for(const struct invocation *call, enum probe_set set);
-/* The job itself, as opposed to its forked workers. UNSEEN if no holder is seen. */
+/* Returns the PID of the job, which is older than its forked workers, or UNSEEN. */
 long oldest_holder(const struct model *m);
 /* These two return 0 or EXIT_USAGE, and take "-" for standard input. */
 /* `results`, unless it is NULL, is set to the part of the text that may hold a saved result. */
@@ -141,7 +143,8 @@ int read_saved(const char *path, struct saved *saved);
 void override_criteria(const struct invocation *call, struct criteria *criteria);
 /* Samples the job `pid` twice, or else the holder; with neither, looks at the last run. */
 struct facts *watch_job(struct invocation *call, long pid);
-/* The result once the wanted chips are free, or at the deadline. NULL after a usage error. */
+/* Returns the result once the chips are free or the deadline has come, or NULL after a usage error.
+ */
 const struct result *wait_for_chips(const struct invocation *call, double deadline);
 
 /*
@@ -150,7 +153,7 @@ const struct result *wait_for_chips(const struct invocation *call, double deadli
  */
 int claim_chips(const struct invocation *call, double deadline, struct strings *settings);
 
-/* Of one command, or of the program if that is NULL. */
+/* Returns the help of one command, or of the program if that is NULL. */
 const char *help_text(const struct invocation *call, const struct cli_command *command);
 const char *bash_completion(const struct invocation *call);
 const char *zsh_completion(const struct invocation *call);

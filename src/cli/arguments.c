@@ -1,4 +1,4 @@
-/* Options mean the same before and after the command and its operands. */
+/* Parses the command line. Options mean the same before and after the command and its operands. */
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -179,7 +179,8 @@ static int take_operand(struct invocation *call, const char *operand)
 	return call->command ? 0 : EXIT_USAGE;
 }
 
-/* The command line wins, and a command skips what it does not take, and a replay keeps its own. */
+/* Options from the environment count only if the command takes them, the command line lacks them,
+ * and no saved result is replayed. */
 static int take_defaults(struct invocation *call)
 {
 	struct strings words = str_words(getenv("TPUDOCTOR_OPTS"), BLANKS), typed = call->given;

@@ -1,4 +1,4 @@
-/* check, explain and report: one pipeline, fed by the host, a log or a saved result. */
+/* The commands check, explain and report, which judge the host, a log or a saved result. */
 #include <unistd.h>
 
 #include "base/scrub.h"

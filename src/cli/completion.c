@@ -1,8 +1,8 @@
-/* The shells' completions, from the command, option and rule tables. */
+/* Writes the shells' completions from the tables of commands, options and rules. */
 #include "cli/cli.h"
 #include "rules/catalogue.h"
 
-/* The words that can follow an option; none for a file or free text. */
+/* Returns the words that can follow an option. A file or free text has none. */
 static const char *words_after(const struct cli_option *option, const struct cli_command *command)
 {
 	if (option->type == OPT_RULES)

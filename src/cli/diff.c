@@ -1,4 +1,4 @@
-/* tpudoctor diff: what changed between two sets of facts, in words. */
+/* The command diff, which says what changed between two sets of facts. */
 #include "base/text.h"
 #include "cli/cli.h"
 #include "model/death.h"
@@ -109,7 +109,8 @@ static int diff(struct invocation *call)
 	    (call->operands.len > 1 ? read_saved(call->operands.items[1], &after)
 	                            : load_host(call, &before, &after)))
 		return EXIT_USAGE;
-	/* A name and its stand-in are no difference. */
+	/* If one result is redacted, the other must be too, or every name would seem to have
+	 * changed. */
 	call->redact |= before.criteria.redacted || after.criteria.redacted;
 
 	return emit_changes(call,

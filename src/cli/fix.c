@@ -1,4 +1,4 @@
-/* tpudoctor fix: show the plan, get consent for each step, act, and check again. */
+/* The command fix, which shows its plan, asks before each step, acts and checks again. */
 #include <string.h>
 #include <unistd.h>
 
@@ -73,7 +73,7 @@ static bool is_repair(const struct step *step)
 	return !step->optional && action_of(step->action)->consent != CONSENT_NEVER;
 }
 
-/* NULL if the step may go ahead. */
+/* Returns why the step must not be taken, or NULL. */
 static const char *withheld(const struct fixing *fixing, bool allowed, const char *flag,
                             const char *question)
 {

@@ -1,4 +1,4 @@
-/* From options to facts: the steps that the commands share. */
+/* Turns options into facts, in the steps that the commands share. */
 #include <string.h>
 
 #include "base/deadline.h"

@@ -1,4 +1,4 @@
-/* Help and the manual page, from the command and option tables. */
+/* Writes the help and the manual page from the tables of commands and options. */
 #include "cli/cli.h"
 #include "rules/catalogue.h"
 

@@ -1,3 +1,4 @@
+/* Lists the commands, and runs the one that the command line names. */
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>

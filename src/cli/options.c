@@ -1,4 +1,4 @@
-/* Every option means the same wherever it applies. Each command names those that it takes. */
+/* Lists every option. Each means the same in all the commands that take it. */
 #include "cli/cli.h"
 
 #define AT(member) offsetof(struct invocation, member)

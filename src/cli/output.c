@@ -1,4 +1,4 @@
-/* Where results, errors, status lines and questions go. */
+/* Writes results, errors, status lines and questions to where each belongs. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The command ps, which shows each chip with its holder and its load. */
 #include <sys/resource.h>
 #include <unistd.h>
 

@@ -1,3 +1,4 @@
+/* The command rules, which lists the rules or explains one. */
 #include "cli/cli.h"
 
 static int list_rules(struct invocation *call)

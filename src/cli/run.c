@@ -1,4 +1,4 @@
-/* tpudoctor run: check, start the command, and diagnose its failure. */
+/* The command run, which checks the host, starts a job and diagnoses its failure. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@
 #include "rules/catalogue.h"
 #include "wrap/wrap.h"
 
-/* NULL after a usage error. */
+/* Returns NULL after a usage error. */
 static const struct result *check(const struct invocation *call, const struct log_facts *log)
 {
 	struct facts *facts = look_at_host(call, SET_START);
@@ -153,7 +153,8 @@ static int run_command_itself(const struct invocation *call, const struct outloo
 	return exit_as(command.status);
 }
 
-/* So that `run -o train.py -- python train.py` cannot replace the script. */
+/* Marks the command's files as inputs, so that `run -o train.py -- python train.py` cannot replace
+ * the script. */
 static void protect_operands(struct strings argv)
 {
 	foreach (word, argv) {

@@ -1,4 +1,4 @@
-/* tpudoctor slice: read or collect the workers' results, and print one diagnosis. */
+/* The command slice, which gathers the workers' results or logs into one diagnosis. */
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -164,7 +164,7 @@ static int show_plan(struct invocation *call)
 	return fault ? fail("%s", fault) : emit(call, buf_text(&out), EXIT_OK);
 }
 
-/* Read once, since collecting can take several rounds and the file may be a pipe. */
+/* The list of hosts is read once, since it may be a pipe and collecting can take several rounds. */
 static int read_host_list(struct invocation *call)
 {
 	const char *path = after_prefix(call->launcher.hosts, "@");

@@ -1,3 +1,4 @@
+/* The command verify, which really starts the framework on the chips. */
 #include <errno.h>
 #include <string.h>
 
@@ -8,7 +9,8 @@
 
 #define TIMEOUT_DEFAULT 120.0
 
-/* The first framework that the check expects to start, else the first there is. */
+/* Returns the first framework that the check expects to start, or else the first that is installed.
+ */
 static unsigned choose_framework(const struct result *result)
 {
 	unsigned choices = result->model->installed & result->model->relevant;

@@ -1,4 +1,4 @@
-/* tpudoctor wait: look again and again, cheaply, until the wanted chips are there and free. */
+/* The command wait, which returns once the wanted chips are there and free. */
 #include <math.h>
 
 #include "base/deadline.h"

@@ -1,3 +1,4 @@
+/* The command why, which watches a job, or says how the last one ended. */
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
@@ -33,7 +34,7 @@ struct facts *watch_job(struct invocation *call, long pid)
 	if (facts->outcomes[SEC_JOB].status == PROBE_OK)
 		facts = add_look(request, SET_JOB, facts);
 	show_status("");
-	/* It may have died meanwhile. */
+	/* The job may have died while it was watched. */
 	return facts->outcomes[SEC_JOB].status == PROBE_OK
 	               ? facts
 	               : add_look(request, SET_AROUND_JOB, facts);
@@ -67,7 +68,8 @@ static int why(struct invocation *call)
 	}
 	if (read_logs(facts, call->logs, NULL))
 		return EXIT_USAGE;
-	/* If the kernel has killed nothing since before the log's end, a SIGKILL was not its own.
+	/* The kernel has killed nothing since it booted, so a SIGKILL in these logs came from
+	 * elsewhere.
 	 */
 	if (facts->outcomes[SEC_LAST_RUN].status == PROBE_OK && facts->last_run.oom_kills == 0 &&
 	    logs_are_of_this_boot(call, facts))

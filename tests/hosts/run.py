@@ -79,6 +79,8 @@ def main():
     parser.add_argument("names", nargs="*", help="the cases to run (default: all)")
     parser.add_argument("--cases", help="another file of cases")
     parser.add_argument("--jobs", type=int, default=2 * os.cpu_count(), help="many cases mostly wait")
+    parser.add_argument("--fail-fast", action="store_true", help="stop at the first case that fails")
+    parser.add_argument("--first", default="", help="start with the cases whose names or files hold one of these words")
     parser.add_argument("--show", action="store_true", help="print the check of the one named host")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
@@ -86,6 +88,8 @@ def main():
         signal.signal(number, signal.SIG_DFL)
     cases = load([options.cases] if options.cases else sorted(HERE.glob("cases_check.py" if options.show else "cases_*.py")))
     names = options.names or list(cases)
+    names.sort(key=lambda name: name in cases and not any(word in name + cases[name].__code__.co_filename.split("/")[-1]
+                                                          for word in options.first.split()))
     if names == ["list"]:
         return print("\n".join(cases))
     if unknown := set(names) - set(cases):
@@ -110,6 +114,9 @@ def main():
             failed += done.returncode != 0
             if done.returncode or done.stdout:
                 print(f"{'FAIL ' if done.returncode else ''}{name}: {done.stdout.strip()}", flush=True)
+            if failed and options.fail_fast:
+                pool.shutdown(cancel_futures=True)
+                return 1
     print(f"hosts: {len(names) - failed} passed, {failed} failed")
     return 1 if failed else 0
 

@@ -5,7 +5,7 @@
 #include "base/fs.h"
 #include "probe/command.h"
 
-/* The nearest folder, from `start` upwards, that has this file. */
+/* Returns the nearest folder, from `start` upwards, that has this file. */
 static const char *folder_with(const char *start, const char *name)
 {
 	for (const char *dir = or_else(fs_resolve(start), "/");; dir = path_dir(dir)) {
@@ -50,21 +50,7 @@ const char *project_environment(void)
 		pixi_environment());
 }
 
-/* Whether a pyproject.toml asks for libtpu: among its extras, or else anywhere but there. */
-static bool asks_for_libtpu(const char *text, bool as_extra)
-{
-	struct strings lines = str_words(text, "\n");
-	bool in_extras = false;
-
-	foreach (line, lines) {
-		in_extras = **line == '[' ? has_prefix(*line, "[project.optional-dependencies]")
-		                          : in_extras;
-		if (in_extras == as_extra && (contains(*line, "[tpu") || contains(*line, "libtpu")))
-			return true;
-	}
-	return false;
-}
-
+/* uv writes each package of its lock file as these two lines. */
 static bool lacks_locked(const char *lock, struct strings installed, const char *name)
 {
 	const char *entry = format("\nname = \"%s\"\nversion = \"", name);
@@ -79,32 +65,35 @@ static bool lacks_locked(const char *lock, struct strings installed, const char 
 
 struct uv_run {
 	const char *directory, *project;
-	bool syncs, wants_extras;
+	bool syncs;
 };
 
-/* `uv run` first installs what the lock file has and the environment lacks. */
-static bool uv_would_sync(const char *root, const char *prefix, bool wants_extras)
+/*
+ * `uv run` first locks again if the project has changed, and installs what the environment lacks.
+ * Which extras ask for what is uv's affair, so anything that it might install counts.
+ */
+static bool uv_may_sync(const char *root, const char *prefix)
 {
-	struct strings names = str_words("jax jaxlib torch torch-xla numpy", " "),
-		       installed = { 0 }, pythons = fs_names(path_join(prefix, "lib"));
-	const char *lock = fs_text(path_join(root, "uv.lock"), 16 * MIB),
-		   *wanted = fs_text(path_join(root, "pyproject.toml"), MIB);
-	bool required = asks_for_libtpu(wanted, false), optional = asks_for_libtpu(wanted, true);
+	struct strings names = str_words("jax jaxlib libtpu torch torch-xla numpy", " ");
+	struct strings installed = { 0 }, pythons = fs_names(path_join(prefix, "lib"));
+	const char *lock = fs_text(path_join(root, "uv.lock"), 16 * MIB);
+	struct stat project, locked;
 
-	if (required || !optional || wants_extras)
-		strings_add(&names, "libtpu");
+	if (fs_stat(path_join(root, "uv.lock"), &locked) < 0 ||
+	    (fs_stat(path_join(root, "pyproject.toml"), &project) == 0 &&
+	     project.st_mtime > locked.st_mtime))
+		return true;
 	foreach (python, pythons)
 		strings_extend(&installed,
 		               fs_names(format("%s/lib/%s/site-packages", prefix, *python)));
 	foreach (name, names)
 		if (lacks_locked(lock, installed, *name))
 			return true;
-	/* It also locks again if the project's requirements have changed. */
-	return !fs_is_file(path_join(root, "uv.lock")) ||
-	       ((required || optional) && !contains(lock, "libtpu"));
+	return false;
 }
 
-/* The value of "--name VALUE" or "--name=VALUE" at `*at`, which then points at its last word. */
+/* Returns the value of "--name VALUE" or "--name=VALUE" at `*at`, which then points at its last
+ * word. */
 static const char *option_value(struct strings args, size_t *at, const char *names)
 {
 	const char *name = str_until(args.items[*at], "="),
@@ -128,7 +117,6 @@ static bool read_uv_arguments(struct strings args, struct uv_run *run)
 		const char *word = args.items[at], *value;
 
 		run->syncs &= !streq(word, "--no-sync");
-		run->wants_extras |= has_prefix(word, "--extra") || streq(word, "--all-extras");
 		if ((value = option_value(args, &at, "--project")))
 			run->project = value;
 		else if ((value = option_value(args, &at, "--directory")))
@@ -163,8 +151,7 @@ static const char *python_of_uv(struct strings args, struct strings variables)
 	if (!root)
 		return or_else(environment_value(variables, "VIRTUAL_ENV"),
 		               environment_in(folder_with(start, ".venv/pyvenv.cfg"), ".venv"));
-	return prefix && !(run.syncs && uv_would_sync(root, prefix, run.wants_extras)) ? prefix
-	                                                                               : NULL;
+	return prefix && !(run.syncs && uv_may_sync(root, prefix)) ? prefix : NULL;
 }
 
 static const char *python_of_conda(struct strings args, struct strings variables)
