@@ -34,6 +34,7 @@ struct episode {
 	bool has_header, chained, ignored, of_thread, reaches_module, is_stamped;
 	/* These are of the ending. */
 	bool has_traceback, is_uncaught, is_warning, has_own_stamp, retried;
+	bool is_confirmed; /* a launcher has reported it, so a process really died */
 	size_t progress_bytes, progress_lines; /* behind the ending */
 	size_t progress_within;                /* the lines of it within the open traceback */
 };
@@ -52,6 +53,8 @@ struct writer {
 	uint16_t signs;   /* of the lines since its last progress */
 	struct line last; /* what its last line was */
 	long time, finish_time, step, first_step, total;
+	long epoch;
+	bool went_back;             /* its last step or epoch is lower than the one before */
 	long stride, counted_total; /* between its last two steps, and behind the last one, as in
 	                               "59/60" */
 	size_t late_bytes;          /* of progress since it finished */
@@ -78,7 +81,7 @@ struct writers {
 	size_t kept;                        /* the bytes that all tracebacks take */
 	struct strings
 		prefixes;     /* that no table knows, as the frames of tracebacks have shown them */
-	const char *section;  /* the file that `tail` has named last */
+	const char *section;  /* the file or the host that a heading has named last */
 	long fences;          /* the lines of Markdown that have begun or ended a block of code */
 	bool was_interrupted; /* that session of pytest's */
 	bool overflowed;      /* there were too many to keep apart */

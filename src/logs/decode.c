@@ -128,7 +128,7 @@ static const char *skip_terminal_code(const char *text)
 			len++;
 		return text + len + (text[len] >= '@' && text[len] <= '~');
 	}
-	if (*text == ']') {
+	if (*text == ']' || *text == '_') {
 		while (len < CODE_MAX && text[len] && !char_in(text[len], "\a\x1b\n"))
 			len++;
 		return text + len + (text[len] == '\a');

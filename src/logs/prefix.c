@@ -196,14 +196,27 @@ static size_t columns_length(const char *text, struct line *line)
 	return (size_t)(third + 1 + replica - text);
 }
 
+/* GNU parallel's --tag writes a host's name or number, and a tab. */
+static size_t tag_length(const char *text)
+{
+	size_t len = SPAN(text, LOWER DIGITS "-");
+
+	return len && text[len] == '\t' && isdigit((unsigned char)text[len - 1]) &&
+	                       SPAN(text, DIGITS) < 4
+	               ? len
+	               : 0;
+}
+
 /* These can stand only at the very start of a line. */
 static size_t outermost_length(const char *text, struct line *line)
 {
-	size_t len = pod_length(text) + file_name_length(text);
+	size_t len = pod_length(text) + file_name_length(text) + tag_length(text);
 
 	if (len)
-		set_label(&line->host, text, text, SPAN_UNTIL(text, " :"));
-	return len ? len : columns_length(text, line);
+		set_label(&line->host, text, text, SPAN_UNTIL(text, " :\t"));
+	size_t columns = columns_length(text, line);
+
+	return columns ? columns : len;
 }
 
 /* Returns the length of a prefix that some particular launcher writes, or 0. */
@@ -241,6 +254,10 @@ static size_t prefix_length(const char *text, const char *at, struct line *line)
 	} else if ((special = launcher_length(at)) ||
 	           (special = host_length(text, at, len, line))) {
 		return special;
+	} else if (*at == '{' && group_length(at) && at[1 + SPAN(at + 1, LOWER "_")] == '=') {
+		/* Loki's logcli writes a stream's labels. */
+		set_label(&line->host, text, at, group_length(at));
+		return group_length(at);
 	} else if (level_of_word(at)) {
 		level = level_of_word(at);
 		len = SPAN(at, LOWER UPPER);
@@ -249,7 +266,11 @@ static size_t prefix_length(const char *text, const char *at, struct line *line)
 			len += 1 + SPAN(at + len + 1, LOWER DIGITS "_.");
 		len += at[len] == ':';
 	} else if (!level && !is_filler(at, len)) {
-		return syslog_length(text, at, line);
+		special = syslog_length(text, at, line);
+		/* `ts` writes "Jun 03 10:00:33". */
+		return special || len != 3 || strnlen(at, 13) < 13 || at[9] != ':' || at[12] != ':'
+		               ? special
+		               : len;
 	}
 	line->level = (uint8_t)(level ? level : line->level);
 	line->levels = (uint8_t)(line->levels + (level != LEVEL_UNSTATED));

@@ -2,6 +2,7 @@
  * Cuts an entry into records, and hands each to its writer. Most lines of a long log differ from an
  * earlier one only in their digits, so what was found out about a line is cached under its shape.
  */
+#include <ctype.h>
 #include <string.h>
 
 #include "logs/source.h"
@@ -231,14 +232,22 @@ static bool take_heading(struct writers *all, const struct record *record)
 {
 	const char *text = record->text + strspn(record->text, "> ");
 
-	if (has_prefix(text, "==> ") && has_suffix(text, " <==") && record->len < PREFIX_MAX) {
+	/* parallel-ssh writes "[2] 10:21:00 [FAILURE] HOST" above each host's output. */
+	const char *outcome =
+		*text == '[' ? or_else(strstr(text, " [FAILURE] "), strstr(text, " [SUCCESS] "))
+			     : NULL;
+	bool names_file = has_prefix(text, "==> ") && has_suffix(text, " <==");
+
+	if ((names_file || (outcome && outcome - text < 16 && isdigit((unsigned char)text[1]))) &&
+	    record->len < PREFIX_MAX) {
 		pool_free((char *)all->section);
-		all->section = str_slice(text + strlen("==> "), strlen(text) - strlen("==> <=="));
-		return true;
+		all->section = str_until(names_file ? text + strlen("==> ")
+		                                    : outcome + strlen(" [FAILURE] "),
+		                         names_file ? "<" : " ");
 	}
 	all->fences += has_prefix(text, "```");
 	/* A saved result quotes messages, and is no log. */
-	return has_prefix(text, "```") || contains(text, "{\"schema\":");
+	return names_file || has_prefix(text, "```") || contains(text, "{\"schema\":");
 }
 
 /* Returns the length of what it has taken, which is less than `len` if a progress bar is glued on.

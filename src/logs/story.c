@@ -2,6 +2,7 @@
  * Joins the writers' endings into one story. The log's ending is the earliest failure that is no
  * echo, and only the messages of that writer's episode can have caused it.
  */
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 
@@ -165,6 +166,15 @@ static const char *last_words(const struct writer *writer)
 	               : scrub(format("%.*s ...", blank ? (int)(blank - text) : 0, text));
 }
 
+/* A count that starts again in each epoch says how far a writer got only together with that. */
+static long furthest_step(const struct writer *writer)
+{
+	bool is_per_epoch = writer->step != UNSEEN && writer->counted_total > 0 &&
+	                    writer->counted_total < INT_MAX && writer->epoch < INT_MAX;
+
+	return writer->step + (is_per_epoch ? writer->epoch * writer->counted_total : 0);
+}
+
 static bool was_left_busy(const struct writer *writer)
 {
 	return writer->last.signs & SIGN_BUSY && !strcasestr(writer->last_text, "finished") &&
@@ -177,17 +187,23 @@ static void note_stop(struct telling *t)
 	const struct writer *writer = t->writer;
 	struct stop *stop = &t->log->stop;
 	bool is_short = writer_stops_short(writer) || was_left_busy(writer);
-	bool is_behind = writer->step != stop->step ? writer->step < stop->step
-	                                            : time_is_before(writer->time, stop->time);
+	long step = furthest_step(writer);
+	bool is_behind =
+		step != stop->step ? step < stop->step : time_is_before(writer->time, stop->time);
 
 	if (!writer->number || (stop->line != UNSEEN &&
 	                        (is_short != stop->is_short                   ? stop->is_short
 	                         : writer->has_progress != stop->had_progress ? stop->had_progress
 	                                                                      : !is_behind)))
 		return;
-	*stop = (struct stop){ str_copy(t->source->name), name_of(writer), writer->number,
-		               last_words(writer),        writer->step,    writer->time,
-		               writer->has_progress,      is_short };
+	*stop = (struct stop){ str_copy(t->source->name),
+		               name_of(writer),
+		               writer->number,
+		               last_words(writer),
+		               step,
+		               writer->time,
+		               writer->has_progress,
+		               is_short };
 }
 
 static void tell(struct telling *t, bool has_finished)
@@ -207,8 +223,9 @@ static void tell(struct telling *t, bool has_finished)
 		                                     : set_aside(place_of_sighting(t, seen)));
 	describe_program(t, is_first);
 	if (has_finished)
-		log->final_step =
-			t->writer->step > log->final_step ? t->writer->step : log->final_step;
+		log->final_step = furthest_step(t->writer) > log->final_step
+		                          ? furthest_step(t->writer)
+		                          : log->final_step;
 	else if (!t->failure || t->failure->kind == ENDING_ERROR_LINE)
 		note_stop(t);
 	log->has_finish |= has_finished;

@@ -13,6 +13,7 @@
  * (2) A traceback that reaches the top of the program was not caught, and the finish is that old
  * too.
  *
+ * A death that a launcher has reported is outlived only by a retry or a new start.
  * After a failure, echoes and errors at exit change nothing. At the end DOUBTFUL counts as FAILED.
  */
 #include "logs/writer.h"
@@ -203,7 +204,7 @@ static void become_ending(struct writers *all, struct writer *writer, const stru
 	e->has_own_stamp = e->open.kind && e->is_stamped;
 	e->is_warning = e->open.kind && record->line.level == LEVEL_WARNING;
 	e->behind = e->progress_bytes = e->progress_lines = 0;
-	e->retried = false;
+	e->retried = e->is_confirmed = false;
 	writer->state = FAILED;
 }
 
@@ -219,6 +220,7 @@ static void take_failure(struct writers *all, struct writer *writer, const struc
 	} else {
 		become_ending(all, writer, record, echo);
 	}
+	e->is_confirmed |= record->line.kind == LINE_LAUNCHER;
 	close_traceback(e);
 }
 
@@ -228,12 +230,14 @@ static bool is_new_progress(const struct writer *writer, const struct record *re
 	bool is_start = record->line.kind == LINE_STARTED;
 
 	if (writer->state == FINISHED)
-		return is_start || writer->late_bytes > FLUSHED_LATE ||
+		return is_start || writer->went_back || writer->late_bytes > FLUSHED_LATE ||
 		       (!(record->line.signs & SIGN_EVALUATION) &&
 		        (writer->finished_by_count
 		                 ? record->line.step || record->line.epoch
 		                 : record->line.time && writer->time != writer->finish_time &&
 		                           record->line.step));
+	if (e->is_confirmed)
+		return e->retried || is_start;
 	/* An exception without a traceback is one that the program caught and printed. */
 	return e->retried || e->is_warning || e->progress_bytes > FLUSHED_LATE ||
 	       (!e->has_traceback && (is_start || e->progress_lines > 1)) ||
@@ -261,7 +265,8 @@ static void take_finish(struct writer *writer, const struct record *record, bool
 	const struct episode *e = writer->episode;
 
 	/* A script may say "finished" whatever happened. */
-	if (has_failed(writer) && !e->is_warning && (writer->state == FAILED || e->is_uncaught))
+	if (has_failed(writer) && !e->is_warning &&
+	    (writer->state == FAILED || e->is_uncaught || e->is_confirmed))
 		return;
 	writer->finished_by_count =
 		by_count && (writer->state != FINISHED || writer->finished_by_count);
@@ -295,7 +300,12 @@ static bool take_counters(struct writer *writer, const struct record *record)
 	bool moves = step != writer->step || line->kind == LINE_STARTED || !line->step ||
 	             line->epoch || !has_failed(writer);
 
+	writer->went_back =
+		!(line->signs & SIGN_EVALUATION) &&
+		((line->step && step < writer->step) ||
+	         (line->epoch && line_number_at(record->text, line->epoch) < writer->epoch));
 	if (line->epoch) {
+		writer->epoch = line_number_at(record->text, line->epoch);
 		writer->counts_epochs = true;
 		writer->in_last_epoch = line_number_at(record->text, line->epoch) ==
 		                        line_total_at(record->text, line->epoch);

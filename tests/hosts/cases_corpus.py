@@ -76,6 +76,7 @@ def corpus_of_healthy_runs_and_ordinary_bugs_raises_no_alarm(h):
 def corpus_behind_prefixes(h):
     for prefix in ("[pod/train-3-x7k2p/main] ", "2026-03-01T10:00:00.1234567Z ", "trainer-1  | ", "> ",
                    "Mar  1 10:00:00 box python3[812]: ", "2026-03-01T10:00:00.1Z stderr F ", "train-0-x7k2p main ", "logs/0.log:",
+                   "Jun 03 10:00:33 ", "tpu-w-1\t", '{pod="train-1"} ', "\x1b_bk;t=1748944827000\x07",
                    "test\tTrain\t2026-03-01T10:00:00.1Z ", "ERROR\t2026-03-01 10:00:00 +0000\tworkerpool0-0\t"):
         _holds(h, _prefixed(prefix))
 

@@ -306,3 +306,57 @@ def an_environment_that_uv_may_still_change_is_not_judged(h):
     has(h.text("run", "--", "uv", "run", "a.py", code=125), "[libtpu-missing]")
     os.utime("/tmp/uv.lock", (0, 0))
     has(h.text("run", "--", "uv", "run", "a.py", code=0), "chooses its own Python", "started")
+
+
+def each_way_to_name_a_python_is_followed(h):
+    h.tpu("v5e")
+    h.jax()
+    for path in ("/srv/conda", "/srv/conda/envs/a b"):
+        h.venv("jax==0.10.2", "jaxlib==0.10.2", "numpy==2.3.4", path=path, activate=False)
+    h.env["CONDA_EXE"] = "/srv/conda/bin/conda"
+    _program("conda", "")
+    quotes = "'" * 3
+    write("/usr/local/bin/serve", f'#!/bin/sh\n{quotes}exec\' "/srv/conda/envs/a b/bin/python" "$0" "$@"\n', 0o755)
+    for command in (("conda", "run", "-n", "base", "x"), ("conda", "run", "--name=a b", "x"), ("serve",)):
+        has(h.text("run", "--", *command, code=125), "[libtpu-missing]", "/srv/conda")
+
+
+def a_script_that_imports_itself_is_named(h):
+    h.tpu("v5e")
+    h.jax()
+    write("/tmp/scripts/jax.py", "import jax\njax.devices()\n")
+    write("/tmp/scripts/train.py", "import jax.numpy\n")
+    for script in ("jax.py", "train.py"):
+        said = h.text("run", "--", "python", f"scripts/{script}", code=1)
+        has(said, "Diagnosis: a file here hides an installed package", "/tmp/scripts/jax.py")
+    has(h.text("run", "--force", "--", "scripts/train.py", code=126), "-- python3 scripts/train.py")
+    h.env["PYTHONPATH"] = "/tmp/scripts"
+    h.expect(None, finds=["module-shadowed"], mentions=["/tmp/scripts/jax.py"])
+
+
+def torch_is_of_the_stack_only_beside_torch_xla(h):
+    h.tpu("v5e")
+    write(h.jax("torch==2.9.0") + "/torchvision-0.25.0.dist-info/METADATA", "Name: x\nRequires-Dist: torch==2.10.0\n")
+    h.expect(None)
+    h.install(h.site, "torch_xla==2.9.0")
+    h.expect(None, finds=["dependency-skew"], may_warn=["libtpu-mismatch"], mentions=["release of torchvision"])
+
+
+def a_fix_reaches_a_worker_as_the_check_did(h):
+    h.tpu("v5e", workers=2, holdable=True)
+    h.jax()
+    results = [json.dumps(h.result("check"))]
+    h.env["TPU_WORKER_ID"] = "1"
+    h.hold()
+    write("/tmp/all", "\n".join([*results, json.dumps(h.result("check")), ""]))
+    _program("gcloud", "cat /tmp/all")
+    [command] = h.result("slice", "--tpu", "t", "--tunnel-through-iap")["findings"][0]["fix"]["commands"]
+    has(command, "gcloud alpha compute", "--worker=1 --tunnel-through-iap")
+
+
+def an_instance_out_of_order_keeps_its_error(h):
+    _instance(h, ["a-x", "a-y"])
+    h.jax()
+    write("/tmp/a-x", json.dumps(h.result("check")))
+    _program("gcloud", 'cat "/tmp/$3" 2>/dev/null || { echo "The resource was not found"; exit 1; }')
+    has(h.text("slice", "--instances", "a-y,a-x", code=1), "For a-y,", "was not found")
