@@ -515,6 +515,7 @@ static void read_progress(const char *text, struct line *line)
 	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
 		line->kind = LINE_PROGRESS;
 		line->step = (uint16_t)(count - text);
+		line->signs |= line->epoch ? SIGN_TRAINING : 0;
 	} else if (line->kind == LINE_PROGRESS && !line->step && contains(text, "/step")) {
 		line->step = leading_count(text, line->body);
 	} else if (line->step &&
