@@ -1,14 +1,15 @@
-/*
- * A fix is data: steps that name an action of one table, with arguments of known shapes.
- * Renderers print a step and `tpudoctor fix` performs it. A step whose arguments are not of the
- * right shape is never given, so no text from a host or a file can become a command.
- */
+/* Describes a fix as data: a list of steps, each an action from one table with its arguments. */
 #pragma once
 
 #include "facts/facts.h"
 #include "fix/shape.h"
 
-/* In rising order. */
+/*
+ * Renderers print a step and `tpudoctor fix` performs it. A step is dropped if an argument has the
+ * wrong shape, so no text from a host or a file can become a command.
+ */
+
+/* Risks are listed from least to greatest. */
 enum risk {
 	RISK_NONE,
 	RISK_CHANGES_SYSTEM,
@@ -90,8 +91,8 @@ enum consent {
 	CONSENT_NEVER,    /* the step stays advice */
 	CONSENT_SAFE,     /* it loses nothing and weakens no protection, so --yes covers it */
 	CONSENT_ASK,      /* only a yes at the prompt */
-	CONSENT_PACKAGES, /* that, or --install */
-	CONSENT_PROCESS,  /* that for each process, or --kill */
+	CONSENT_PACKAGES, /* a yes at the prompt, or --install */
+	CONSENT_PROCESS,  /* a yes for each process, or --kill */
 };
 
 /* Returns NULL, or why it did not succeed. */
@@ -109,7 +110,7 @@ struct action {
 	enum risk risk;
 	const char *lasting; /* how to make it survive a reboot; NULL if it does */
 	enum consent consent;
-	/* `fix` calls the one or starts the other, in which "@" is the first argument. */
+	/* `fix` calls `repair`, or else starts `program`, in which "@" is the first argument. */
 	repair_fn *repair;
 	const char *program;
 };
@@ -120,9 +121,9 @@ struct step {
 	bool sudo;
 	bool in_cell;
 	bool optional;     /* it belongs to another way of solving the problem, or acts elsewhere */
-	const char *label; /* said before it; NULL if it follows on from the last */
+	const char *label; /* printed before the step; NULL if it continues the last one */
 	struct strings via;     /* the command that takes it to another machine */
-	const char *via_option; /* glued before it there, such as "--command=" */
+	const char *via_option; /* a prefix for the remote command, such as "--command=" */
 };
 struct steps LIST_OF(struct step);
 
@@ -131,7 +132,7 @@ struct fix {
 	struct steps steps;
 	const char *snippet; /* a piece of a configuration file */
 	struct strings notes;
-	const char *withheld; /* why its steps cannot be given whole, and so are not given at all */
+	const char *withheld; /* why some step cannot be given, in which case none is */
 };
 
 const struct action *action_of(enum action_id id);

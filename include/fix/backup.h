@@ -1,4 +1,4 @@
-/* A copy of the part of a site-packages folder that an installer is about to change. */
+/* Backs up the part of a site-packages folder that an installer is about to change. */
 #pragma once
 
 #include "base/str.h"
@@ -10,8 +10,8 @@ struct backup {
 };
 
 /*
- * `changed` has the normalised names of the distributions that will come or go, and is empty if any
- * may. These two return NULL, or what went wrong.
+ * `changed` has the normalised names of the distributions that will be added or removed. If it is
+ * empty, all are backed up. Both functions return NULL, or what went wrong.
  */
 const char *backup_make(struct backup *backup, const char *site, struct strings changed);
 const char *backup_restore(const struct backup *backup);

@@ -1,4 +1,4 @@
-/* Ending the processes that hold the chips, without cutting a save short. */
+/* Ends the processes that hold the chips, without cutting a save short. */
 #pragma once
 
 #include "model/model.h"

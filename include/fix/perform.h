@@ -1,8 +1,10 @@
-/* Performing the steps of a fix. Each function returns NULL, or why it did not succeed. */
+/* Performs the steps of a fix. */
 #pragma once
 
 #include "fix/action.h"
 #include "model/model.h"
+
+/* The step functions return NULL, or why the step failed. */
 
 const char *step_perform(const struct step *step, const struct facts *facts);
 /* Tries an installation without changing anything, and appends what it prints to `output`. */

@@ -1,4 +1,4 @@
-/* The repairs that need no other program. Each checks again whatever makes it safe. */
+/* Declares the repairs that need no other program, each of which checks again that it is safe. */
 #pragma once
 
 #include "fix/action.h"

@@ -1,4 +1,4 @@
-/* The shapes that an argument of a step can have. */
+/* Declares the shapes that the arguments of a fix's steps must have. */
 #pragma once
 
 #include "base/str.h"

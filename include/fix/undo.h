@@ -11,9 +11,8 @@ struct undo {
 };
 
 /*
- * Rehearses the steps, and keeps aside what they would replace. Returns NULL, or why they must not
- * be taken. Unless undo_end() says to keep the change, it is undone, even if this process is
- * killed.
+ * Does a dry run of the steps, and backs up what they would replace. Returns NULL, or why they must
+ * not be run. The change is undone unless undo_end() keeps it, even if this process is killed.
  */
 const char *undo_begin(struct undo *undo, struct steps steps, const struct facts *facts);
 /* Returns NULL, or why the environment could not be put back. */

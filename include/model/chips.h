@@ -1,4 +1,4 @@
-/* What is known of each TPU generation, and which PCI functions of a host are TPUs. */
+/* Describes each TPU generation, and finds the TPUs among a host's PCI functions. */
 #pragma once
 
 #include "facts/facts.h"

@@ -1,11 +1,11 @@
-/* Which of the deaths that the kernel saw is the last run's. */
+/* Matches the last run to a kill or crash that the kernel logged. */
 #pragma once
 
 #include "facts/facts.h"
 
 struct match_of_death {
 	const struct death *death; /* NULL if none is */
-	bool certain;              /* by its PID, and not just by its name and time */
+	bool certain;              /* the PID matches, and not just the name and time */
 };
 
 struct match_of_death death_of_last_run(const struct facts *facts, bool for_memory);

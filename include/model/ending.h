@@ -1,9 +1,9 @@
-/* What can be said of an ending that no message explains. */
+/* Classifies and describes the end of a run that no known message explains. */
 #pragma once
 
 #include "facts/facts.h"
 
-/* Whether it is of a kind that an earlier error of the TPU's would lead to. */
+/* Whether the ending could be a mere consequence of an earlier TPU error. */
 bool ending_is_vague(const struct ending *ending);
 /* Whether it is one of Python's everyday exceptions, raised by the user's own code. */
 bool ending_is_ordinary_bug(const struct ending *ending);

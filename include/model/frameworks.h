@@ -1,4 +1,4 @@
-/* Which TPU frameworks an environment has. */
+/* Works out which TPU frameworks a Python environment has. */
 #pragma once
 
 #include "facts/facts.h"
@@ -14,9 +14,9 @@ const char *framework_titles(unsigned frameworks);
 /* The framework that a distribution belongs to, or 0. */
 unsigned framework_of_package(const char *name);
 
-/* The distribution, if its module can be imported too. */
+/* Returns the named distribution, or NULL if it is missing or cannot be imported. */
 const struct package *importable(const struct facts *facts, const char *name);
-/* Any TensorFlow. A TPU build comes first. */
+/* Returns an importable TensorFlow distribution, preferring a TPU build, or NULL. */
 const struct package *tensorflow_package(const struct facts *facts);
 bool is_tpu_tensorflow(const struct package *package);
 /* The frameworks that are installed in a build that can use a TPU. */

@@ -1,4 +1,4 @@
-/* Who holds which chip. */
+/* Works out which process holds which chip, and whether it is in the subject's way. */
 #pragma once
 
 #include "facts/facts.h"
@@ -17,7 +17,7 @@ struct holder {
 	struct strings libraries; /* of libtpu, jax, torch and tensorflow, those that it maps */
 	enum holder_role role;
 	struct strings nodes;
-	bool inferred; /* its nodes are the busy ones that nobody else explains */
+	bool inferred; /* it is assumed to hold the busy nodes that have no other holder */
 	bool has_wanted_chip;
 	bool conflicts;      /* it is in the subject's way, by a chip or by the lock */
 	bool looks_orphaned; /* it may be a forked worker whose job has died */
@@ -26,7 +26,7 @@ struct holder {
 struct holding {
 	struct LIST_OF(struct holder) holders;
 	const struct holder *runtime_service; /* the first that conflicts, or NULL */
-	struct strings hidden_nodes;          /* busy, with no holder in sight */
+	struct strings hidden_nodes;          /* the busy nodes whose holder cannot be seen */
 	bool wanted_chip_hidden, lock_hidden;
 	bool root_would_see_more;
 	unsigned lock_takers; /* the relevant frameworks that would take libtpu's lock */

@@ -1,4 +1,4 @@
-/* What follows from the facts, worked out once. Rules and renderers read it. */
+/* The model holds what follows from the facts, worked out once for rules and renderers. */
 #pragma once
 
 #include "model/chips.h"
@@ -18,7 +18,7 @@ struct model {
 	const char *generation; /* of the host's chips or the workers'; NULL if there are none */
 	long chips;             /* UNSEEN unless the bus was seen */
 	struct topology topology;
-	/* Sets of frameworks. The relevant ones are the wanted, else the installed, else all. */
+	/* These are sets of frameworks. `relevant` is `wanted`, else `installed`, else all. */
 	unsigned installed, wanted, relevant;
 	const struct variable *tpu_node; /* the one that names a remote TPU Node, or NULL */
 	bool pathways_client;
@@ -28,7 +28,7 @@ struct model {
 	const struct ending *ending; /* NULL unless the log shows that the run failed */
 	struct holding holding;
 	struct job job;
-	bool has_job; /* one was watched, or else `why` looks at the last run */
+	bool has_job; /* a running job was watched; if not, `why` looks at the last run */
 	struct roster roster;
 };
 

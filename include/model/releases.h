@@ -1,5 +1,4 @@
-/* What is known of particular releases. The tables are compiled from the .rules files of src/model.
- */
+/* Declares the tables of known releases, which are compiled from src/model's .rules files. */
 #pragma once
 
 #include "knowledge.h"
@@ -34,12 +33,11 @@ extern const struct bad_pairs LIST_OF(const struct bad_pair) bad_pairs;
 extern const struct newest_torch_xlas LIST_OF(const struct newest_release) newest_torch_xlas;
 extern const struct removed_names LIST_OF(const struct removed_name) removed_names;
 
-/* Whether this release behaves so. An unknown version does not. */
+/* Whether this release has the behaviour. False if the version is unknown. */
 bool release_behaves(const char *version, enum behaviour behaviour);
 /* The same for the installed release of the behaviour's package. */
 bool behaves(const struct model *m, enum behaviour behaviour);
 /* Returns the newest torch_xla with a wheel for this Python, or NULL. */
 const char *newest_torch_xla(const char *python);
-/* Returns the name itself, or else the module that it was in. NULL if neither is known to be gone.
- */
+/* Returns the row for a removed name, or else for its removed module. NULL if there is none. */
 const struct removed_name *removed_name(const char *name);

@@ -1,4 +1,4 @@
-/* Which worker each answer is, and whether one job runs on most of them. */
+/* Works out which worker sent each answer, and whether one job runs on most workers. */
 #pragma once
 
 #include "facts/facts.h"
@@ -12,7 +12,7 @@ struct seat {
 	bool runs_job;
 };
 
-/* The workers that must agree with each other: those of one slice, or of one multislice job. */
+/* A team is the workers that must agree: those of one slice, or of one multislice job. */
 struct team {
 	const char *name; /* NULL unless there are several */
 	long first, size; /* their numbers */
@@ -31,7 +31,7 @@ struct roster {
 
 struct roster roster_find(const struct workers_facts *workers);
 bool has_answered(const struct worker *worker);
-/* Whether it may be called fine, if no finding is about it. */
+/* Whether a worker that has no finding may be reported as healthy. */
 bool is_settled(const struct worker *worker);
 bool any_lacks_program(const struct workers_facts *workers);
 /* The commonest value, or NULL. A tie goes to the first. It sorts `values`. */

@@ -1,4 +1,4 @@
-/* The installed frameworks, and the libtpu that each would load. */
+/* Works out each framework's installed package, and the libtpu that it would load. */
 #pragma once
 
 #include "model/model.h"

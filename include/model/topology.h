@@ -1,4 +1,4 @@
-/* The slice that a host belongs to, from its variables, the metadata server and `tpu-env`. */
+/* Finds the host's slice from its variables, the metadata server and the `tpu-env` file. */
 #pragma once
 
 #include "facts/facts.h"
@@ -6,12 +6,12 @@
 struct topology {
 	const char *type, *type_source; /* the accelerator type, and who says so */
 	const char *shape;
-	long chips_here;      /* the least that the type promises this host */
+	long chips_here;      /* the fewest chips that a host of this type has */
 	long worker, workers; /* within the slice */
 	long slice, slices;
 	const char *name, *zone, *project;
-	bool instance;        /* of Compute Engine: no `tpu-vm` command applies */
-	struct strings hosts; /* of such a slice, in worker order */
+	bool instance;        /* a Compute Engine instance, so no `tpu-vm` command applies */
+	struct strings hosts; /* the hosts of an instance's slice, in worker order */
 };
 
 /* Numbers that are not known are UNSEEN, except that there is always at least one slice. */
@@ -25,7 +25,7 @@ int parse_number_list(const char *text, struct numbers *numbers);
 long bounds_product(const char *bounds);
 /* Of the space-separated variables, the first that is set and not empty; else NULL. */
 const struct variable *first_variable(const struct facts *facts, const char *names);
-/* The entries of a comma-separated variable; UNSEEN if it is empty, a placeholder or was cut. */
+/* Counts a comma-separated value's entries. UNSEEN if it is empty, a placeholder or cut off. */
 long count_entries(const char *value);
 /* Whether a value is what libtpu leaves behind after a failed look-up. */
 bool is_placeholder(const char *value);

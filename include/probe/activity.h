@@ -1,4 +1,4 @@
-/* Watching a process and its descendants for signs that they save their work, or train on. */
+/* Watches a process and its descendants for signs that they are saving or still training. */
 #pragma once
 
 #include "base/list.h"
@@ -9,14 +9,16 @@ struct activity {
 	bool may_be_saving;   /* they did that, or something else that a save also does */
 	bool may_save_unseen; /* they have a new thread, or a way to write that nothing counts */
 	bool logged_a_step;   /* a log that can be read gained a line of training */
-	bool prints_as_ever; /* they compute, and print as often as before to where none can read */
+	bool prints_as_ever;  /* they use CPU, and write at their usual rate to unreadable output */
 	bool printed;
 };
 
 struct watch;
 
 struct watch *watch_start(long pid);
-/* Whether a save may be between two bursts now, by the last `seconds`. Call it before any look. */
+/*
+ * Whether files written in the last `seconds` suggest a paused save. Call it before watch_look().
+ */
 bool watch_suspects_save(struct watch *watch, double seconds);
 struct activity watch_look(struct watch *watch);
 void watch_stop(struct watch *watch);

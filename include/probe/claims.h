@@ -1,17 +1,19 @@
-/*
- * A program opens its chips only after its imports, so a run that has chosen chips claims them
- * until it ends. Claims and places in the queue are the names of abstract sockets: they need no
- * file and no rights, and go away with their process.
- */
+/* Lets runs claim chips and queue for them, so that two runs do not choose the same chips. */
 #pragma once
 
 #include "model/chips.h"
+
+/*
+ * A program opens its chips only after its imports, so a run claims them from the start. Claims and
+ * places in the queue are the names of abstract sockets, which need no file and no rights, and go
+ * away with their process.
+ */
 
 /* Takes all of the chips for the life of this process, or none. */
 bool claims_take(chip_set chips);
 /* Returns those of the chips that are claimed. It costs only a few system calls. */
 chip_set claims_among(chip_set chips);
-/* Returns the setting with which this process and its children see only each other's claims. */
+/* Returns a NAME=VALUE setting. Processes that have it see only each other's claims. */
 const char *claims_turn_setting(void);
 
 struct ticket {

@@ -1,4 +1,4 @@
-/* The processes that the kernel has killed for memory, or has seen crash. */
+/* Finds the processes that the kernel killed for lack of memory, or saw crash. */
 #pragma once
 
 #include "facts/facts.h"
@@ -19,7 +19,7 @@ struct oom_counts oom_counts_now(void);
 struct victim {
 	long pid;
 	bool may_be_child; /* the process that was killed may be one that it started */
-	bool changes_user; /* that one may have had another user and control group */
+	bool changes_user; /* that process may have had another user and control group */
 };
 
 /*

@@ -1,11 +1,11 @@
-/* The search of every process's descriptors, which is most of a check's time on a busy host. */
+/* Searches every process's descriptors for chips, the slowest part of a check on a busy host. */
 #pragma once
 
 #include <stdint.h>
 
 #include "model/chips.h"
 
-/* One bit for each function that can be told apart. */
+/* A sighting has one bit for each PCI function, so it can record no more than this. */
 enum { FDSCAN_FUNCTIONS_MAX = 64 };
 
 struct fd_sighting {

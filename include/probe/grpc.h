@@ -1,4 +1,4 @@
-/* Unary gRPC calls over plain HTTP/2, and reading the protocol buffers that they return. */
+/* Makes unary gRPC calls over plain HTTP/2, and reads the protocol buffers that they return. */
 #pragma once
 
 #include <stdint.h>
@@ -24,12 +24,12 @@ struct bytes grpc_message(const struct grpc_call *call);
 
 /* Advances to the next field of that number. A number lands in `value`, and contents in `body`. */
 bool proto_next(struct bytes *message, unsigned number, uint64_t *value, struct bytes *body);
-/* Of the first such field. One that is absent is empty, or UNSEEN, or NaN. */
+/* These read the first field of that number. If it is absent, they return empty, UNSEEN or NaN. */
 struct bytes proto_part(struct bytes message, unsigned number);
 long proto_number(struct bytes message, unsigned number);
 double proto_real(struct bytes message, unsigned number);
 
-/* Fills in the metrics from the replies to the calls that metrics_calls() makes. */
+/* metrics_calls() prepares the calls, and metrics_read() fills in the metrics from the replies. */
 enum { LOAD_CALLS = 3, METRICS_CALLS = 9 }; /* the first few give memory and duty cycle */
 struct metrics_facts;
 void metrics_calls(struct grpc_call calls[static METRICS_CALLS]);

@@ -1,4 +1,4 @@
-/* A plain HTTP/1.0 GET for the metadata server. It uses no proxy and follows no redirect. */
+/* Sends an HTTP/1.0 GET to the metadata server, without proxies or redirects. */
 #pragma once
 
 #include "base/str.h"

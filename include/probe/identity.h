@@ -1,4 +1,4 @@
-/* Users and groups, and taking the subject's place. */
+/* Looks up users and groups, and switches to the subject's user and root directory. */
 #pragma once
 
 #include "facts/facts.h"
@@ -17,7 +17,7 @@ struct numbers user_groups(const char *user);
 bool subject_differs(const struct subject_facts *subject);
 /* Takes on the subject's root, user and groups for good. Returns 0 or a negative errno. */
 int become_subject(const struct subject_facts *subject);
-/* Whether the subject, whose place this process has taken, may use `path`. `mode` is access()'s. */
+/* Whether the subject may use `path`. Call become_subject() first. `mode` is as for access(). */
 bool subject_may(const struct subject_facts *subject, const char *path, int mode);
 /* The path, or a directory above it, that someone other than root can change; NULL if none. */
 const char *changeable_by_others(const char *path);

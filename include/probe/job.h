@@ -1,4 +1,4 @@
-/* The parts of looking at a running job. None signals it, traces it or touches a file of its. */
+/* Inspects a running job without signalling it, tracing it or touching its files. */
 #pragma once
 
 #include "probe/procfs.h"
@@ -23,7 +23,7 @@ struct tcp_sockets LIST_OF(struct tcp_socket);
 
 /* Parses a line of /proc/net/tcp or tcp6. */
 bool tcp_parse(const char *line, struct tcp_socket *socket);
-/* Those that are the process's, or else its user's if its descriptors cannot be seen. */
+/* Returns the process's sockets. Without descriptors, it returns its user's listening ones. */
 struct tcp_sockets proc_sockets(long pid, struct descriptors descriptors, bool only_listening);
 
 struct wait proc_wait(long pid, long thread, struct descriptors descriptors,

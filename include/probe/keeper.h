@@ -1,4 +1,4 @@
-/* A process between tpudoctor and a program, which ends exactly what that program started. */
+/* Runs a program under a keeper process, which later ends all that the program started. */
 #pragma once
 
 #include "base/child.h"

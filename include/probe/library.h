@@ -1,4 +1,4 @@
-/* Looking at a shared library without loading it. */
+/* Inspects a shared library without loading it. */
 #pragma once
 
 #include "facts/facts.h"
@@ -7,6 +7,6 @@ struct library library_look(const char *path);
 /* The state of a file of `size` bytes that starts with `head`. */
 enum library_state library_state(const char *head, size_t head_len, long size);
 
-/* Whose a mapped file is: libtpu, jax, torch or tensorflow; else NULL. */
+/* Returns "libtpu", "jax", "torch" or "tensorflow" if the file belongs to one, else NULL. */
 const char *library_owner(const char *path);
 bool is_framework_library(const char *path);

@@ -1,4 +1,4 @@
-/* Probes read the host and judge nothing. Each fills one section of the facts. */
+/* Declares the probes, each of which reads the host and fills one section of the facts. */
 #pragma once
 
 #include "logs/message.h"
@@ -11,7 +11,7 @@ enum probe_set {
 	SET_NODE = 1 << 1,    /* the machine alone */
 	SET_WAIT = 1 << 2,    /* whether the chips are there and free */
 	SET_HOLDERS = 1 << 3, /* the chips and who has them */
-	SET_SAMPLE = 1 << 4,  /* of that, what changes from one moment to the next */
+	SET_SAMPLE = 1 << 4,  /* the part of SET_HOLDERS that changes quickly */
 	SET_CHIPS = 1 << 5,   /* the chips, their holders and their load */
 	SET_JOB = 1 << 6,     /* one sample of a running job */
 	SET_STACKS = 1 << 7,
@@ -21,7 +21,7 @@ enum probe_set {
 struct probe_request {
 	const struct criteria *criteria;
 	enum probe_set set;
-	/* For a second sample: the first. What is not in the set is carried over from it. */
+	/* The first sample, if this is a second. Sections outside the set are copied from it. */
 	const struct facts *earlier;
 	struct messages messages; /* to look for in the driver log */
 	long pid;                 /* the subject; UNSEEN for the caller */
@@ -43,14 +43,14 @@ struct probing {
 	long owner;           /* the PID of tpudoctor itself */
 	double deadline, end; /* of this probe, and of all */
 	struct outcome *outcome;
-	const char *trouble; /* the first that no item accounts for */
+	const char *trouble; /* the first I/O error outside any item */
 };
 
 /* Ends a probe with anything but PROBE_OK. */
 PRINTF(3, 4)
 enum probe_status probe_end(struct probing *run, enum probe_status status, const char *reason, ...);
 
-/* Trouble between these two calls costs only one item, and is recorded as a gap. */
+/* An I/O error between these two calls is recorded as a gap, and does not fail the probe. */
 enum item_weight { ITEM_OPTIONAL, ITEM_MATTERS };
 void item_begin(struct probing *run);
 bool item_failed(struct probing *run, enum item_weight weight);

@@ -1,4 +1,4 @@
-/* Readers for /proc. Only those marked so can block behind a process's memory lock. */
+/* Reads /proc, where only the functions marked "Can block" wait for a process's memory lock. */
 #pragma once
 
 #include "base/fs.h"
@@ -40,7 +40,7 @@ long proc_number(const char *text, const char *key, size_t column, int base);
 int proc_list(const char *dir, struct numbers *ids);
 /* The process and its ancestors. */
 struct numbers proc_lineage(long pid);
-/* The process and its descendants, each behind its parent. */
+/* Returns the process and its descendants, with parents before their children. */
 struct numbers proc_descendants(long pid);
 /* A directory with the process's files: a live thread's if the main thread has exited. */
 const char *proc_live_dir(long pid);

@@ -1,4 +1,4 @@
-/* The parts of the Python probe. */
+/* Declares the parts of the Python probe. */
 #pragma once
 
 #include "probe/probe.h"
@@ -8,7 +8,7 @@
  * Returns false if the layout is not a known one.
  */
 bool python_read_layout(const struct facts *facts, struct python_facts *python);
-/* The same by starting it, for a layout that is not known. */
+/* Starts the interpreter to ask for the same, when its layout is not a known one. */
 enum probe_status python_ask_layout(struct probing *run, struct python_facts *python);
 /* Finds the packages of interest on the search path. */
 void python_find_packages(struct probing *run);
@@ -24,5 +24,5 @@ struct strings python_header_values(const char *headers, const char *name);
 void python_parse_metadata(const char *text, struct package *package);
 /* A value of pyvenv.cfg, or "". */
 const char *python_config_value(const char *text, const char *key);
-/* Call it once the packages are known. */
+/* Lists the distributions in `dir` and their unmet requirements. Find the packages first. */
 void python_take_inventory(struct facts *facts, const char *dir, struct strings entries);

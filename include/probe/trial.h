@@ -1,4 +1,4 @@
-/* The one probe that is not passive: it starts the framework in a child, and takes the chips. */
+/* Starts the framework in a child as a trial, which is the only probe that takes the chips. */
 #pragma once
 
 #include "logs/message.h"
@@ -6,7 +6,7 @@
 /* Why starting the subject's Python would be unsafe, or NULL. */
 const char *trial_danger(const struct facts *facts);
 /*
- * Fills in the log and the rest of `facts->trial`, whose framework and limit are set. `show` is
- * told each step. Returns 0 or a negative errno, which is -EINTR after a signal.
+ * The caller sets the framework and time limit in `facts->trial`, and this fills in the rest and
+ * the log. It calls `show` at each step. Returns 0 or a negative errno (-EINTR after a signal).
  */
 int trial_run(struct facts *facts, struct messages known, void (*show)(const char *step));

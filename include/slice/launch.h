@@ -1,4 +1,4 @@
-/* Collecting results through the launchers that people already have: gcloud, ssh and kubectl. */
+/* Collects the workers' results through gcloud, ssh or kubectl. */
 #pragma once
 
 #include "base/tasks.h"

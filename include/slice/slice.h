@@ -1,34 +1,32 @@
-/*
- * Collects the facts about a slice's workers, which the engine then judges like any others. Output
- * is split into senders (intake.c), and each result or log is boiled down to a worker (worker.c).
- */
+/* Collects the facts about a slice's workers for the engine to judge. */
 #pragma once
 
 #include "base/table.h"
 #include "engine/result.h"
 #include "logs/reader.h"
 
+/* intake.c splits the output by sender, and worker.c sums up each result or log as a worker. */
+
 /* The state of reading one origin's lines. */
 struct sender {
 	struct origin origin;
 	struct buf partial;
-	struct log_facts *log; /* NULL until the reader has told its story */
+	struct log_facts *log; /* NULL until the log reader asks for it */
 	bool has_result;
-	bool lacks_program; /* by its last line */
-	bool in_array;      /* of results, as `jq -s` indents it */
+	bool lacks_program; /* its last line says that tpudoctor was not found */
+	bool in_array;      /* it is inside an array of results, as `jq -s` prints it */
 	size_t indent;
 	bool shared;         /* it is a stream of several workers, not one of them */
-	const char *failure; /* as its launcher saw it */
+	const char *failure; /* why its launcher failed, or its file could not be read */
 };
 
 struct slice {
 	struct workers_facts workers;
-	struct log_facts whole_log; /* the story of all the logs together, as `explain` tells it */
+	struct log_facts whole_log; /* all the logs read together, as `explain` reads them */
 	/* Lets the command line's options replace those that a worker's result was saved with. */
 	void (*override)(const void *context, struct criteria *criteria);
 	const void *context;
-	bool redact; /* each worker's facts, which are gone by the time that the result is printed
-	              */
+	bool redact; /* redact each worker's facts early, as they are gone before printing */
 	struct LIST_OF(struct sender *) senders;
 	struct table by_name;
 	struct strings operands; /* the paths that the user named */
@@ -50,7 +48,7 @@ struct facts *slice_facts(const struct slice *slice);
 /* `text` starts with a result. Returns what follows it, or NULL if its JSON is not whole. */
 const char *slice_add_result(struct slice *slice, struct sender *sender, const char *text);
 void slice_add_log(struct slice *slice, struct sender *sender);
-/* `text` is what there is of the result. */
+/* Adds a worker whose result is unusable. `text` is the part of the result that arrived. */
 void slice_add_damage(struct slice *slice, struct sender *sender, const char *text,
                       const char *damage);
 void slice_add_lacking(struct slice *slice, struct sender *sender);

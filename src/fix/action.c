@@ -1,3 +1,4 @@
+/* Lists every action that a fix can use, with its command, risk and required consent. */
 #include "fix/action.h"
 
 #include "fix/repair.h"
@@ -34,7 +35,7 @@ static const struct action actions[ACT_COUNT] = {
 	[ACT_UV_UNINSTALL] = { "uv-uninstall", "{sudo}uv pip uninstall --python {0} {1*}", NULL,
 		{ SHAPE_PYTHON, SHAPE_REQUIREMENT }, .risk = RISK_CHANGES_PACKAGES,
 		.consent = CONSENT_PACKAGES, .program = "uv pip uninstall --python @" },
-	/* These three change the project's own files, and so stay advice. */
+	/* `fix` only prints these three, because they change the project's own files. */
 	[ACT_UV_ADD] = { "project-add", "uv add --project {0} {1*}", NULL,
 		{ SHAPE_PATH, SHAPE_REQUIREMENT }, .risk = RISK_CHANGES_PACKAGES },
 	[ACT_POETRY_ADD] = { "project-add", "(cd {0} && poetry add {1*})", NULL,

@@ -1,7 +1,4 @@
-/*
- * Keeps packages aside, and puts them back. Installers unlink a file before they write it, so a
- * hard link is as good as a copy, and needs no room on a disk that is nearly full.
- */
+/* Backs up installed packages, and restores them. */
 #include "fix/backup.h"
 
 #include <errno.h>
@@ -15,6 +12,11 @@
 #include "base/child.h"
 #include "base/fs.h"
 #include "pep/requirement.h"
+
+/*
+ * Installers unlink a file before they write it, so a hard link is as good as a copy, and needs no
+ * room on a disk that is nearly full.
+ */
 
 static int remove_one(const char *path, const struct stat *status UNUSED, int type UNUSED,
                       struct FTW *place UNUSED)

@@ -1,11 +1,11 @@
-/* Fills an action's template. Every argument is quoted for the language that it lands in. */
+/* Fills in an action's template, quoting each argument for the shell or for Python. */
 #include <string.h>
 
 #include "base/text.h"
 #include "base/words.h"
 #include "fix/action.h"
 
-/* NULL if `spec` is not one of the template's fields, but the command's own braces. */
+/* Returns NULL if `spec` is no field, which means that the braces belong to the command itself. */
 static const char *field_value(const struct step *step, const char *spec)
 {
 	if (streq(spec, "sudo"))
@@ -17,8 +17,7 @@ static const char *field_value(const struct step *step, const char *spec)
 	const char *arg = index < step->args.len ? step->args.items[index] : "";
 
 	if (spec[1] == '*')
-		return shell_join(
-			(struct strings){ step->args.items + index, step->args.len - index });
+		return shell_join(strings_after(step->args, index));
 	if (spec[1] == ':' && !*arg)
 		return format("\"${%s:?}\"", spec + 2);
 	return spec[1] == 'p' ? python_quote(arg) : shell_quote(arg);
@@ -47,7 +46,7 @@ bool step_is_python(const struct step *step)
 	return !action_of(step->action)->shell || (step->in_cell && !step->via.len);
 }
 
-/* %pip cannot take root's rights. */
+/* %pip cannot run under sudo, so such a step needs its shell form. */
 static bool cell_lacks_sudo(const struct step *step, const struct action *action)
 {
 	return step->sudo && contains(action->shell, "{sudo}") && !contains(action->cell, "{sudo}");

@@ -1,7 +1,4 @@
-/*
- * Ends holders. A job may answer TERM by saving for minutes, with silent stretches. So KILL needs
- * evidence that the job is not saving, and a mere silence is no evidence.
- */
+/* Ends the processes that hold the chips, without cutting a save short. */
 #include "fix/ending.h"
 
 #include <errno.h>
@@ -16,10 +13,15 @@
 #include "probe/activity.h"
 #include "probe/procfs.h"
 
+/*
+ * A job may answer SIGTERM by saving for minutes, with silent stretches. So SIGKILL needs evidence
+ * that the job is not saving, and silence is not such evidence.
+ */
+
 /* These numbers are the same on every architecture, and older headers lack them. */
 enum { CALL_PIDFD_SEND_SIGNAL = 424, CALL_PIDFD_OPEN = 434 };
 
-/* In seconds. A job has the grace period to begin its save, as it has under Kubernetes. */
+/* These are seconds. As under Kubernetes, a job has a grace period in which to begin its save. */
 static const double limit_default = 120, grace_default = 30, first_look = 0.3, time_to_die = 10;
 
 struct target {
@@ -29,7 +31,7 @@ struct target {
 	bool ignores_term;
 	/* When it was last seen to do each of these things. */
 	double wrote_data, maybe_saved, trained, printed;
-	long prints_as_ever; /* in this many looks since it may have saved */
+	long prints_as_ever; /* samples with normal output since the last possible save */
 	const char *left;    /* why it is left running */
 };
 
@@ -171,7 +173,7 @@ static bool ignores_term(long pid)
 	return mask.len && strtoull(mask.items[0], NULL, 16) >> (SIGTERM - 1) & 1;
 }
 
-/* A collective save begins only when every process has been asked, so none waits for another. */
+/* Signals all processes at once, because a collective save begins only when each has been asked. */
 static void ask_all(struct ending_run *run)
 {
 	leave_those_that_let_go(run, "is left running");
@@ -209,8 +211,9 @@ static void force_or_leave(struct ending_run *run, double recently)
 			force(run, target);
 		else if (is_awaited(target) && clock_now() - target->printed > run->grace)
 			target->left = format(
-				"it took SIGTERM and went silent, so tpudoctor cannot tell whether "
-				"it is saving or stuck. To end it anyway, run: kill -KILL %ld",
+				"it was sent SIGTERM and went silent, so tpudoctor cannot tell "
+				"whether it is saving or stuck. To end it anyway, run: "
+				"kill -KILL %ld",
 				target->process->pid);
 	}
 }

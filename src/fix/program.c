@@ -1,4 +1,4 @@
-/* Starting the programs that repairs need. */
+/* Starts the programs that repairs need, as the right user. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -48,7 +48,10 @@ int become_installer(const struct facts *facts)
 
 static _Noreturn void start(struct strings argv, const struct facts *facts, long uid, int output)
 {
-	/* `python -m` imports from the working directory, and standard output is for the result. */
+	/*
+	 * Leave the working directory, because `python -m` imports from it. Capture the output,
+	 * because our standard output is reserved for the result.
+	 */
 	if (become_runner(facts, uid) < 0 || chdir("/") < 0 || dup2(output, STDOUT_FILENO) < 0 ||
 	    dup2(output, STDERR_FILENO) < 0)
 		_exit(126);
@@ -124,7 +127,7 @@ static struct strings program_of(const struct step *step)
 	foreach (word, argv)
 		if (streq(*word, "@"))
 			*word = step->args.items[0];
-	strings_extend(&argv, (struct strings){ step->args.items + 1, step->args.len - 1 });
+	strings_extend(&argv, strings_after(step->args, 1));
 	return argv;
 }
 

@@ -1,3 +1,4 @@
+/* Performs the repairs that need only system calls. */
 #include "fix/repair.h"
 
 #include <errno.h>
@@ -36,13 +37,13 @@ const char *repair_lockfile(struct strings args UNUSED, const struct facts *fact
 	if (S_ISREG(named.st_mode)) {
 		fd = open(LOCKFILE, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 		if (fd < 0)
-			return format("it is not certain that the lock is free (%s); use sudo",
+			return format("cannot check whether the lock is free (%s); use sudo",
 			              strerror(errno));
 		if (fcntl(fd, F_SETLK, &lock) < 0)
 			return "a process holds the lock";
 		if (fstat(fd, &opened) < 0 || lstat(LOCKFILE, &named) < 0 ||
 		    opened.st_ino != named.st_ino)
-			return "the file was replaced meanwhile";
+			return "another process has just replaced the lock file";
 	}
 	return unlink(LOCKFILE) < 0 ? failure(LOCKFILE) : NULL;
 }
@@ -87,7 +88,7 @@ const char *repair_vfio_dir(struct strings args UNUSED, const struct facts *fact
 	return chmod("/dev/vfio", 0755) < 0 ? failure("/dev/vfio") : NULL;
 }
 
-/* Made under another name and then renamed, so that a failure leaves the old one. */
+/* The node is made under another name and then renamed, so that a failure leaves the old one. */
 const char *repair_node(struct strings args, const struct facts *facts UNUSED)
 {
 	const char *path = args.items[0],
@@ -157,8 +158,7 @@ const char *repair_shared_dir(struct strings args, const struct facts *facts UNU
 	if (fd < 0 && (errno == ELOOP || errno == ENOTDIR))
 		return format("%s is a link or a file, and is left alone", path);
 	if (fstat(fd, &dir) == 0 && !(dir.st_mode & S_IXOTH) && fs_names(path).len)
-		return format("%s is closed to others, and opening it would show them its files",
-		              path);
+		return format("%s is private, and sharing it would expose its files", path);
 	return fd < 0 || fchmod(fd, S_ISVTX | ACCESSPERMS) < 0 ? failure(path) : NULL;
 }
 

@@ -1,3 +1,4 @@
+/* Checks the shape of a step's arguments, so that foreign text cannot become a command. */
 #include "fix/shape.h"
 
 #include <string.h>

@@ -1,8 +1,4 @@
-/*
- * A guardian process keeps the backups, with the rights of the environment's owner. It restores
- * them when its socket closes without word that the change is to be kept. The installer inherits
- * that socket, so even after tpudoctor is killed the guardian acts only once the installer is gone.
- */
+/* Undoes a failed change of packages through a guardian process that keeps the backups. */
 #include "fix/undo.h"
 
 #include <errno.h>
@@ -17,6 +13,12 @@
 #include "fix/backup.h"
 #include "fix/perform.h"
 #include "pep/requirement.h"
+
+/*
+ * The guardian runs as the environment's owner. It restores the backups unless it is told to keep
+ * the change. The installer inherits the guardian's socket, so if tpudoctor is killed, the socket
+ * closes and the restoring begins only after the installer has exited.
+ */
 
 /* Reads pip's "Would install a-1.0 b-2.0", and uv's " + a==1.0" and " - a==0.9". */
 static void add_planned(struct strings *changed, const char *output)
@@ -48,7 +50,7 @@ static const char *rehearse(struct steps steps, const struct facts *facts, struc
 		size_t known = changed->len;
 
 		if (fault)
-			return format("the installation was tried first, and %s", fault);
+			return format("the dry run of the installation failed, because %s", fault);
 		add_planned(changed, buf_text(&output));
 		complete &= !installs || changed->len > known;
 		for (size_t i = 1; i < step->args.len; i++)
@@ -89,8 +91,9 @@ static _Noreturn void guard(int socket, const char *interpreter, const struct fa
                             struct strings changed)
 {
 	struct LIST_OF(struct backup) backups = { 0 };
-	const char *fault =
-		become_installer(facts) < 0 ? "cannot become the environment's owner" : NULL;
+	const char *fault = become_installer(facts) < 0
+	                            ? "cannot switch to the user who owns the environment"
+	                            : NULL;
 	struct strings sites = sites_of(interpreter, facts);
 	char keep_change = 0;
 	sigset_t all;
@@ -124,7 +127,7 @@ static const char *await_answer(const struct undo *undo)
 
 	while ((len = recv(undo->socket, text, sizeof(text) - 1, 0)) < 0 && errno == EINTR)
 		continue;
-	return len <= 0 ? "the process that guards the packages has died"
+	return len <= 0 ? "the process that backs up the packages has died"
 	       : *text  ? str_copy(text)
 	                : NULL;
 }

@@ -1,3 +1,4 @@
+/* Finds the TPU chips among the PCI functions, and handles sets of chips. */
 #include "model/chips.h"
 
 const struct generation unknown_generation = { .name = "unknown" };

@@ -1,8 +1,9 @@
+/* Matches the last run to a kill or crash that the kernel logged. */
 #include "model/death.h"
 
 #include "base/words.h"
 
-/* The clocks of the kernel's log and of the files drift apart, and a name has whole seconds. */
+/* Times may be this many seconds apart, because the kernel log's clock drifts from file times. */
 enum { SLACK = 60 };
 
 struct match_of_death death_of_last_run(const struct facts *facts, bool for_memory)
@@ -14,8 +15,10 @@ struct match_of_death death_of_last_run(const struct facts *facts, bool for_memo
 		if (last->still_running || death->for_memory != for_memory ||
 		    (death->time != UNSEEN && death->time < last->last_write - SLACK))
 			continue;
-		/* A container numbers its processes differently, and a crash is logged under its
-		 * thread's ID. */
+		/*
+		 * The PID may differ: a container has its own PIDs, and a crash is logged under a
+		 * thread's ID. So a likely name counts as an uncertain match.
+		 */
 		if (death->pid == last->pid && death->pid != UNSEEN)
 			match = (struct match_of_death){ death, true };
 		else if (!match.death || (!match.certain && last->last_write == UNSEEN))

@@ -1,3 +1,4 @@
+/* Classifies and describes the end of a run that no known message explains. */
 #include "model/ending.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Maps installed packages to frameworks, and reads the versions that they require. */
 #include "model/frameworks.h"
 
 #include "base/words.h"

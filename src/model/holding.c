@@ -1,13 +1,14 @@
+/* Assigns busy chips to processes, and decides which of those are in the subject's way. */
 #include "model/holding.h"
 
 #include "model/model.h"
 
-/* The image's own agents. A process name is cut to 15 characters. */
+/* These are the TPU image's own services. The kernel cuts process names to 15 characters. */
 static const char runtime_names[] =
 	"grpc_tpu_worker healthagent instance_agent monitoringagent vbar_control_ag "
 	"vbarcontrolagen google-runtime- google-collectd";
 
-/* The steps by which libtpu decides whether to take its lock at all. */
+/* Repeats the tests by which libtpu decides not to take its lock. */
 static bool lock_skipped(const struct model *m)
 {
 	const char *allow = or_else(variable(m, "ALLOW_MULTIPLE_LIBTPU_LOAD"), "");
@@ -44,7 +45,7 @@ static enum holder_role own_role(const struct model *m, const struct holder *hol
 	return HOLDER_OTHER;
 }
 
-/* A caller's forked workers are its own. Under --pid, so are its children and its fellow ranks. */
+/* A caller's children belong to its job. With --pid, so do the other ranks of its launcher. */
 static bool joins_caller(const struct model *m, const struct holding *holding,
                          const struct process *process)
 {
@@ -100,7 +101,10 @@ static struct strings unexplained_nodes(const struct model *m, const struct hold
 	return nodes;
 }
 
-/* Unexplained busy chips go to those with some chip open, else to an opaque locker. */
+/*
+ * A busy chip with no known holder is assigned to the processes that have an unidentified VFIO
+ * device open. If there are none, it goes to a lock holder whose descriptors cannot be read.
+ */
 static void attribute_busy_nodes(const struct model *m, struct holding *holding)
 {
 	struct strings unexplained = unexplained_nodes(m, holding);
@@ -129,8 +133,10 @@ static void weigh_holder(const struct model *m, struct holding *holding, struct 
 	holder->has_wanted_chip = strings_overlap(holder->nodes, m->wanted_nodes);
 	holder->conflicts =
 		holder->has_wanted_chip || (process->holds_lock && holding->lock_takers);
-	/* The lock goes with the parent. But torch_xla takes none, nor does a job on some of the
-	 * chips. */
+	/*
+	 * A free lock suggests that the parent, which held it, has died. That does not follow for
+	 * torch_xla or for a job on only some chips, because they never take the lock.
+	 */
 	holder->looks_orphaned = process->ppid == 1 && !m->facts->holders.lock_held &&
 	                         holder->nodes.len == tpu_nodes(&m->tpu).len &&
 	                         !(command && command->skips_lock) &&
@@ -157,7 +163,7 @@ struct holding holding_find(const struct model *m)
 	attribute_busy_nodes(m, &holding);
 	foreach (holder, holding.holders)
 		weigh_holder(m, &holding, holder);
-	/* An open VFIO device beside no busy chip is some other device. */
+	/* Drop holders with no chip and no lock: the VFIO device that they have open is no TPU. */
 	foreach (holder, holding.holders)
 		if (holder->nodes.len || holder->process->holds_lock)
 			holding.holders.items[kept++] = *holder;

@@ -1,3 +1,4 @@
+/* Decides from two samples whether a job makes progress, and describes what it does. */
 #include "model/job.h"
 
 #include <math.h>

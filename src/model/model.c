@@ -1,3 +1,4 @@
+/* Builds the model from the facts, one part after another. */
 #include "model/model.h"
 
 static const struct variable *tpu_node_address(const struct model *m)
@@ -88,7 +89,7 @@ static void take_inputs(struct model *m)
 	m->notebook = facts->caller.notebook || m->hosted_notebook;
 }
 
-/* Each part may use those above it. */
+/* The order matters, because each part may use the parts that are set before it. */
 const struct model *model_build(const struct facts *facts, const struct criteria *criteria,
                                 unsigned logged)
 {

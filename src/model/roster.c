@@ -1,3 +1,4 @@
+/* Numbers the workers that answered, groups them into teams, and finds each team's job. */
 #include "model/roster.h"
 
 #include "base/words.h"
@@ -51,7 +52,7 @@ static long larger(long a, long b)
 	return a > b ? a : b;
 }
 
-/* The median count: one worker with a wrong idea of the slice must not invent others. */
+/* Takes the median, so that one worker that reports a wrong size cannot add missing workers. */
 static long usual_count(const struct workers_facts *workers, bool of_slices)
 {
 	struct numbers counts = { 0 };
@@ -96,7 +97,7 @@ static void number_workers(const struct workers_facts *workers, struct roster *r
 		if (seat.local != UNSEEN)
 			seat.number = (workers->tpu ? 0 : larger(worker->slice, 0)) * per_slice +
 			              seat.local;
-		/* A name's number is a hint, and cannot enlarge a slice of known size. */
+		/* A number taken from a name is only a hint, so it must not enlarge the slice. */
 		if (seat.number >= WORKERS_MAX ||
 		    (!has_answered(worker) && counted && seat.number >= roster->total))
 			seat.number = UNSEEN;
@@ -124,7 +125,9 @@ static struct team *team_of(struct roster *roster, const struct worker *worker)
 	return &roster->teams.items[roster->teams.len - 1];
 }
 
-/* Returns false unless the hosts belong to several slices, which no job joins. */
+/*
+ * Makes a team of each slice, if the hosts are in several independent slices. Else returns false.
+ */
 static bool number_slices(const struct workers_facts *workers, struct roster *roster)
 {
 	enum { SLICES_MAX = 4096 };

@@ -1,3 +1,4 @@
+/* Follows each framework's search order to find the libtpu that it would load. */
 #include "model/stack.h"
 
 #include "model/releases.h"

@@ -1,3 +1,4 @@
+/* Works out the size of the host's slice, and the host's place in it. */
 #include "model/topology.h"
 
 #include <errno.h>
@@ -5,7 +6,7 @@
 
 #include "model/chips.h"
 
-/* Far above any real slice. It keeps arithmetic on damaged input in range. */
+/* This limit is far above any real slice, and keeps damaged input from causing an overflow. */
 #define COUNT_MAX 1000000L
 
 int parse_number_list(const char *text, struct numbers *numbers)

@@ -1,4 +1,4 @@
-/* What a control group's path tells: the service, the container and the Pod. */
+/* Reads a process's service, container and Pod from its control group's path. */
 #include <string.h>
 
 #include "probe/procfs.h"
@@ -23,7 +23,7 @@ static enum container_runtime runtime_of(const char *path)
 	return contains(path, "libpod") ? RUNTIME_PODMAN : RUNTIME_DOCKER;
 }
 
-/* The Pod's UID, which a slice's name writes with underscores. */
+/* Returns the Pod's UID. The name of a systemd slice has underscores in place of its hyphens. */
 static const char *pod_uid(const char *component)
 {
 	const char *at = strstr(component, "-pod");
@@ -83,7 +83,7 @@ struct placement proc_placement(long pid)
 {
 	struct placement placement;
 
-	proc_parse_cgroup(fs_text(format("/proc/%ld/cgroup", pid), 16 * KIB), &placement);
+	proc_parse_cgroup(fs_text(proc_path(pid, "cgroup"), 16 * KIB), &placement);
 	if (*placement.pod)
 		name_pod(&placement);
 	return placement;

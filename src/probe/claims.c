@@ -84,7 +84,7 @@ const char *claims_turn_setting(void)
 	return format(TURN_VARIABLE "=%d-%ld", getpid(), microseconds_now());
 }
 
-/* The kernel's list of sockets is slow to read. Once is enough, since no run can join in front. */
+/* Reads the slow /proc/net/unix only once, because no later run can get ahead in the queue. */
 struct ticket queue_join(chip_set wanted)
 {
 	long time = microseconds_now();

@@ -1,3 +1,4 @@
+/* Sends an HTTP/1.0 GET to the metadata server, and parses the reply. */
 #include "probe/http.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Looks up users and groups, switches to the subject's, and checks who can change a path. */
 #include "probe/identity.h"
 
 #include <errno.h>
@@ -103,7 +104,10 @@ const char *changeable_by_others(const char *path)
 {
 	enum { LINKS_MAX = 40 };
 
-	/* Every link on the way counts, and so do the directories that really hold each. */
+	/*
+	 * Whoever can replace a link can redirect the path, so check each link and its real
+	 * directory.
+	 */
 	for (int hops = 0; hops < LINKS_MAX; hops++) {
 		const char *real = path_join(fs_resolve(path_dir(path)), path_base(path));
 		const char *weak = or_else(changeable_component(path), changeable_component(real));

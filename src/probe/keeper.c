@@ -1,3 +1,4 @@
+/* Runs a program under a keeper process, which later ends all that the program started. */
 #include "probe/keeper.h"
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* Checks that a shared library is whole, and tells which framework it belongs to. */
 #include "probe/library.h"
 
 #include <elf.h>
@@ -52,7 +53,7 @@ static const struct {
 } libraries[] = {
 	{ "libtpu", "/libtpu.so" },
 	{ "jax", "/jaxlib/" },
-	{ "jax", "/~axlib/" }, /* pip renames a folder so before it deletes it */
+	{ "jax", "/~axlib/" }, /* pip's name for a folder that it is deleting */
 	{ "torch", "/_XLAC" },
 	{ "torch", "/torch_tpu/" },
 	{ "tensorflow", "/libtensorflow_" },

@@ -1,4 +1,4 @@
-/* How a probe says what it could not see. */
+/* Lets a probe record what it could not see, and why. */
 #include "base/fs.h"
 #include "probe/probe.h"
 

@@ -1,3 +1,4 @@
+/* Reads and parses the files that /proc has for each process. */
 #include "probe/procfs.h"
 
 #include <errno.h>
@@ -148,7 +149,7 @@ const char *proc_live_dir(long pid)
 	return format("/proc/%ld", pid);
 }
 
-/* NUL-separated, as in cmdline and environ. */
+/* Reads a file of NUL-separated strings, such as cmdline or environ. */
 static int read_strings(const char *path, size_t limit, struct strings *strings)
 {
 	struct buf content;

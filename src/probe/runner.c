@@ -1,7 +1,4 @@
-/*
- * A read can block for ever, so probes run in a child that reports each one as a line of JSON.
- * When a probe stalls or crashes, the child is abandoned and a fresh one runs the rest.
- */
+/* Runs the probes in child processes, because a read can block for ever. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,6 +10,11 @@
 #include "probe/identity.h"
 #include "probe/probe.h"
 #include "probe/procfs.h"
+
+/*
+ * A child reports each probe as a line of JSON. When a probe stalls or crashes, the child is
+ * abandoned and a fresh one runs the rest.
+ */
 
 enum probe_trait {
 	AS_SUBJECT = 1 << 0, /* it runs with the subject's rights and view of files */
@@ -95,8 +97,10 @@ static enum probe_status attempt(struct probing *run, const struct probe *probe,
 		int result = become_subject(&run->facts->subject);
 
 		if (result < 0)
-			return probe_end(run, PROBE_ERROR, "cannot take the view of user %s: %s",
-			                 run->facts->subject.user, strerror(-result));
+			return probe_end(
+				run, PROBE_ERROR,
+				"cannot take on the rights and root directory of user %s: %s",
+				run->facts->subject.user, strerror(-result));
 		*became_subject = true;
 	}
 
@@ -137,7 +141,7 @@ static _Noreturn void run_in_child(struct probing *run, enum section section, in
 
 	fs_take_trouble();
 	for (; section < SEC_COUNT; section = next_requested(run->request, section + 1)) {
-		/* Rights once dropped are gone, so the parent starts a fresh child. */
+		/* Dropped rights cannot be regained, so the parent must start a fresh child. */
 		if (became_subject && !(probes[section].traits & AS_SUBJECT))
 			break;
 

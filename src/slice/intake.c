@@ -108,7 +108,7 @@ static void give_up_partial(struct slice *slice, struct sender *sender)
 	sender->partial = (struct buf){ 0 };
 }
 
-/* A result that came indented, or that the launcher broke into several lines. */
+/* Adds a line to a result that is indented, or that the launcher broke into several lines. */
 static void continue_partial(struct slice *slice, struct sender *sender, const char *line)
 {
 	buf_add(&sender->partial, line);
@@ -128,7 +128,7 @@ static const char *find_result(const char *text)
 	return NULL;
 }
 
-/* An item of an indented array, as it would stand by itself. */
+/* Strips the indent and comma around an array's item, so that it reads as a result of its own. */
 static const char *out_of_array(struct sender *sender, const char *line)
 {
 	const char *inner = line + strspn(line, " ");
@@ -249,7 +249,7 @@ static void add_silent(struct slice *slice, struct sender *sender)
 		                        *said ? ": " : "", said));
 }
 
-/* Among results, a file that cannot be read is one worker's trouble. */
+/* When other files hold results, an unreadable file counts as a worker that failed to answer. */
 static void blame_unread_files(struct slice *slice)
 {
 	foreach (unread, slice->whole_log.unread)

@@ -1,3 +1,4 @@
+/* Runs tpudoctor on the workers, or copies it to them, through gcloud, ssh or kubectl. */
 #include "slice/launch.h"
 
 #include <stdlib.h>
@@ -68,7 +69,7 @@ static struct strings gcloud(const struct launcher *launcher, struct strings hea
 	struct strings argv =
 		with_place(launcher, with(with(track, STRINGS("compute", "tpus", group)), head));
 
-	/* gcloud does not say of which slice a failed worker is. */
+	/* Address all workers, because gcloud does not say which slice a failed worker is in. */
 	if (launcher->queued_resource)
 		return with(argv, STRINGS("--node=all", "--worker=all"));
 	return with(argv, STRINGS(format("--worker=%s", workers)));
@@ -243,7 +244,7 @@ static bool shares_pod(struct tasks tasks, const struct task *task)
 	        (task + 1 < tasks.items + tasks.len && has_prefix(task[1].name, pod)));
 }
 
-/* Advice follows gcloud's reason, so its last line is not the one. */
+/* gcloud prints advice after its error, so the last line alone would miss the reason. */
 static const char *gcloud_reason(const char *output)
 {
 	const char *error = strstr(output, "ERROR: (gcloud.");

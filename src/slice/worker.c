@@ -1,4 +1,4 @@
-/* Judges one worker, and keeps only what comparing needs. A pod has thousands. */
+/* Judges one worker and keeps only what is needed to compare it, as there may be thousands. */
 #include <signal.h>
 #include <string.h>
 
@@ -27,7 +27,7 @@ static const char *version_setting(const struct model *m, const struct package *
 	return package ? or_else(package->version, "of unknown version") : "not installed";
 }
 
-/* The order of flags does not matter, and each worker rightly dumps to a place of its own. */
+/* Sorts the flags and drops those that name a directory, which may differ between workers. */
 static const char *flags_setting(const struct model *m, const char *name)
 {
 	struct strings flags = str_words(variable(m, name), BLANKS), kept = { 0 };
@@ -66,7 +66,9 @@ static void read_settings(const struct model *m, const char **settings)
 	settings[SETTING_XLA_FLAGS] = flags_setting(m, "XLA_FLAGS");
 }
 
-/* The program and its script. Later arguments, such as a rank, rightly differ. */
+/*
+ * Names a job by its program and script. Later arguments, such as a rank, differ between workers.
+ */
 static const char *job_name(const struct holder *holder)
 {
 	struct strings words = str_words(holder->command, " ");
@@ -123,7 +125,7 @@ static bool join_group(struct workers_facts *workers, struct worker_group own)
 		                                                                         : group;
 	}
 
-	/* A holder's own details matter most where it is the odd one out. */
+	/* Allow more groups for a holder whose job differs, since its details matter most. */
 	bool odd = last && !streq(own.job, last->job) && count < 4 * (size_t)GROUPS_PER_RULE_MAX;
 	bool fresh = !group && (count < GROUPS_PER_RULE_MAX || odd);
 
@@ -194,7 +196,7 @@ static const struct result *judge(const struct slice *slice, struct facts *facts
 	return diagnose(facts, criteria);
 }
 
-/* A slice without a name goes by its first host's. */
+/* A slice that has no name is named after its first host. */
 static const char *slice_name(const struct facts *facts)
 {
 	struct topology topology = topology_find(facts);
@@ -250,12 +252,14 @@ const char *slice_add_result(struct slice *slice, struct sender *sender, const c
 		pool_clear(&scratch);
 		return json ? end : NULL;
 	}
-	/* Whether the job that --pid named is in the way depends on the other workers. */
+	/* Forget --pid, because only the other workers can show whether that job is in the way. */
 	saved.facts->subject.lineage.len = 0;
 	saved.facts->subject.pid = UNSEEN;
 	saved.criteria.pid = "";
 
-	/* Redacting each worker by itself would give all of them the same stand-ins. */
+	/*
+	 * Read the names before judge() redacts them, or all workers would get the same stand-ins.
+	 */
 	const char *name = slice_name(saved.facts), *host = saved.facts->platform.hostname;
 	struct topology place = topology_find(saved.facts);
 	const struct result *result = judge(slice, saved.facts, &saved.criteria);
@@ -324,7 +328,9 @@ void slice_add_log(struct slice *slice, struct sender *sender)
 	keep(slice, worker, result, &scratch);
 }
 
-/* The identity stands near the start of a result, so it usually survives. */
+/*
+ * Reads a number from a damaged result. The worker's ID is near the start, so it usually survives.
+ */
 static long number_behind(const char *text, const char *key)
 {
 	const char *at = strstr(text, key);

@@ -1,4 +1,4 @@
-/* The Python process behind the subject: a notebook's kernel, or the one that --pid names. */
+/* Finds the Python process behind the subject: a notebook's kernel, or the one that --pid names. */
 #include "probe/library.h"
 #include "probe/probe.h"
 #include "probe/procfs.h"

@@ -1,4 +1,4 @@
-/* Each holder's command line and frameworks. Both are in its memory, so reading can block. */
+/* Reads each holder's command line and frameworks from its memory, which can block. */
 #include <string.h>
 
 #include "base/scrub.h"
@@ -15,7 +15,9 @@ static void read_variables(struct command *command)
 
 	proc_environment(command->pid, &variables);
 	foreach (variable, variables) {
-		/* libtpu takes no lock under either: see tpu_initialize_util.cc in XLA. */
+		/*
+		 * Either variable can make libtpu skip its lock: see tpu_initialize_util.cc in XLA.
+		 */
 		command->skips_lock |=
 			word_in(str_until(*variable, "="),
 		                "ALLOW_MULTIPLE_LIBTPU_LOAD TPU_CHIPS_PER_PROCESS_BOUNDS");

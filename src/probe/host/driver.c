@@ -1,4 +1,4 @@
-/* Which driver has each chip, which node the kernel gave it, and the state of the IOMMU. */
+/* Reads each chip's driver and device node, and the state of the IOMMU. */
 #include <libudev.h>
 #include <string.h>
 #include <sys/sysmacros.h>
@@ -20,7 +20,7 @@ static void number_from_sysfs(struct binding *binding, const char *syspath)
 	}
 }
 
-/* libudev refuses a /sys that is no real sysfs, as under gVisor. Then the defaults hold. */
+/* libudev refuses an emulated /sys, such as gVisor's. Then `default_node` is used. */
 static void take_node(struct udev *udev, struct binding *binding, const char *syspath,
                       const char *default_node)
 {
@@ -85,7 +85,9 @@ static struct binding read_binding(struct udev *udev, const char *address, bool 
 	return binding;
 }
 
-/* The parameter is off on healthy hosts too; what differs is the kind of their interrupts. */
+/*
+ * allow_unsafe_interrupts is off on healthy hosts too, but they have remapped ("IR-") interrupts.
+ */
 static bool interrupts_refused(void)
 {
 	CLEANUP(lines_close) struct lines lines = { .fd = -1 };

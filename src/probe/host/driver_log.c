@@ -1,4 +1,4 @@
-/* The end of the newest driver log, as supporting evidence. */
+/* Reads the end of the newest driver log as supporting evidence. */
 #include <unistd.h>
 
 #include "base/fs.h"
@@ -13,7 +13,7 @@ static const char *newest_log(const char *dir, struct stat *newest)
 {
 	const char *path = path_join(dir, "tpu_driver.INFO");
 
-	/* That link, where there is one, saves a search among thousands of files. */
+	/* The tpu_driver.INFO link, if it exists, saves a search among thousands of files. */
 	if (fs_is_file(path) && fs_stat(path, newest) == 0)
 		return path;
 

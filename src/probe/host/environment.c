@@ -1,4 +1,4 @@
-/* The files that the subject's variables name, and the resources that the runtime draws on. */
+/* Inspects the files that the subject's variables name, and the resources that libtpu needs. */
 #include <errno.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -12,7 +12,7 @@
 static const char loader_dirs[] = "/lib:/usr/lib:/lib64:/usr/lib64:/lib/x86_64-linux-gnu:"
 				  "/usr/lib/x86_64-linux-gnu:/usr/local/lib";
 
-/* What dlopen() would make of a name. */
+/* Finds a library as dlopen() would, apart from the loader's cache. */
 static struct library find_library(const struct facts *facts, const char *name)
 {
 	const char *own = or_else(facts_variable(facts, "LD_LIBRARY_PATH"), "");
@@ -62,7 +62,7 @@ static void look_at_named_files(struct facts *facts)
 		environment->loader_libtpu = find_cached_libtpu();
 	environment->flags_file_exists =
 		!is_empty(flags) && fs_exists(path_join(facts->subject.cwd, flags));
-	/* Bare names and $LIB are the loader's to resolve. */
+	/* Skip bare names and paths with $LIB, because only the loader can resolve them. */
 	foreach (preload, preloads)
 		if (contains(*preload, "/") && !contains(*preload, "$") &&
 		    !fs_exists(path_join(facts->subject.cwd, *preload)))

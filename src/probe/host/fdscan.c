@@ -1,4 +1,4 @@
-/* Several threads run this code, so below fdscan() nothing allocates or shares state. */
+/* Searches every process's descriptors for chips, in several threads. */
 #include "probe/fdscan.h"
 
 #include <dirent.h>
@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "base/fs.h"
+
+/* The threads must not allocate from the pool, and each writes only to its own sightings. */
 
 enum { THREADS_MAX = 8, PIDS_PER_THREAD = 32, TARGET_MAX = 128 };
 

@@ -1,4 +1,4 @@
-/* Who has the chips and the lock: by descriptors, by the kernel's lock table and by the driver. */
+/* Finds the holders of the chips and the lock from descriptors, the lock table and the driver. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/sysmacros.h>
@@ -9,7 +9,7 @@
 #include "probe/probe.h"
 #include "probe/procfs.h"
 
-/* Some room is kept for those that hold something else than the rest. */
+/* The end of the list is reserved for processes that hold a chip or lock that no other does. */
 enum { ALIKE_HOLDERS_MAX = RECORD_LIST_MAX - 256 };
 
 struct search {
@@ -49,7 +49,10 @@ static struct process *holder(struct search *search, long pid)
 
 static void note_sighting(struct search *search, long pid, const struct fd_sighting *sighting)
 {
-	/* Beside another VFIO group, as in a hypervisor, the open device is that one. */
+	/*
+	 * If the process has a non-TPU VFIO group open, as a hypervisor does, the device is that
+	 * group's.
+	 */
 	bool vfio_device = sighting->vfio_device && !sighting->other_vfio_group;
 	bool holds = sighting->functions || vfio_device;
 	bool has_room = search->holders->processes.len < ALIKE_HOLDERS_MAX ||
@@ -146,8 +149,10 @@ static void read_lock_table(struct search *search, const struct stat *file)
 	while ((line = lines_next(&lines))) {
 		if (!contains(line, inode) || proc_parse_lock(line, &lock) < 0)
 			continue;
-		/* On overlayfs and btrfs the table shows another device; then a descriptor must
-		 * agree. */
+		/*
+		 * On overlayfs and btrfs the table shows another device number, so also accept a
+		 * process that has the lock file open.
+		 */
 		if ((lock.major == major(file->st_dev) && lock.minor == minor(file->st_dev)) ||
 		    sighting_of(search, lock.pid)->lockfile)
 			note_locker(search, lock.pid);
@@ -212,7 +217,10 @@ enum probe_status probe_holders(struct probing *run)
 		return probe_end(run, PROBE_ERROR, "the host has more than %d TPU functions",
 		                 FDSCAN_FUNCTIONS_MAX);
 
-	/* A job that started or ended during the scan must not pass for a hidden one. */
+	/*
+	 * Count only chips that were busy both before and after the scan. Otherwise a job that
+	 * started or ended meanwhile would look like a hidden holder.
+	 */
 	struct strings busy_after = nodes_in_use(&search.tpu);
 
 	foreach (node, busy_after)

@@ -1,4 +1,4 @@
-/* Kernel messages of this boot that name a TPU. */
+/* Reads the kernel messages of this boot that name a TPU. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

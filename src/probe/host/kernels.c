@@ -1,4 +1,4 @@
-/* The installed kernels. The v2-v4 driver is built for one kernel and lost with the next. */
+/* Finds which installed kernels have the v2-v4 driver, which a kernel upgrade can leave behind. */
 #include <string.h>
 
 #include "base/fs.h"
@@ -14,7 +14,7 @@ static const char kernel_packages[] =
 
 static bool is_tpu_module(const char *path)
 {
-	/* Not gasket: Coral has a module of that name. */
+	/* The gasket module does not count, because Coral has one of that name too. */
 	return (has_prefix(path_base(path), "tpu_") || has_prefix(path_base(path), "tpu-")) &&
 	       contains(path, ".ko");
 }

@@ -1,4 +1,4 @@
-/* What decides whether the subject could open libtpu's lock file. It is never created or locked. */
+/* Checks whether the subject could open libtpu's lock file, without creating or locking it. */
 #include <unistd.h>
 
 #include "base/fs.h"

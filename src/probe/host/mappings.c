@@ -1,4 +1,4 @@
-/* Holders that have closed every descriptor and keep a chip by a mapping alone. It can block. */
+/* Finds processes that hold a chip only through a memory mapping, a search that can block. */
 #include "model/chips.h"
 #include "probe/probe.h"
 #include "probe/procfs.h"

@@ -1,4 +1,4 @@
-/* The device nodes, as the subject sees them. None is opened, since that would take the chip. */
+/* Checks access to the device nodes without opening one, which would take the chip. */
 #include <errno.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@ static struct node look_at(const struct subject_facts *subject, const char *path
 	struct stat status;
 	int result = fs_stat(path, &status);
 
-	/* Behind a closed directory the node is taken to be there, and out of reach. */
+	/* If its directory cannot be searched, assume that the node exists but cannot be opened. */
 	node.exists = result == 0 || result == -EACCES;
 	node.is_device = result == -EACCES || S_ISCHR(status.st_mode);
 	if (result < 0)

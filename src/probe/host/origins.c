@@ -1,4 +1,4 @@
-/* The start-up files that plainly set the subject's variables. */
+/* Finds the lines of shell start-up files that set the subject's variables. */
 #include <string.h>
 
 #include "base/fs.h"
@@ -38,7 +38,7 @@ void find_variable_origins(struct facts *facts)
 	struct strings names = str_words(files, " ");
 	bool any = false;
 
-	/* A home can be slow to answer, so it is left alone on a host with no such variable. */
+	/* A home directory can be slow, so skip the search if only the usual variables are set. */
 	foreach (variable, facts->subject.variables)
 		any |= !word_in(variable->name, "PATH VIRTUAL_ENV CONDA_PREFIX");
 	if (!any)

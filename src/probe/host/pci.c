@@ -1,4 +1,4 @@
-/* The PCI bus, through libpci's sysfs method. No configuration space is read. */
+/* Lists the PCI bus through libpci's sysfs method, without reading configuration space. */
 #include <errno.h>
 #include <pci/pci.h>
 #include <setjmp.h>
@@ -48,7 +48,7 @@ static void record_function(struct probing *run, const struct pci_dev *device, b
 	                             device->dev, device->func);
 	const char *dir = path_join(PCI_DEVICES, address);
 
-	/* A device that has just been unplugged is rightly missing. */
+	/* An unreadable device does not matter if it has just been unplugged. */
 	if (!identified)
 		probe_gap(run, fs_is_dir(dir) ? ITEM_MATTERS : ITEM_OPTIONAL, scan_error);
 	if (!identified || !is_of_interest(device))

@@ -1,4 +1,4 @@
-/* Where the subject is: which cloud, sandbox, notebook service and kernel. */
+/* Identifies the subject's cloud, sandbox, notebook service and kernel. */
 #include <sys/utsname.h>
 #include <time.h>
 

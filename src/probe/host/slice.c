@@ -1,4 +1,4 @@
-/* The description of the slice: the copy on disk, and the metadata server. */
+/* Reads the slice's description from the tpu-env file and from the metadata server. */
 #include <errno.h>
 #include <string.h>
 
@@ -43,7 +43,7 @@ static int fetch(const struct probing *run, const char *name, const char **value
 	return 0;
 }
 
-/* Google's page for TPU VMs spells the key in one way, and that for Compute Engine in the other. */
+/* Google's pages for TPU VMs and for Compute Engine spell this key differently. */
 static const char *start_of_window(const char *text)
 {
 	const char *end;
@@ -80,7 +80,7 @@ static int fetch_all(const struct probing *run, struct metadata_facts *metadata)
 		result = fetch(run, "maintenance-event", &value);
 		metadata->maintenance = text_shorten(value, WORD_MAX);
 	}
-	/* This key answers with an error of its own when nothing is scheduled. */
+	/* Ignore a failure here, because the server returns an error when nothing is scheduled. */
 	if (result == 0 && fetch(run, "upcoming-maintenance?alt=json", &value) == 0)
 		metadata->upcoming = start_of_window(value);
 	return result;
@@ -111,12 +111,14 @@ enum probe_status probe_metadata(struct probing *run)
 
 	int result = fetch_all(run, metadata);
 
-	/* Only a plain refusal shows that the runtime, which waits and retries, would fail too. */
+	/*
+	 * The runtime waits and retries, so only an outright refusal shows that it would fail too.
+	 */
 	if (result == -ETIMEDOUT)
 		return probe_end(run, PROBE_TIMEOUT, "%s did not answer in time", metadata->host);
 	if (result == -EPROTO || result == -EAGAIN)
 		return probe_end(run, PROBE_ERROR, "%s %s", metadata->host,
-		                 result == -EAGAIN ? "reported an error of its own"
+		                 result == -EAGAIN ? "answered with an HTTP error"
 		                                   : "did not answer as a metadata server does");
 	if (result == -ENXIO)
 		metadata->failure = "the name does not resolve";

@@ -1,4 +1,4 @@
-/* Whose user, limits and variables are judged: this process, sudo's caller, or --pid. */
+/* Reads the user, limits and variables of the subject: this process, sudo's caller or --pid. */
 #include <errno.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -15,7 +15,9 @@ static void take_variables(struct subject_facts *subject, struct strings environ
 {
 	struct strings names = str_words(collected_variables, " ");
 
-	/* exec() takes no longer value than a record does, so no fix works on a cut one. */
+	/*
+	 * RECORD_STRING_MAX fits any value that exec() takes, so a fix never sees a shortened one.
+	 */
 	subject->variables_seen = true;
 	foreach (name, names) {
 		const char *value = environment_value(environment, *name);
@@ -81,7 +83,7 @@ static int take_rights_of(struct subject_facts *subject, long pid)
 	return 0;
 }
 
-/* Without /proc, as much as system calls tell. */
+/* Falls back on system calls if /proc cannot be read. */
 static void take_self(struct subject_facts *subject, long pid, const struct strings *environment)
 {
 	subject->source = SUBJECT_SELF;
@@ -140,7 +142,10 @@ static bool has_own_root(const char *dir)
 		return false;
 	if (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino)
 		return true;
-	/* A service with PrivateTmp or PrivateDevices. Only root can follow it there. */
+	/*
+	 * A service with PrivateTmp or PrivateDevices has its own mounts, which only root can
+	 * enter.
+	 */
 	return geteuid() == 0 &&
 	       !streq(fs_link(path_join(dir, "ns/mnt")), fs_link("/proc/self/ns/mnt"));
 }
@@ -162,7 +167,9 @@ static enum probe_status take_process(struct probing *run, long pid)
 	return PROBE_OK;
 }
 
-/* sudo searches only the system's directories. */
+/*
+ * Returns the full path unless tpudoctor is in a system directory, since sudo searches only those.
+ */
 static const char *own_command(void)
 {
 	const char *path = fs_link("/proc/self/exe");
@@ -187,7 +194,7 @@ enum probe_status probe_subject(struct probing *run)
 		take_sudo_caller(subject);
 	else
 		take_self(subject, pid, run->request->environment);
-	/* What tpudoctor itself was told decides where it connects. */
+	/* tpudoctor's own variables override the subject's in choosing the metadata server. */
 	subject->metadata_host =
 		or_else(or_else(getenv("GCE_METADATA_HOST"), getenv("GCE_METADATA_IP")),
 	                subject->metadata_host);

@@ -1,4 +1,4 @@
-/* Compares one look at a job with the one before. It reads only /proc and the job's logs. */
+/* Compares successive samples of a job to tell whether it is saving or still training. */
 #include "probe/activity.h"
 
 #include <fcntl.h>
@@ -42,7 +42,7 @@ struct watch {
 	long pid;
 	struct sample samples[2];
 	size_t looks;
-	double usual_writes; /* a second, over its life before the watch */
+	double usual_writes; /* write calls per second before the watch began */
 	bool announced_save;
 	long step, threads; /* the last step that it logged, and its threads when the watch began */
 };
@@ -78,8 +78,7 @@ static void add_outlet(struct sample *sample, long pid, const struct descriptor 
 	}
 }
 
-/* Nothing counts what is written into a mapped file. Python's own shared memory is no file to keep.
- */
+/* No counter shows writes to a mapped file. Python's shared memory (psm_*) is never a save. */
 static bool maps_file_for_writing(long pid)
 {
 	CLEANUP(lines_close) struct lines lines;
@@ -126,7 +125,7 @@ static void add_process(struct sample *sample, long pid)
 		sample->in_kernel |= proc_read_stat(*thread, &stat) == 0 && stat.state == 'D';
 }
 
-/* All that the network namespace of `pid` has sent. */
+/* Returns the bytes that the whole network namespace of `pid` has sent. */
 static long network_bytes(long pid)
 {
 	enum { BYTES_SENT = 8 };
@@ -291,8 +290,10 @@ static long compare_outlets(struct watch *watch, const struct sample *before, st
 			(growth && !is_socket(outlet) && read_log(watch, outlet, from, seen)) ||
 			(old && old->is_log);
 		*(outlet->is_log ? &logged : data) += growth;
-		/* A save can stall. So an outlet that is new or has carried much counts while it is
-		 * open. */
+		/*
+		 * A save can stall, so an outlet that is new or has carried much data counts as a
+		 * possible save for as long as it is open.
+		 */
 		seen->may_be_saving |=
 			!outlet->is_log &&
 			(outlet->gained > MIB ||

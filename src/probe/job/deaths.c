@@ -1,4 +1,4 @@
-/* Reads the kernel's record of deaths from its log, from syslog's copy and from the journal. */
+/* Reads kills and crashes from /dev/kmsg, /var/log/kern.log and the journal. */
 #include "probe/deaths.h"
 
 #include <fcntl.h>
@@ -128,7 +128,9 @@ void read_deaths(struct last_run_facts *last, long since, double deadline)
 {
 	last->booted = proc_number(fs_text("/proc/stat", MIB), "btime", 0, 10);
 	last->oom_kills = oom_counts_now().on_host;
-	/* These two reach further back than the kernel's own log, and past a reboot. */
+	/*
+	 * kern.log and the journal come first, because they reach further back, even past a reboot.
+	 */
 	last->kernel_log = read_kern_log(last) ? "/var/log/kern.log" : "";
 	if (!*last->kernel_log && read_journal(last, since, deadline))
 		last->kernel_log = "the journal";

@@ -1,3 +1,4 @@
+/* Makes unary gRPC calls through nghttp2. */
 #include "probe/grpc.h"
 
 #include <errno.h>
@@ -33,7 +34,7 @@ static int take_data(nghttp2_session *session, uint8_t flags UNUSED, int32_t str
 {
 	struct grpc_call *call = nghttp2_session_get_stream_user_data(session, stream);
 
-	/* What is cut here no longer fits its stated length, and so counts as malformed. */
+	/* A reply that is cut off here is shorter than it claims, so grpc_message() rejects it. */
 	if (call && call->reply.len < REPLY_MAX)
 		buf_add_bytes(&call->reply, (const char *)data, len);
 	return 0;

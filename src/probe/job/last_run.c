@@ -1,5 +1,4 @@
-/* What is left of the last run: its driver log's name and time, and the deaths that the kernel saw.
- */
+/* Finds the last run's PID and times from its driver log, and the deaths that the kernel logged. */
 #include <stdlib.h>
 #include <time.h>
 

@@ -1,6 +1,7 @@
-/* Asks the job's own metrics service, on loopback. `check` never runs this probe. */
+/* Queries the job's own metrics service on loopback, in a probe that `check` never runs. */
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -46,10 +47,9 @@ static long port_of(long pid)
 static int socket_beside(long pid)
 {
 	const char *theirs = fs_link(proc_path(pid, "ns/net"));
-	bool elsewhere =
-		*theirs ? !streq(theirs, fs_link("/proc/self/ns/net"))
-			: !streq(str_until(fs_text(proc_path(pid, "net/route"), 4 * KIB), ""),
-	                         fs_text("/proc/self/net/route", 4 * KIB));
+	bool elsewhere = *theirs ? !streq(theirs, fs_link("/proc/self/ns/net"))
+	                         : !streq(fs_text(proc_path(pid, "net/route"), 4 * KIB),
+	                                  fs_text("/proc/self/net/route", 4 * KIB));
 	CLEANUP(fs_close)
 	int own = elsewhere ? open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC) : -1;
 	CLEANUP(fs_close)
@@ -92,7 +92,7 @@ static void compare(struct metrics_facts *now, const struct metrics_facts *befor
 	bool by_runs = now->run_ids.len && now->run_ids.len == before->run_ids.len;
 	bool by_count = now->executions != UNSEEN && before->executions != UNSEEN;
 
-	/* Whether the count is cumulative is not known, so only its growth says anything. */
+	/* The count may not be cumulative, so an unchanged count does not prove a stall. */
 	now->advanced = (by_runs && memcmp(now->run_ids.items, before->run_ids.items,
 	                                   now->run_ids.len * sizeof(long)) != 0) ||
 	                (by_count && now->executions > before->executions);
@@ -118,7 +118,7 @@ enum probe_status probe_metrics(struct probing *run)
 	const struct facts *earlier = run->request->earlier;
 	struct metrics_facts *metrics = &run->facts->metrics;
 	struct numbers pids = processes_to_ask(run->facts);
-	double deadline = clock_now() + time_to_answer;
+	double deadline = fmin(clock_now() + time_to_answer, run->deadline);
 	size_t count = run->facts->job.processes.len ? METRICS_CALLS : LOAD_CALLS;
 	int result = -ENOENT;
 
@@ -129,10 +129,8 @@ enum probe_status probe_metrics(struct probing *run)
 	for (size_t i = 0; i < pids.len && i < LAST_PORT - FIRST_PORT + 1 && result == -ENOENT;
 	     i++) {
 		metrics->port = port_of(pids.items[i]);
-		result = metrics->port == UNSEEN
-		                 ? -ENOENT
-		                 : ask(pids.items[i], count, metrics,
-		                       deadline < run->deadline ? deadline : run->deadline);
+		result = metrics->port == UNSEEN ? -ENOENT
+		                                 : ask(pids.items[i], count, metrics, deadline);
 	}
 	item_failed(run, ITEM_OPTIONAL);
 	if (result == -ENOENT || result == -EPERM)

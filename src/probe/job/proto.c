@@ -1,4 +1,4 @@
-/* The wire format of protocol buffers, read without a schema and never past the end. */
+/* Reads the wire format of protocol buffers, without a schema and with bounds checks. */
 #include <math.h>
 #include <string.h>
 

@@ -1,8 +1,4 @@
-/*
- * The calls to libtpu's metrics service, and their replies. The names and field numbers are those
- * of https://github.com/AI-Hypercomputer/cloud-accelerator-diagnostics/tree/HEAD/tpu_info/tpu_info
- * and of https://github.com/ai-on-gke/tpu-device-plugin/blob/HEAD/pkg/metrics/metrics.go
- */
+/* Builds the calls to libtpu's metrics service, and reads their replies. */
 #include <math.h>
 #include <string.h>
 
@@ -10,6 +6,12 @@
 #include "base/text.h"
 #include "facts/job.h"
 #include "probe/grpc.h"
+
+/*
+ * The names and field numbers are those of
+ * https://github.com/AI-Hypercomputer/cloud-accelerator-diagnostics/tree/HEAD/tpu_info/tpu_info and
+ * https://github.com/ai-on-gke/tpu-device-plugin/blob/HEAD/pkg/metrics/metrics.go
+ */
 
 #define SERVICE "/tpu.monitoring.runtime.RuntimeMetricService/"
 

@@ -1,4 +1,4 @@
-/* One sample of a job's processes. Given an earlier one, it adds what has changed since. */
+/* Takes one sample of a job's processes, and compares it with an earlier one if there is one. */
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -142,18 +142,18 @@ static void examine(struct job_facts *job, struct job_process *process)
 				proc_path(process->pid, format("root%s", descriptor->target));
 }
 
-/* libtpu logs one such line for each compilation: docs/debugging/slow_tracing_compilation.md in
- * JAX. */
+/*
+ * libtpu logs "END_TO_END stage duration" once for each compilation. See
+ * docs/debugging/slow_tracing_compilation.md in JAX.
+ */
 static void count_compiles(struct job_facts *job, long since)
 {
-	CLEANUP(lines_close) struct lines lines;
+	CLEANUP(lines_close) struct lines lines = { .fd = -1 };
 	long grown = job->driver_log_size - since;
 
 	job->compiles = 0;
-	if (grown <= 0 || lines_open(&lines, job->driver_log) < 0) {
-		lines.fd = -1;
+	if (grown <= 0 || lines_open(&lines, job->driver_log) < 0)
 		return;
-	}
 	lines_keep_tail(&lines, grown < 8 * MIB ? grown + 1 : 8 * MIB);
 	for (const char *line; (line = lines_next(&lines));) {
 		job->compiles += contains(line, "END_TO_END stage duration");

@@ -1,4 +1,4 @@
-/* A process's descriptors, and its TCP sockets in its own network namespace. */
+/* Lists a process's descriptors, and its TCP sockets in its own network namespace. */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <string.h>

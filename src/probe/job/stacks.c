@@ -1,4 +1,4 @@
-/* The job's Python frames, from py-spy if it is there. With --nonblocking it only reads memory. */
+/* Reads the job's Python frames with py-spy, whose --nonblocking option never pauses the job. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

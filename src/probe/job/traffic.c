@@ -1,4 +1,4 @@
-/* Asks the kernel how much each TCP socket has sent. /proc/PID/io does not count send(). */
+/* Asks the kernel about sockets, because /proc/PID/io does not count what send() sends. */
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
@@ -81,7 +81,7 @@ struct numbers tcp_bytes_sent(struct numbers inodes)
 	return tally.sent;
 }
 
-/* The server's end of a connection has its name, while neither end of a socket pair has one. */
+/* Only a server's end of a connection has a name, so the peer of a named socket is a client. */
 static void take_unix_socket(const struct nlmsghdr *reply, void *clients)
 {
 	const struct unix_diag_msg *socket = NLMSG_DATA(reply);

@@ -1,3 +1,4 @@
+/* Runs trial.py in the subject's Python, and records how far the framework got. */
 #include "probe/trial.h"
 
 #include <errno.h>
@@ -20,7 +21,7 @@ __asm__(".pushsection .rodata\ntrial_script:\n.incbin \"src/probe/job/trial.py\"
 
 #define MARK "tpudoctor-verify: "
 
-/* What the script says last, before the detail. */
+/* The script's last report starts with one of these, and the detail follows. */
 static const struct {
 	const char *words;
 	enum trial_outcome outcome;
@@ -147,7 +148,7 @@ int trial_run(struct facts *facts, struct messages known, void (*show)(const cha
 	reader_close(trial.source);
 	reader_finish(reader);
 	record_ending(&trial);
-	/* That is the trial's own script, and not the user's code. */
+	/* A frame in "<string>" belongs to the trial's script, not to the user's code. */
 	if (has_prefix(facts->log.ending.frame, "<string>")) {
 		facts->log.ending.frame = "";
 		facts->log.ending.in_own_code = false;

@@ -1,11 +1,14 @@
-/* What one thread waits for, by the kernel function in which it sleeps. */
+/* Works out what a thread waits for from the kernel function in which it sleeps. */
 #include <linux/capability.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "probe/job.h"
 
-/* Parts of wchan, whose exact names differ by kernel. Observed on Linux 6.1 and later. */
+/*
+ * These match parts of wchan, because its names differ by kernel. They were seen on Linux 6.1 and
+ * later.
+ */
 /* clang-format off */
 static const struct {
 	const char *part;
@@ -51,7 +54,7 @@ static const char *target_of(struct descriptors descriptors, long number)
 	return "";
 }
 
-/* Of the system call that the thread is in. */
+/* Returns the first argument of the system call that the thread is in, or UNSEEN. */
 static long first_argument(long pid, const char *dir)
 {
 	struct strings call =
@@ -95,7 +98,9 @@ static bool find_mount(long pid, const struct descriptor *descriptor, const char
 	return true;
 }
 
-/* A file that is being opened has no descriptor yet. */
+/*
+ * A file that is being opened has no descriptor yet, so name a remote mount if there is only one.
+ */
 static void take_only_remote_mount(const char *mounts, struct wait *wait)
 {
 	struct strings lines = str_words(mounts, "\n");
@@ -125,7 +130,7 @@ static void name_mount(long pid, struct descriptors descriptors, bool is_remote,
 			return;
 	if (is_remote)
 		take_only_remote_mount(mounts, wait);
-	/* A page of a local disk is waited for in the same way. */
+	/* A wait for a page can also be for a local disk, so it does not prove a stalled mount. */
 	wait->kind = is_remote ? WAIT_MOUNT : WAIT_NOTHING;
 }
 

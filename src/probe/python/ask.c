@@ -1,4 +1,4 @@
-/* Asking an interpreter for its search path: the one program that a check may start. */
+/* Asks an interpreter for its search path, and is the only place where a check starts a program. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-/* Which Python the subject would get. */
+/* Finds the Python that the subject would run, and how packages are installed into it. */
 #include "probe/python.h"
 
 #include <string.h>
@@ -61,7 +61,10 @@ static void take_project(struct python_facts *python, const char *dir, struct st
 		}
 }
 
-/* What is installed behind a lock file's back is removed again by its tool. */
+/*
+ * Finds the project that manages this environment. Its tool removes packages that the lock file
+ * does not list, so a fix must install through that tool.
+ */
 static void find_project(const struct facts *facts, struct python_facts *python)
 {
 	const char *within = strstr(python->prefix, "/.pixi/envs/");
@@ -71,7 +74,7 @@ static void find_project(const struct facts *facts, struct python_facts *python)
 		             STRINGS("pixi"));
 	else if (streq(path_base(python->prefix), ".venv"))
 		take_project(python, path_dir(python->prefix), STRINGS("uv", "poetry"));
-	/* In a project's folder, a first framework belongs in the project. */
+	/* If no framework is installed yet, it belongs in the working directory's project. */
 	else if (python->kind == PYTHON_SYSTEM && !installed_frameworks(facts) &&
 	         *facts->subject.cwd)
 		take_project(python, facts->subject.cwd, STRINGS("uv", "poetry", "pixi"));

@@ -1,4 +1,4 @@
-/* Every distribution of an environment, and what each demands of the TPU stack. */
+/* Lists an environment's distributions, and their unmet requirements on the TPU stack. */
 #include <string.h>
 
 #include "base/fs.h"
@@ -31,7 +31,7 @@ static bool is_unmet(const struct facts *facts, struct demand *demand, const cha
 	       !release_meets(installed->version, demand->specifier);
 }
 
-/* The headers of thousands of records must not pile up in memory. */
+/* Uses a scratch pool, so that the headers of thousands of records do not pile up in memory. */
 static void read_demands(struct facts *facts, const char *record, struct demand demand)
 {
 	struct pool scratch = { 0 }, *outer = pool_use(&scratch);
@@ -84,7 +84,7 @@ void python_take_inventory(struct facts *facts, const char *dir, struct strings 
 		if (bears_on_tpu(name) && fs_stat(record, &status) == 0)
 			*list_add(&python->installations) =
 				(struct installation){ name, version, status.st_mtime };
-		/* The frameworks' own pins have rules of their own. */
+		/* Skip the frameworks themselves, because other rules check their pins. */
 		if (!word_in(name, demanded_packages) && !framework_of_package(name) &&
 		    has_framework)
 			read_demands(facts, record, (struct demand){ name, .version = version });

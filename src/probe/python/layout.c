@@ -1,4 +1,4 @@
-/* An interpreter's search path, as its `site` module would build it. */
+/* Builds an interpreter's search path from its files, as its `site` module would. */
 #include <string.h>
 
 #include "base/fs.h"
@@ -24,7 +24,7 @@ static const char *version_in_name(const char *name)
 	return str_slice(version, 2 + strspn(version + 2, DIGITS));
 }
 
-/* The name of the directory under PREFIX/lib, from the executable's name or as the only one. */
+/* Finds the directory under PREFIX/lib that the executable's name implies, or else the only one. */
 static const char *library_dir_name(const char *prefix, const char *executable)
 {
 	const char *name = path_base(executable), *found = NULL;

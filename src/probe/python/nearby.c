@@ -1,4 +1,4 @@
-/* Other environments that have a framework, for a subject whose own has none. */
+/* Finds other Python environments that have a framework installed. */
 #include "base/fs.h"
 #include "model/frameworks.h"
 #include "probe/python.h"
@@ -60,7 +60,7 @@ static void consider_project(struct facts *facts, const char *dir)
 	consider(facts, path_join(dir, ".pixi/envs/default"));
 }
 
-/* A fix may make an environment, and must not take one that is in use. */
+/* Looks at environments that earlier fixes made, so that a new fix does not reuse their names. */
 static void consider_own_advice(struct facts *facts)
 {
 	struct strings names = fs_names(facts->subject.home);

@@ -1,4 +1,4 @@
-/* Which distributions an interpreter has, and which modules it would really import. */
+/* Finds an interpreter's distributions, and the modules that it would really import. */
 #include <string.h>
 
 #include "base/fs.h"
@@ -8,7 +8,7 @@
 #include "probe/procfs.h"
 #include "probe/python.h"
 
-/* A module, and the distributions that provide it. The first stands in where none is recorded. */
+/* Maps a module to the distributions that provide it. The first is assumed if none is recorded. */
 static const struct module {
 	const char *name, *distributions;
 } modules[] = {
@@ -126,7 +126,10 @@ static void read_distributions(struct probing *run, const struct site *site)
 
 		struct package package = read_distribution(site->dir, *entry, name);
 
-		/* Its module is still found below, as one of unknown version. */
+		/*
+		 * Skip an unreadable record. resolve_module() still adds its module, with no
+		 * version.
+		 */
 		if (item_failed(run, ITEM_MATTERS) || is_empty(package.version))
 			continue;
 		if (known)
@@ -227,13 +230,15 @@ static void find_shadows(const struct probing *run, struct sites sites)
 		const char *file = format("%s.py", module->name),
 			   *path = path_join(folder, module->name);
 
-		/* A whole package on PYTHONPATH is meant to be found, but no framework is one file.
+		/*
+		 * A package on PYTHONPATH is deliberate, but a single file such as jax.py is a
+		 * mistake.
 		 */
 		foreach (site, sites)
 			if (strings_contain(site->entries, file) &&
 			    !streq(site->dir, package->location))
 				strings_add_once(&python->shadows, path_join(site->dir, file));
-		/* So is a checkout that is installed in place. */
+		/* A checkout that is installed in place is deliberate too. */
 		if (!package->importable || !*folder || streq(package->location, folder) ||
 		    has_suffix(package->origin, folder))
 			continue;
