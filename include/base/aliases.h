@@ -1,4 +1,4 @@
-/* Stand-ins for names, and the words that need none. */
+/* Declares the stand-ins, such as "user1", that replace real names in a redacted result. */
 #pragma once
 
 #include "base/str.h"

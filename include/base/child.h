@@ -1,4 +1,4 @@
-/* Child processes that can be abandoned. Programs start by argument vector, never by a shell. */
+/* Starts child processes without a shell, and lets the caller give up on one that hangs. */
 #pragma once
 
 #include <sys/types.h>
@@ -17,7 +17,7 @@ struct child {
 int child_fork(struct child *child);
 /* In a child: runs the program, or exits as a shell would. NULL keeps the environment. */
 _Noreturn void child_exec(struct strings argv, char **environment);
-/* The same, with signals and the environment as they are. */
+/* Does the same, but leaves the signal handlers and the environment as they are. */
 _Noreturn void exec_or_exit(struct strings argv);
 /* In a child that does not exec: closes all other descriptors. */
 void keep_only_descriptors(const int *kept, size_t count);
@@ -25,13 +25,15 @@ void keep_only_descriptors(const int *kept, size_t count);
 int exit_as(int status);
 /* Leaves the child unreaped, so that its PID cannot be reused yet. */
 bool child_has_exited(pid_t pid);
-/* Gives it until `deadline` to exit, then kills its group. Returns its wait status, or -1. */
+/*
+ * Gives the child until `deadline` to exit, then kills its group. Returns its wait status, or -1.
+ */
 int child_end(struct child *child, double deadline);
-/* "exited with status 3", "was killed by signal 11 (Segmentation fault)" */
+/* Puts a wait status in words, such as "exited with status 3". */
 const char *child_fate(int status);
 /* The exit code that a shell would report. */
 int child_exit_code(int status);
-/* Becomes a user for good. Returns 0 or a negative errno. */
+/* Switches to another user permanently. Returns 0 or a negative errno. */
 int become_user(long uid, long gid, struct numbers groups);
 /* This process's variables, each as "NAME=VALUE". */
 struct strings own_environment(void);

@@ -1,4 +1,4 @@
-/* Time in seconds on the monotonic clock, and waiting that ends. */
+/* Declares waits and reads that end at a deadline, in seconds on the monotonic clock. */
 #pragma once
 
 #include "base/str.h"
@@ -9,7 +9,7 @@ void catch_interrupts(void);
 int interrupted(void);
 
 double clock_now(void);
-/* To two decimals. */
+/* Converts seconds to milliseconds, rounded to two decimals. */
 double milliseconds(double seconds);
 void sleep_until(double deadline);
 /* Waits for poll() `events`. Returns 0 or a negative errno such as -ETIMEDOUT. */

@@ -1,4 +1,4 @@
-/* Exit codes. They are public interface. */
+/* Lists the exit codes, which must not change because users' scripts depend on them. */
 #pragma once
 
 enum {

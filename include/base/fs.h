@@ -1,11 +1,10 @@
+/* Declares the functions through which every file of the host is read. */
+
 /*
- * Every read of the host's files goes through here. Probes open only regular
- * files, so a link cannot lead to a TPU node or a FIFO. Functions that return
- * int give 0 or a negative errno.
- *
- * A file that is absent or forbidden is an ordinary fact. Any other failure is
- * also remembered as "trouble". It fails the probe that met it, unless the probe
- * confines it to one item, so a forgotten check cannot make an I/O error look healthy.
+ * Probes open only regular files, so a link cannot lead to a TPU node or a FIFO. Functions that
+ * return int give 0 or a negative errno. A file that is absent or forbidden is an ordinary fact.
+ * Any other failure is also remembered as "trouble", which fails the probe unless the probe
+ * confines it to one item. So a forgotten check cannot make an I/O error look healthy.
  */
 #pragma once
 
@@ -29,24 +28,24 @@ bool fs_is_dir(const char *path);
 bool fs_is_file(const char *path);
 /* `mode` is as for access(). */
 int fs_access(const char *path, int mode);
-/* "" if `path` is no link. */
+/* Returns the target of a link, or "" if `path` is not a link. */
 const char *fs_link(const char *path);
-/* "" if `path` leads nowhere. */
+/* Returns `path` with all links resolved, or "" if that fails. */
 const char *fs_resolve(const char *path);
-/* Sorted names. */
+/* Lists the names in a directory, sorted. */
 int fs_list(const char *path, struct strings *names);
-/* The same, where a missing directory is just empty. */
+/* Does the same, but treats a missing directory as empty. */
 struct strings fs_names(const char *path);
 
 /* Returns a descriptor for reading, or a negative errno. */
 int fs_open(const char *path);
 /* The same for a file that the user names, which may be a pipe; "-" is standard input. */
 int fs_open_input(const char *path);
-/* Whether it has opened this file. */
+/* Whether fs_open_input() has opened this file. */
 bool fs_was_input(const struct stat *file);
-/* What to call that file in a message. */
+/* Returns "standard input" for "-", and `path` otherwise. */
 const char *fs_input_name(const char *path);
-/* For CLEANUP(). */
+/* Closes `*fd` unless it is negative. It takes a pointer so that CLEANUP() can call it. */
 void fs_close(const int *fd);
 /* Reads the first `limit` bytes, or all if there are fewer. */
 int fs_read(const char *path, size_t limit, struct buf *content);

@@ -1,4 +1,4 @@
-/* cJSON in pool memory, with only the calls that version 1.7.10 has. */
+/* Wraps cJSON so that it uses pool memory, and only the calls that version 1.7.10 has. */
 #pragma once
 
 #include <cjson/cJSON.h>
@@ -31,10 +31,12 @@ const char *json_string(const cJSON *item);
 /* UNSEEN if the item is no whole number from 0 to JSON_NUMBER_MAX. */
 long json_number(const cJSON *item);
 
-/* Parses the value at the start of `text`. `*end` is behind it, or at the fault if NULL is
- * returned. */
+/*
+ * Parses the value at the start of `text` and sets `*end` just past it. On failure it returns NULL,
+ * and `*end` points at the fault.
+ */
 cJSON *json_parse(const char *text, const char **end);
 /* Whether the last parse failed because the text has too many values. */
 bool json_was_too_large(void);
-/* With a final newline. */
+/* Returns the JSON text, with a final newline. */
 const char *json_print(const cJSON *item, bool indented);

@@ -1,4 +1,4 @@
-/* Growable arrays in pool memory. A zeroed list is empty. */
+/* Declares growable arrays in pool memory, which are empty when zeroed. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,7 +25,7 @@
 #define foreach_array(item, array)                                                                 \
 	for (__typeof__(&(array)[0]) item = (array); item < (array) + ARRAY_SIZE(array); item++)
 
-/* Gives a list that was just copied items of its own. */
+/* Copies the items of a list, so that changing them does not affect the list it came from. */
 #define list_detach(list)                                                                          \
 	((list)->items = list_copy((list)->items, (list)->len, sizeof(*(list)->items)))
 
@@ -46,11 +46,11 @@ void list_sort_items(void *items, size_t len, size_t item_size,
 void strings_add(struct strings *list, const char *text);
 void strings_add_once(struct strings *list, const char *text);
 void strings_extend(struct strings *list, struct strings more);
-/* The items behind the first `count`, which are shared and not copied. */
+/* Returns the items after the first `count`. They are shared with `list`, not copied. */
 struct strings strings_after(struct strings list, size_t count);
 bool strings_contain(struct strings list, const char *text);
 bool strings_overlap(struct strings a, struct strings b);
-/* UNSEEN if it is not there. */
+/* Returns the position of `text` in the list, or UNSEEN. */
 long strings_index(struct strings list, const char *text);
 /* Sorts as people do: "accel2" before "accel10". */
 void strings_sort(struct strings *list);

@@ -1,8 +1,8 @@
+/* Declares the pools that own all memory, so that no caller has to free a result. */
+
 /*
- * All memory belongs to a pool and lives until that pool is cleared, so no
- * function returns something that its caller must free. Most of a run uses the
- * process's pool; a loop that would grow without bound switches to its own.
- * Running out of memory ends the process.
+ * Memory lives until its pool is cleared. Most of a run uses the process's pool, and a loop that
+ * would grow without bound switches to its own. Running out of memory ends the process.
  */
 #pragma once
 
@@ -33,5 +33,5 @@ void pool_adopt(struct pool *pool);
 NEVER_NULL void *pool_alloc(size_t size);
 /* The memory stays in the pool that it came from. */
 NEVER_NULL void *pool_resize(void *memory, size_t size);
-/* Returns memory early. Never required. */
+/* Frees memory before its pool is cleared. No caller has to do this. */
 void pool_free(void *memory);

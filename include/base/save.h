@@ -1,4 +1,4 @@
-/* Writing a result to the path that the user named, without harm to what is there. */
+/* Writes a result to the path that the user named, without harming what is there. */
 #pragma once
 
 /*

@@ -1,7 +1,8 @@
+/* Declares the scrubber, which masks secrets and replaces names in text. */
+
 /*
- * The one scrubber. It runs where outside text is cut to size, so that a cut cannot part a secret
- * from what marks it, and again where text leaves the program. Scrubbing twice changes nothing
- * more.
+ * Text is scrubbed before it is shortened, because a cut could separate a secret from the name that
+ * marks it. It is scrubbed again when it is printed. Scrubbing twice does no harm.
  */
 #pragma once
 
@@ -13,13 +14,13 @@
 const char *scrub(const char *text);
 /* Masks and then cuts to `limit` bytes. */
 const char *scrub_and_cut(const char *text, size_t limit);
-/* Returns `text` from `start` up to `end`, without the secrets that the whole of it shows. */
+/* Returns the part from `start` to `end`, masked. Secrets are looked for in all of `text`. */
 const char *scrub_part(const char *text, const char *start, const char *end);
 /* Masks, and adds each secret to `found`. */
 const char *scrub_and_collect(const char *text, struct table *found);
-/* Masks those secrets too, even where only a part of one stands without what marked it. */
+/* Masks, and also masks any piece of a secret in `found`, even where nothing marks it. */
 const char *scrub_with(const char *text, const struct table *found);
-/* Masks a command's arguments in place. Here the end of each value is known. */
+/* Masks a command's arguments in place. Unlike in a line, a value's end is known exactly. */
 void scrub_arguments(struct strings arguments);
 
 enum text_kind {

@@ -1,4 +1,4 @@
-/* The parts of the scrubber that find secrets. Each sets a flag for every byte that is secret. */
+/* Declares the scrubber's searches, each of which flags the secret bytes of a text. */
 #pragma once
 
 #include "base/str.h"
@@ -9,7 +9,7 @@ struct marks {
 };
 
 void mark_secret(struct marks *marks, const char *start, size_t len);
-/* Finds what its place shows to be secret: a named value, a login, a query or an armoured key. */
+/* Finds secrets by their context: a named value, a login, a URL's query or a PEM key. */
 void mark_by_context(struct marks *marks);
 /* Finds long tokens that are not made of words, and are not known to be public. */
 void mark_opaque(struct marks *marks);

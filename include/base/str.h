@@ -1,4 +1,4 @@
-/* Strings in pool memory. The tests accept NULL, which matches nothing. */
+/* Declares helpers for strings in pool memory, whose tests treat NULL as matching nothing. */
 #pragma once
 
 #include <stdarg.h>

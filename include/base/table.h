@@ -1,4 +1,4 @@
-/* A map from strings to pointers, in pool memory. A zeroed table is empty. */
+/* Declares a map from strings to pointers, which lives in a pool and is empty when zeroed. */
 #pragma once
 
 #include <stddef.h>
@@ -10,5 +10,5 @@ struct table {
 
 /* Returns the value under the first `len` bytes of `key`, or NULL. */
 void *table_find(const struct table *table, const char *key, size_t len);
-/* The table keeps `key` itself, and no copy. An earlier value under that key is replaced. */
+/* The table does not copy `key`, so it must stay valid. An earlier value is replaced. */
 void table_put(struct table *table, const char *key, const void *value);

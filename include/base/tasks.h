@@ -1,4 +1,4 @@
-/* Running programs side by side, each under a time limit, and keeping what they print. */
+/* Runs programs in parallel, each under a time limit, and keeps what they print. */
 #pragma once
 
 #include "base/child.h"
@@ -12,7 +12,7 @@ struct task {
 	struct buf output;
 	double deadline;
 	int status;
-	const char *failure; /* how it ended, in words, even if that was well */
+	const char *failure; /* how it ended, in words; set on success too */
 };
 struct tasks LIST_OF(struct task);
 

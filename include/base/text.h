@@ -1,4 +1,4 @@
-/* Keeping foreign text harmless: in a terminal, a shell, Python and JSON. */
+/* Escapes untrusted text so that it is safe in a terminal, a shell, Python and JSON. */
 #pragma once
 
 #include "base/str.h"
@@ -8,7 +8,7 @@ size_t utf8_encode(unsigned code, char *out);
 /* The number of characters, which stands in for the width on screen. */
 size_t text_width(const char *text);
 
-/* One line without control characters, direction overrides or invalid bytes: each is spelt out. */
+/* Returns one line, with control characters, direction overrides and invalid bytes escaped. */
 const char *text_printable(const char *text);
 /* At most `limit` bytes of whole characters, ending in "..." if anything was cut. */
 const char *text_shorten(const char *text, size_t limit);

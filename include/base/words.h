@@ -1,4 +1,4 @@
-/* Values as people read them. */
+/* Formats counts, sizes, durations and lists for people to read. */
 #pragma once
 
 #include "base/str.h"

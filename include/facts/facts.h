@@ -1,6 +1,8 @@
+/* Defines the facts, which are all that the rules may know about a host and its logs. */
+
 /*
- * Everything that the rules may know. Each section is filled by one probe and has its field table
- * in facts/tables.c. A string that is not known is "", and a number UNSEEN.
+ * One probe fills each section, and facts/tables.c has its field table. A string that is not known
+ * is "", and a number that is not known is UNSEEN.
  */
 #pragma once
 
@@ -54,7 +56,7 @@ struct variable {
 	const char *name, *value;
 };
 
-/* What a process's control group tells of it. */
+/* The service, container or Pod that a process runs in, as its control group shows. */
 struct placement {
 	const char *unit; /* systemd service */
 	bool user_unit;
@@ -63,7 +65,7 @@ struct placement {
 	const char *pod, *pod_namespace;
 };
 
-/* Whose start-up is judged. */
+/* The subject is the user or process for whom tpudoctor judges whether the TPU would start. */
 struct subject_facts {
 	enum subject_source source;
 	long pid;
@@ -94,7 +96,7 @@ struct pci_function {
 	long vendor, device, subsystem;
 };
 
-/* Functions of Google, of Coral and NVIDIA's GPUs, in address order. */
+/* The PCI functions of Google and Coral devices and of NVIDIA GPUs, in address order. */
 struct pci_facts {
 	struct LIST_OF(struct pci_function) functions;
 };
@@ -173,7 +175,7 @@ struct processes LIST_OF(struct process);
 
 struct holders_facts {
 	struct processes processes;
-	struct strings busy_nodes;    /* by the kernel's own word */
+	struct strings busy_nodes;    /* that the kernel reports as in use */
 	struct numbers claimed_chips; /* by `tpudoctor run` */
 	bool lock_held;
 	long unreadable; /* processes whose descriptors were denied */
@@ -181,7 +183,7 @@ struct holders_facts {
 	bool foreign_pids; /* /proc is that of another PID namespace */
 };
 
-/* Holders that have closed every descriptor. */
+/* Processes that have closed every descriptor, and hold a chip only by a memory mapping. */
 struct mappings_facts {
 	struct processes processes;
 };
@@ -303,19 +305,18 @@ struct metadata_facts {
 
 enum log_level { LEVEL_UNSTATED, LEVEL_INFO, LEVEL_WARNING, LEVEL_ERROR, LEVEL_FATAL };
 
-/* Where a message stands in the story of a run, in rising order of weight. */
+/* Where a message appears in a run. Later values are more likely to be the cause of a failure. */
 enum log_place {
 	PLACE_UNSTATED,     /* in a result of release 0.1.0 */
 	PLACE_BEFORE_START, /* the TPU's devices were listed after it */
 	PLACE_OUTLIVED,
-	PLACE_ELSEWHERE, /* in the ending of another writer or test than the one that failed first
-	                  */
+	PLACE_ELSEWHERE,     /* in the ending of a writer or test that did not fail first */
 	PLACE_BEFORE_ENDING, /* or in a log that has none */
 	PLACE_AFTER_ENDING,
 	PLACE_IN_ENDING,
 };
 
-/* One message: its sighting in the ending, or else its last. */
+/* A known message in a log: where it appeared in the ending, or else where it last appeared. */
 struct log_hit {
 	const char *signature, *source;
 	long line, count;
@@ -362,8 +363,7 @@ struct stop {
 	const char *text;
 	long step, time;
 	bool had_progress;
-	bool is_short; /* of the total that its own counter names, or of work that it has announced
-	                */
+	bool is_short; /* it stopped short of its total, or amid announced work */
 };
 
 struct unread {
@@ -376,7 +376,7 @@ struct log_facts {
 	long modified;
 	bool about_tpu;      /* it names a TPU or one of the frameworks somewhere */
 	bool names_packages; /* it has the path of some installed package */
-	/* These three are by the lines since the failed writer's last progress. */
+	/* These three come from the lines since the failed writer's last progress. */
 	enum framework framework;
 	const char *python;
 	bool serving;
@@ -402,7 +402,7 @@ enum trial_outcome {
 
 #define TRIAL_OUTPUT "the framework's output"
 
-/* A real start of the framework. Its output is the log. */
+/* The result of really starting the framework. What it printed is in the log section. */
 struct trial_facts {
 	enum framework framework;
 	enum trial_outcome outcome;
@@ -519,14 +519,14 @@ struct criteria {
 	struct strings ignore, only;
 };
 
-/* In the order of enum section. */
+/* The fields of this table are in the order of enum section. */
 extern const struct record_type facts_type;
 extern const struct record_type criteria_type, outcome_type, log_hit_type, log_type, ending_type;
 /* The names of the values of some enums. */
 extern const struct strings framework_choices, scope_choices, fail_on_choices, python_kinds,
 	probe_statuses;
 
-/* Facts of which nothing is known yet. */
+/* Returns facts in which everything is unknown. */
 struct facts *facts_new(void);
 struct criteria criteria_default(void);
 struct criteria *criteria_copy(const struct criteria *criteria);
@@ -535,9 +535,9 @@ const char *section_name(enum section section);
 const struct record_type *section_type(enum section section);
 void *section_data(const struct facts *facts, enum section section);
 
-/* Whether the probe saw what there was to see. */
+/* Whether the probe succeeded, or found that there was nothing to read. */
 bool facts_seen(const struct facts *facts, enum section section);
-/* Whether it timed out or failed. */
+/* Whether the probe timed out or failed. */
 bool facts_failed(const struct facts *facts, enum section section);
 /* Why the first unseen section of a set is unseen; NULL if all were seen. */
 const char *facts_unseen_reason(const struct facts *facts, section_set sections);
@@ -560,12 +560,12 @@ const struct package *facts_package(const struct facts *facts, const char *name)
 const struct node *facts_node(const struct facts *facts, const char *path);
 const struct command *facts_command(const struct facts *facts, long pid);
 
-/* Whether this ending, and not the other, is the one that the rest follow from. */
+/* Whether `ending` is more likely than `other` to be the first cause of the failure. */
 bool ending_precedes(const struct ending *ending, const struct ending *other);
 bool log_proves_finish(const struct log_facts *log);
 /* Whether the run failed, and not just because a child or a peer did. */
 bool ending_is_own(const struct ending *ending);
-/* For times of day that are less than twelve hours apart. */
+/* Compares two times of day, which must be less than twelve hours apart. */
 bool time_is_before(long time, long other);
 
 /* One probe's outcome as JSON, and back. Reading returns the section, or a negative errno. */

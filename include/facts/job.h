@@ -1,4 +1,4 @@
-/* What `why` learns of a running job from two samples, and of the last run if there is none. */
+/* Defines what `why` learns from two samples of a running job, or else about the last run. */
 #pragma once
 
 #include "facts/record.h"
@@ -32,7 +32,7 @@ struct job_process {
 	long pid, ppid, start_ticks, threads;
 	const char *state;
 	bool holds_chips, frozen, stayed_stopped;
-	bool forked; /* and it has started no other program since */
+	bool forked; /* it was forked, and has not called exec since */
 	long tracer;
 	long cpu_ticks, io_bytes; /* so far */
 	struct wait wait;         /* of its main thread, unless another one waits for a mount */

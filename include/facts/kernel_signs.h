@@ -1,4 +1,4 @@
-/* Kernel messages that matter when they name a TPU. */
+/* Declares the kernel messages that matter when they name a TPU. */
 #pragma once
 
 enum sign_kind {

@@ -1,6 +1,8 @@
+/* Declares field tables, which describe a struct's members to generic code. */
+
 /*
- * Field tables. One table per struct drives JSON writing and reading, masking,
- * redaction and comparison, so none of them has code for any single fact.
+ * One table per struct drives JSON writing and reading, masking, redaction and comparison, so none
+ * of them has code for any single fact.
  */
 #pragma once
 
@@ -24,13 +26,15 @@ enum field_trait {
 	NAMES_RECORD = 1 << 1,
 	FIXED_WORD = 1 << 2,    /* it is never masked or redacted */
 	MAY_BE_ABSENT = 1 << 3, /* from a saved result, because a later release added it */
-	/* What a redacted result replaces, wherever else it appears too. */
+	/* Redaction replaces these names, in this field and wherever else they appear. */
 	IS_USER = 1 << 4,
 	IS_HOST = 1 << 5,
 	IS_PROJECT = 1 << 6,
 	IS_TPU_NAME = 1 << 7,
 	IS_ZONE = 1 << 8,
-	/* A redacted result keeps only known words of a string, but for these two kinds. */
+	/*
+	 * Redaction keeps only known words, except in commands and free text (see enum text_kind).
+	 */
 	IS_COMMAND = 1 << 9,
 	FREE_TEXT = 1 << 10,
 	LONG_LIST = 1 << 11, /* it may have up to RECORD_LONG_LIST_MAX items */
@@ -88,7 +92,7 @@ cJSON *record_to_json(const struct record_type *type, const void *record);
 int record_from_json(const struct record_type *type, void *record, const cJSON *json,
                      const char **fault);
 
-/* Gives a record that was just copied lists of its own, so that it can be rewritten alone. */
+/* Copies the lists of a record, so that rewriting it does not affect the one it came from. */
 void record_detach(const struct record_type *type, void *record);
 /* Replaces each string that is not NULL, however deep, with what `rewrite` returns. */
 typedef const char *rewrite_fn(const char *text, unsigned traits, void *context);

@@ -1,7 +1,6 @@
-/*
- * The workers of a slice, each boiled down to what comparing needs, since a pod has thousands.
- * These facts are not saved: the workers' own results are.
- */
+/* Defines a short summary of each worker of a slice, since a pod can have thousands. */
+
+/* These facts are not saved, because the workers' own results are. */
 #pragma once
 
 #include "facts/record.h"
@@ -48,7 +47,7 @@ struct worker {
 	const char *slice_name; /* the same for all hosts of a slice; NULL if it is not known */
 	bool instance;          /* of Compute Engine */
 	bool incomplete, own_environment, lost_peer, has_error;
-	/* Of a log whose failure is its own: in words with its place, and as it was printed. */
+	/* If the worker itself failed: a sentence that says where, and the text that it printed. */
 	const char *ending, *exception;
 	const struct rule *cause;            /* of that failure, if it is known */
 	bool merely_stops;                   /* neither its own log nor the others' show a finish */

@@ -1,4 +1,4 @@
-/* Finding the few places in a line where some pattern may start. */
+/* Finds the few places in a line where the pattern of a known message may start. */
 #pragma once
 
 #include <stdint.h>
@@ -19,8 +19,8 @@ struct anchor {
 size_t anchors_index(struct messages known);
 
 /*
- * It is called for each anchor that fits at `at`, the longest first, until it returns true.
- * `anchor` is NULL where the text ends within what may be the start of one.
+ * This is called for each anchor that fits at `at`, the longest first, until it returns true.
+ * `anchor` is NULL if the text ends partway through what may be an anchor.
  */
 typedef bool anchor_fn(void *context, const struct anchor *anchor, const char *at);
 /* Visits the starts of words in the first `len` bytes of a text, which ends in NUL. */

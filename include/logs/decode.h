@@ -1,4 +1,4 @@
-/* From bytes as they were saved or pasted to plain text, one piece at a time. */
+/* Turns saved or pasted bytes into plain text, one piece at a time. */
 #pragma once
 
 #include "base/fs.h"
@@ -13,7 +13,7 @@ struct transcoder {
 	unsigned surrogate;
 };
 
-/* Judges by the first bytes. Returns NULL, or what kind of file it is if that is not text. */
+/* Picks the encoding from the first bytes. Returns NULL, or the kind of file if it is not text. */
 const char *transcoder_start(struct transcoder *transcoder, const char *bytes, size_t len);
 /* Appends UTF-8. */
 void transcode(struct transcoder *transcoder, const char *bytes, size_t len, struct buf *out);
@@ -26,7 +26,7 @@ void transcode(struct transcoder *transcoder, const char *bytes, size_t len, str
  */
 size_t strip_markup(char *text);
 
-/* A whole small file as text, without a byte order mark. Each returns NULL, or what is wrong. */
+/* These decode a whole small file and drop its byte order mark. Each returns NULL or the fault. */
 const char *decode_whole(const char *bytes, size_t len, const char **text);
 const char *decode_file(const char *path, const char **text);
 #define WHOLE_FILE_MAX (16 * MIB)

@@ -1,4 +1,4 @@
-/* What one line of a log is, behind whatever launchers and loggers put before it. */
+/* Describes one line of a log: the prefixes of launchers and loggers, and its kind. */
 #pragma once
 
 #include <stdint.h>
@@ -39,22 +39,19 @@ enum sign {
 	SIGN_SERVING = 1 << 3,
 	SIGN_ECHO = 1 << 4, /* a failure here reports that of a child, a peer or an earlier line */
 	SIGN_AT_EXIT = 1 << 5,
-	SIGN_TROUBLE =
-		1 << 6, /* a step that is named here did not go well, or is only being saved */
+	SIGN_TROUBLE = 1 << 6, /* a step named here failed, or is only being saved */
 	SIGN_TRAINING = 1 << 7,
 	SIGN_EVALUATION = 1 << 8,
 	SIGN_UNFINISHED = 1 << 9, /* talk of a finish here is about a part, or about the future */
 	SIGN_VARIES = 1 << 10,    /* other digits would make it another kind of line */
 	SIGN_EARLY_STOP = 1 << 11,
-	SIGN_BUSY =
-		1
-		<< 12, /* it announces work, so a writer that says no more is likely still at it */
+	SIGN_BUSY = 1 << 12, /* it announces work that may still be under way */
 };
 
-/* A body starts before this offset. */
+/* The body of a line, which is what follows its prefixes, starts before this offset. */
 enum { PREFIX_REACH = 2048 };
 
-/* The offset 0 says that a line has no such number, so this stands for the start of the line. */
+/* This stands for a number at the very start of a line, because offset 0 means "no number". */
 enum { NUMBER_AT_START = UINT16_MAX };
 
 struct label {

@@ -1,6 +1,6 @@
+/* Defines a known message, which a .rules file gives as a pattern of text. */
+
 /*
- * A message that a program prints, as a .rules file gives it.
- *
  * A pattern is matched without regard to case, blanks, line breaks, quotes, "|", ">" and non-ASCII
  * bytes, so wrapping and quoting do not matter. Besides literal text it can hold:
  *   *         a gap, of at most GAP_MAX bytes, that does not run into the next such message

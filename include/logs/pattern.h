@@ -1,4 +1,4 @@
-/* Matching one pattern at one place. logs/message.h describes the patterns. */
+/* Matches one pattern, as logs/message.h describes them, at one place in a text. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,9 +19,9 @@ struct match {
 	bool ran_out; /* it failed at the end of the text, so more text could make it match */
 };
 
-/* For each byte, its lower case, or 0 if matching passes over it. */
+/* Returns a table with the lower case of each byte, or 0 for a byte that matching ignores. */
 const unsigned char *pattern_alphabet(void);
-/* How many characters of a text it fixes: before its first operator, or in all. */
+/* Counts a pattern's literal characters: all if `whole`, or else those before any operator. */
 size_t pattern_literals(const char *pattern, bool whole);
 /* Why a pattern is malformed or could never match, or NULL. */
 const char *pattern_fault(const char *pattern);

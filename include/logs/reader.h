@@ -1,5 +1,7 @@
+/* Declares the reader, through which every log is read. */
+
 /*
- * The one reader of logs. It streams each source through these steps, in fixed memory:
+ * It streams each source through these steps, in fixed memory:
  *
  *   bytes -> lines (reader.c) -> entries (exports.c, envelope.c, order.c) -> records (record.c)
  *         -> a state for each writer (writer.c) -> one story (story.c)

@@ -1,4 +1,4 @@
-/* Finding the known messages in one writer's records, even where they are wrapped over several. */
+/* Finds the known messages in one writer's records, even if they wrap over several lines. */
 #pragma once
 
 #include "facts/facts.h"
@@ -38,8 +38,8 @@ struct search sightings_continue(struct matcher *matcher, struct sightings *sigh
 /* Looks for messages that begin in this record, at the offset `from` or behind it. */
 struct search sightings_search(struct matcher *matcher, const struct record *record, size_t from);
 /*
- * Keeps what those two have found. A message that was seen from record `first` up to `end` stays as
- * it was seen there, since that is the ending.
+ * Keeps what sightings_continue() and sightings_search() have found. Records `first` up to `end`
+ * are the ending, so a sighting among them is not replaced by one after them.
  */
 void sightings_keep(struct matcher *matcher, struct sightings *sightings, enum log_level level,
                     long first, long end);

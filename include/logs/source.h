@@ -1,5 +1,4 @@
-/* What the reader's own files share: the state of one source, and the steps that it goes through.
- */
+/* Declares what the reader's files share: the state of one source, and the steps it passes. */
 #pragma once
 
 #include <zlib.h>
@@ -82,9 +81,8 @@ struct source {
 	struct writers writers;
 };
 
-/* Each of these passes what it is given on to the next, and the `_end` ones pass on what is left.
- */
-/* This one returns false if the source is no such export. */
+/* Each `_take` function feeds the next step, and each `_end` function flushes what is left. */
+/* Returns false if the source is not an export in YAML or CSV. */
 bool export_take(struct source *source, const char *line);
 void export_end(struct source *source);
 void envelope_take(struct source *source, char *line, size_t len, bool is_cut);

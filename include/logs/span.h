@@ -1,5 +1,4 @@
-/* strspn() and strcspn() for short runs. The library builds its table at each call, and these once.
- */
+/* Speeds up strspn() and strcspn() on short runs by building each set's table only once. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* A writer is one voice in a log: a source itself, or a host, a rank or a process within it. */
+/* Tracks each writer of a log, which is a host, a rank, a process or the source itself. */
 #pragma once
 
 #include "base/table.h"
@@ -32,7 +32,7 @@ struct episode {
 	struct failure open; /* the traceback that has not reached its exception yet */
 	long last_traceback; /* the order of the first record of a chain's last traceback */
 	bool has_header, chained, ignored, of_thread, reaches_module, is_stamped;
-	/* These are of the ending. */
+	/* These describe the ending. */
 	bool has_traceback, is_uncaught, is_warning, has_own_stamp, retried;
 	bool is_confirmed; /* a launcher has reported it, so a process really died */
 	size_t progress_bytes, progress_lines; /* behind the ending */
@@ -54,15 +54,13 @@ struct writer {
 	struct line last; /* what its last line was */
 	long time, finish_time, step, first_step, total;
 	long epoch;
+	long stride, counted_total; /* its last step size, and the 60 of "59/60" */
 	bool went_back;             /* its last step or epoch is lower than the one before */
-	long stride, counted_total; /* between its last two steps, and behind the last one, as in
-	                               "59/60" */
 	size_t late_bytes;          /* of progress since it finished */
 	long alive, started; /* the orders of the last progress that counts, and of its start */
-	long moved, order,
-		number;   /* the orders of any last progress and last record, and that line */
-	const char *test; /* the test whose failure is being shown */
-	struct episode *episode; /* NULL until it needs one */
+	long moved, order, number; /* orders of its last progress and record; its last line */
+	const char *test;          /* the test whose failure is being shown */
+	struct episode *episode;   /* NULL until it needs one */
 	struct sightings sightings;
 	size_t last_len;
 	char last_text[LAST_TEXT_MAX];
@@ -79,18 +77,17 @@ struct writers {
 	long succeeded;        /* the last report of exit status 0 */
 	long session_start, session_passed; /* pytest's last session, if it passed */
 	size_t kept;                        /* the bytes that all tracebacks take */
-	struct strings
-		prefixes;     /* that no table knows, as the frames of tracebacks have shown them */
-	const char *section;  /* the file or the host that a heading has named last */
+	struct strings prefixes;            /* unknown ones, learnt from the frames of tracebacks */
+	const char *section;                /* the file or the host that a heading has named last */
 	long fences;          /* the lines of Markdown that have begun or ended a block of code */
-	bool was_interrupted; /* that session of pytest's */
+	bool was_interrupted; /* pytest's current session was interrupted */
 	bool overflowed;      /* there were too many to keep apart */
 	bool is_history;      /* the records are older than those that were held back */
 };
 
 /* Applies a record to the state of its writer. */
 void writer_take(struct writers *all, struct writer *writer, struct record *record, bool is_known);
-/* Ends the episode: the writer has outlived whatever it held. */
+/* Forgets the writer's failures, because it has gone on running after them. */
 void writer_outlive(struct writer *writer, long order);
 /* Whether its counter is well short of the total that it names. */
 bool writer_stops_short(const struct writer *writer);
@@ -104,6 +101,5 @@ void session_take(struct source *source, struct writer *writer, struct record *r
 
 /* Fills in an ending's traceback and frames from the lines that were kept for it. */
 void traceback_describe(struct ending *ending, const char *lines, size_t behind);
-/* Returns a file's package: NULL for the user's own code, and "" for Python's and the frameworks'.
- */
+/* Returns a file's package: NULL for the user's code, and "" for Python and the frameworks. */
 const char *library_of(const char *path);

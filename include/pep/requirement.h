@@ -1,4 +1,4 @@
-/* Requires-Dist lines (PEP 508). */
+/* Declares the parser of a Python package's Requires-Dist lines (PEP 508). */
 #pragma once
 
 #include "base/str.h"
@@ -9,7 +9,7 @@ struct requirement {
 	const char *marker;    /* "" if there is none */
 };
 
-/* Lower case, with each run of "-", "_" and "." as one "-". */
+/* Returns the name in lower case, with each run of "-", "_" and "." as one "-". */
 const char *package_normal_name(const char *name);
 /* Returns 0 or -EINVAL. */
 int requirement_parse(const char *line, struct requirement *requirement);

@@ -1,4 +1,4 @@
-/* Python package versions and version specifiers (PEP 440). */
+/* Declares Python package versions and version specifiers (PEP 440). */
 #pragma once
 
 #include "base/str.h"

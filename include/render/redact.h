@@ -1,4 +1,4 @@
-/* Hiding who and where. */
+/* Declares redaction, which hides the names of people, hosts and projects in the facts. */
 #pragma once
 
 #include "facts/facts.h"

@@ -1,4 +1,4 @@
-/* Renderers turn a result into text. They see nothing else. */
+/* Declares the renderers, which turn a result into text and see nothing else. */
 #pragma once
 
 #include "base/json.h"
@@ -23,7 +23,7 @@ render_fn render_text, render_json, render_markdown, render_junit, render_promet
 
 cJSON *result_to_json(const struct result *result);
 
-/* The chips and their holders, and the catalogue or one rule of it. */
+/* These render the chips with their holders, and the rules (all of them if `only` is NULL). */
 const char *render_chips(const struct model *m, bool whole_commands, bool bars);
 const char *render_chip_gauges(const struct model *m);
 cJSON *chips_to_json(const struct model *m);

@@ -1,6 +1,7 @@
+/* Declares the compiler of the .rules files, which runs only at build time. */
+
 /*
- * The compiler of the .rules files. It runs at build time, and is no part of the program.
- * read.c parses them by the schema of kinds.c, check.c finds slips, and write.c writes C.
+ * read.c parses the files by the schema in kinds.c, check.c finds mistakes, and write.c writes C.
  */
 #pragma once
 
@@ -27,13 +28,13 @@ struct key {
 	const char *name;
 	enum value_type type;
 	bool is_required;
-	const char *member;         /* of the struct, or NULL if the value is only checked */
+	const char *member;          /* of the struct, or NULL if the value is only checked */
 	const char *choice, *prefix; /* the enum, and what the names of its members start with */
 };
 
 struct kind {
 	const char *name;
-	size_t in_head;          /* how many keys stand in the head line, where the last takes its rest */
+	size_t in_head;          /* keys in the head line; the last takes the rest of it */
 	const char *type, *list; /* the struct and the list that it is written as, or NULL */
 	const struct key *keys;  /* They end with one that has no name. */
 };

@@ -1,4 +1,4 @@
-/* What changed between two results. */
+/* Declares the comparison that lists what changed between two results. */
 #pragma once
 
 #include "engine/result.h"

@@ -1,4 +1,4 @@
-/* Reading a saved result back. Nothing in it is trusted but the facts, which are validated. */
+/* Reads a saved result back, trusting only its facts and validating those. */
 #pragma once
 
 #include "base/fs.h"

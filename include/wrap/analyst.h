@@ -1,6 +1,8 @@
+/* Declares the analyst, a process that reads the command's output while it runs. */
+
 /*
- * A process that reads the command's output while it runs. It is neither the relay nor the
- * command's parent, so the job goes on even if reading a log is slow or crashes.
+ * It is neither the relay nor the command's parent, so the job goes on even if reading the log is
+ * slow or crashes.
  */
 #pragma once
 

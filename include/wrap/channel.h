@@ -1,7 +1,8 @@
+/* Declares a channel, which carries one of the command's output streams. */
+
 /*
- * One of the command's output streams. A file or a device is handed over as it is. A pipe, a socket
- * or a terminal is relayed by a process of its own, which holds nothing else open and lives as long
- * as anything writes.
+ * The command writes directly to a file or a device. A pipe, a socket or a terminal is relayed by a
+ * separate process, which holds nothing else open and lives as long as anything writes.
  */
 #pragma once
 
@@ -17,5 +18,5 @@ struct channel {
 	struct transcript *transcript; /* of what is relayed, or NULL */
 };
 
-/* A stream that cannot be relayed is handed over too. */
+/* If the stream cannot be relayed, the command writes to it directly. */
 struct channel channel_open(int stream);

@@ -1,6 +1,8 @@
+/* Declares the pseudo-terminal that replaces the real one as the command's output. */
+
 /*
- * A pseudo-terminal that stands in for the real one as the command's output. The real one stays its
- * input and its controlling terminal, so job control and type-ahead work as ever.
+ * The real terminal stays the command's input and its controlling terminal, so job control and
+ * type-ahead still work.
  */
 #pragma once
 
@@ -8,7 +10,7 @@ enum { TERMINAL_TICK_MS = 40 };
 
 struct terminal;
 
-/* Sets `ends` to the master and the slave. NULL if there is none to be had. */
+/* Sets `ends` to the master and the slave. Returns NULL if no pseudo-terminal can be opened. */
 struct terminal *terminal_open(int real, int ends[static 2]);
-/* Keeps the two alike. To be called before any output is passed on, and at least every tick. */
+/* Syncs the two terminals. Call it before passing on any output, and at least every tick. */
 void terminal_follow(struct terminal *terminal);

@@ -1,4 +1,4 @@
-/* The newest output of one stream, in memory that its relay shares with the analyst. */
+/* Keeps the newest output of one stream in memory that the relay shares with the analyst. */
 #pragma once
 
 #include <stddef.h>

@@ -1,6 +1,8 @@
+/* Declares the witness, a process that shows whether a signal also reached the command. */
+
 /*
- * A process that stands beside the command, in its group and under its words. A signal that reached
- * the witness reached the command too, and is not to be passed on again.
+ * The witness is in the command's process group and shows the same command line. So a signal that
+ * reached it reached the command too, and must not be forwarded.
  */
 #pragma once
 
@@ -13,7 +15,7 @@ struct witness {
 	int socket;
 };
 
-/* All signals must be blocked. `first_word` is the command's, within this process's arguments. */
+/* Block all signals first. `first_word` points at the command within this process's argv. */
 struct witness witness_start(pid_t command, const char *first_word);
 bool witness_saw(struct witness witness, int signal);
 /* Stops this process by `signal`, until it or the command is continued. */

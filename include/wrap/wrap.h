@@ -1,7 +1,6 @@
-/*
- * Running a command as if tpudoctor were not in between, while its output is read.
- * docs/fixing.md lists the differences that remain.
- */
+/* Runs a command as if tpudoctor were not in between, while reading its output. */
+
+/* docs/fixing.md lists the differences that remain. */
 #pragma once
 
 #include <signal.h>

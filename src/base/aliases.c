@@ -1,4 +1,4 @@
-/* Hands out stand-ins, and knows which words name nobody. */
+/* Hands out stand-ins for names, and lists the common words that need none. */
 #include "base/aliases.h"
 
 #include <arpa/inet.h>
@@ -6,8 +6,7 @@
 
 enum { LONE_LETTERS_MAX = 4, DIGITS_MAX = 6, WORD_MAX = 255 };
 
-/* What is not here is replaced, so a missing word costs a maintainer a hint and the user nothing.
- */
+/* A word that is not listed here is replaced, so an omission hides a hint but leaks nothing. */
 static const char known_words[] =
 	/* the system */
 	"root nobody users video render home usr local bin sbin lib opt tmp var run etc dev proc "
@@ -134,7 +133,7 @@ const char *alias_for(struct aliases *aliases, enum alias_kind kind, const char 
 	return name;
 }
 
-/* Four small numbers are more likely a version. */
+/* Four numbers that start with 0 to 3 are taken for a version, unless a ":" follows. */
 size_t address_length(const char *text, enum alias_kind *kind)
 {
 	unsigned char bytes[16];
@@ -179,7 +178,10 @@ static const char *behind_lead(const struct aliases *aliases, const char *text, 
 		return made_of(lead, LOWER "_") ? rest + gap : rest;
 	if (!gap || *rest == ',' || (at > text && char_in(at[-1], LOWER)))
 		return "";
-	/* In "project acme." the name ends its clause, and is no word of any message. */
+	/*
+	 * In "project acme." the word is a name, because it ends the clause and is not a known
+	 * word.
+	 */
 	if (gap == 1 && char_in(rest[1 + strlen(name_at(rest + 1))], ".:,") &&
 	    !is_harmless(name_at(rest + 1), &aliases->vocabulary))
 		return rest + 1;

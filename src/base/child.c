@@ -1,3 +1,4 @@
+/* Starts, waits for and kills child processes. */
 #include "base/child.h"
 
 #include <errno.h>
@@ -42,7 +43,7 @@ int child_fork(struct child *child)
 		close(ends[1]);
 		return -error;
 	}
-	/* Both sides set the group, so that neither has to win a race. */
+	/* Parent and child both set the group, because either of them may run first. */
 	setpgid(child->pid, child->pid);
 	child->output = ends[child->pid == 0];
 	close(ends[child->pid != 0]);

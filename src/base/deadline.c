@@ -1,3 +1,4 @@
+/* Reads the monotonic clock, catches interrupts, and waits or reads until a deadline. */
 #include "base/deadline.h"
 
 #include <errno.h>
@@ -45,7 +46,7 @@ double milliseconds(double seconds)
 	return (double)(long)(seconds * 1e5 + 0.5) / 100;
 }
 
-/* For poll(), so never negative. */
+/* Never returns a negative number, because poll() would then wait for ever. */
 static int ms_until(double deadline)
 {
 	double ms = (deadline - clock_now()) * 1000;

@@ -1,3 +1,4 @@
+/* Reads files and directories, and remembers any unexpected failure for the probe to report. */
 #include "base/fs.h"
 
 #include <dirent.h>

@@ -1,10 +1,14 @@
+/* Builds, parses and prints JSON with cJSON, and limits the memory that a parse can take. */
 #include "base/json.h"
 
 #include <math.h>
 
 #include "base/text.h"
 
-/* Each value costs about 100 bytes, however short its text. A result has a few thousand. */
+/*
+ * This limits the allocations of one parse. Each value takes about 100 bytes however short its text
+ * is, and a real result has only a few thousand.
+ */
 enum { PARSED_PARTS_MAX = 400000 };
 
 /* This is negative except during a parse. */
@@ -124,7 +128,7 @@ const char *json_print(const cJSON *item, bool indented)
 	if (!indented)
 		return format("%s\n", cJSON_PrintUnformatted(item));
 
-	/* Tabs inside strings are escaped, so each of these is layout. */
+	/* cJSON escapes tabs inside strings, so every tab that is left is only layout. */
 	const char *text = str_replace(cJSON_Print(item), ":\t", ": ");
 
 	return format("%s\n", str_replace(text, "\t", "  "));

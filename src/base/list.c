@@ -1,3 +1,4 @@
+/* Implements growable arrays, and the lists of strings and of numbers built on them. */
 #include "base/list.h"
 
 #include <stdlib.h>
@@ -14,7 +15,9 @@ void *list_grow(void *items, size_t len, size_t item_size)
 
 void *list_copy(const void *items, size_t len, size_t item_size)
 {
-	/* With room up to the next power of two, as list_grow() expects. */
+	/*
+	 * Twice the length reaches the next power of two, which list_grow() takes for the capacity.
+	 */
 	return len ? memcpy(pool_alloc(2 * len * item_size), items, len * item_size) : NULL;
 }
 

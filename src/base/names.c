@@ -1,4 +1,4 @@
-/* The half of the scrubber that gives stand-ins. It keeps only what it knows to be public. */
+/* Replaces every word that is not known to be public with a stand-in, for redaction. */
 #include <ctype.h>
 #include <string.h>
 
@@ -94,7 +94,7 @@ static const char *only_harmless(struct aliases *aliases, const char *text,
 	return buf_text(&out);
 }
 
-/* "" if the argument is a value. A short option's value can be glued to it. */
+/* Returns an option with any attached value shown as "...", or "" if it is not an option. */
 static const char *option_name(const char *argument)
 {
 	size_t len = strspn(argument, LOWER DIGITS "-_.");
@@ -178,7 +178,7 @@ static bool is_host(const char *word, const char *rest)
 	                                        !word_in(label + 1, short_endings)));
 }
 
-/* This is a call, a class, a release, an option or a shared library, and names nobody. */
+/* Whether the word is a call, a class, a release, an option or a shared library. */
 static bool is_code(const char *word, const char *rest)
 {
 	const char *last = strrchr(word, '.'), *first = str_until(word, ".-");
@@ -202,7 +202,7 @@ static const char *without_known_names(struct aliases *aliases, const char *word
 		const char *part = str_slice(at, len ? len : 1),
 			   *stand_in = len >= NAME_MIN ? stand_in_of(aliases, part) : NULL;
 
-		/* A folder may be called "failed", and the word is then no name elsewhere. */
+		/* A folder may be called "failed", but that word must stay in other text. */
 		if (has_prefix(stand_in, "name") && is_harmless(part, &aliases->vocabulary))
 			stand_in = NULL;
 		buf_add(&out, or_else(stand_in, part));
@@ -211,7 +211,7 @@ static const char *without_known_names(struct aliases *aliases, const char *word
 	return buf_text(&out);
 }
 
-/* A message can capture the tail of a framework's dotted name, so that must be kept as well. */
+/* Keeps a dotted name such as jax.a.b, and also its tail, which a message can capture alone. */
 static const char *keep_code(struct aliases *aliases, const char *token)
 {
 	const char *tail = or_else(after_prefix(token, "jax."), after_prefix(token, "torch_xla."));

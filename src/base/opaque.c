@@ -1,7 +1,9 @@
+/* Finds secret keys by how random they look, where no name or context marks them. */
+
 /*
- * Finds keys that nothing marks as keys. No list has every form, so a long token is secret unless
- * it reads like words or is of a public kind. A token is cut into runs of letters and digits. Words
- * keep to common pairs of letters, while random text keeps changing case and has digits within it.
+ * No list has every form of key, so a long token counts as secret unless it reads like words or is
+ * of a public kind. A token is cut into runs of letters and digits. Words use common pairs of
+ * letters, while random text keeps changing case and has digits within it.
  */
 #include <ctype.h>
 #include <string.h>
@@ -105,7 +107,7 @@ static struct run run_at(const char *text)
 	return run;
 }
 
-/* A few random letters can look like a word, so a short one must be flawless. */
+/* A few random letters can look like a word, so a short run must have only common pairs. */
 static bool is_word(struct run run)
 {
 	const char *end = run.start + run.len;
@@ -167,7 +169,7 @@ static size_t uuid_length(const char *text)
 	return strlen(form);
 }
 
-/* The tail of a real key is not made of words, as that of hf_transformers_cache is. */
+/* The part after the prefix must look random, so that hf_transformers_cache is not a key. */
 static size_t prefixed_key_length(const char *text)
 {
 	foreach_array (prefix, key_prefixes) {
@@ -182,8 +184,8 @@ static size_t prefixed_key_length(const char *text)
 }
 
 /*
- * Looks at the runs from `start` up to the next word, and returns their end. Pieces that are each
- * too short to tell add up to a key, if they mix cases as base64 does or are long.
+ * Examines the runs from `start` up to the next word, and returns their end. Runs that are too
+ * short to judge alone can add up to a key, if they mix cases as base64 does or are fairly long.
  */
 static const char *mark_stretch(struct marks *marks, const char *start)
 {

@@ -1,3 +1,4 @@
+/* Implements pools with one malloc() for each allocation, so that sanitizers see its bounds. */
 #include "base/pool.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Saves text to a file, atomically where that keeps the file's owner, mode and links. */
 #include "base/save.h"
 
 #include <errno.h>
@@ -31,7 +32,7 @@ static int write_in_place(const char *path, const char *text, int flags)
 
 	if (fd < 0 || flags == O_APPEND)
 		return fd < 0 ? -errno : write_all(fd, text, len);
-	/* The old text is kept if the new one has no room. */
+	/* Reserve the space first, so that a full disk leaves the old text intact. */
 	if (fallocate(fd, 0, 0, (off_t)len) < 0 &&
 	    (errno == ENOSPC || errno == EFBIG || errno == EDQUOT))
 		return -errno;
@@ -41,7 +42,7 @@ static int write_in_place(const char *path, const char *text, int flags)
 /* Returns -EPERM if the new file cannot be given to the old one's owner. */
 static int replace(const char *path, const char *text, const struct stat *old)
 {
-	/* The name must not end like the real one, or a collector would read it half written. */
+	/* The name has no extension, so that a metrics collector skips the half-written file. */
 	char *temporary = format("%s/.tpudoctor-XXXXXX", path_dir(path));
 	CLEANUP(fs_close) int fd = mkostemp(temporary, O_CLOEXEC);
 	mode_t mask = umask(0);
@@ -66,7 +67,9 @@ static int save(const char *path, const char *target, const char *text, const st
 {
 	if (old && !S_ISREG(old->st_mode))
 		return write_in_place(path, text, O_APPEND);
-	/* A new file would lose the other names, the access list, or the protection from writing.
+	/*
+	 * Write in place where replacing would drop hard links or an ACL, or bypass a read-only
+	 * mode, and where the path is a link to a file that does not exist yet.
 	 */
 	if (old ? old->st_nlink > 1 || getxattr(path, "system.posix_acl_access", NULL, 0) > 0 ||
 	                    access(path, W_OK) < 0
@@ -75,7 +78,7 @@ static int save(const char *path, const char *target, const char *text, const st
 
 	int result = replace(target, text, old);
 
-	/* Another user's file, one in a closed folder, or one that is mounted by itself. */
+	/* Replacing fails for another user's file, in a read-only folder, and on a bind mount. */
 	return old && (result == -EPERM || result == -EACCES || result == -EBUSY)
 	               ? write_in_place(path, text, 0)
 	               : result;

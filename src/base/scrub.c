@@ -1,4 +1,4 @@
-/* Replaces the secrets that secrets.c and opaque.c have marked. names.c replaces the names. */
+/* Masks the secrets that secrets.c and opaque.c have marked. */
 #include "base/scrub.h"
 
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 
-/* A secret is known again by any PIECE_MAX bytes of it, or by the whole of a shorter word in it. */
+/* A secret is recognised later by any PIECE_MAX bytes of it, or by a whole shorter word of it. */
 enum { PIECE_MIN = 6, PIECE_MAX = 12 };
 
 static void remember(struct table *known, const char *secret)

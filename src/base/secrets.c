@@ -1,4 +1,4 @@
-/* Finds the secrets that their place gives away, however ordinary they look. */
+/* Finds secrets by their context, such as the value after "password=", however they look. */
 #include "base/secrets.h"
 
 #include <ctype.h>
@@ -9,14 +9,14 @@
 
 enum { NAME_MAX_LEN = 100, LOGIN_MAX = 512, WORD_MAX = 12 };
 
-/* A name tells of a secret if any of its parts ends in one of these, as in DB_PASSWORD_PROD. */
+/* A name marks a secret if any of its parts ends in one of these, as in DB_PASSWORD_PROD. */
 static const char *const telling_anywhere[] = { "password",      "passwd",     "passphrase",
 	                                        "secret",        "credential", "apikey",
 	                                        "authorization", "cookie",     "webhook" };
-/* These tell only as the last part: HF_TOKEN is secret, and --num_key_value_heads is not. */
+/* These count only as the last part: HF_TOKEN is secret, and --num_key_value_heads is not. */
 static const char *const telling_last[] = { "token", "key", "auth", "signature" };
 static const char telling_last_words[] = "pass pwd pw sig pat dsn jwt creds bearer hmac";
-/* These tell wherever they stand, as in --hf_token_read and API_KEY_OPENAI. */
+/* These pairs count anywhere in a name, as in --hf_token_read and API_KEY_OPENAI. */
 static const char *const telling_pairs[] = {
 	"api key",  "private key", "access key",   "hf token",
 	"token hf", "api token",   "access token", "auth token"
@@ -27,7 +27,7 @@ static const char neutral_parts[] =
 /* With a last part like these, the value is a place, a size, a line number or a message. */
 static const char pointing_parts[] = "path file dir name type url length len size id ids count "
 				     "error exception warning py cc cpp h go rs js java";
-/* Behind one of these, a token or a key is a model's, and no credential. */
+/* After one of these, "token" or "key" is a term of machine learning, as in eos_token. */
 static const char model_parts[] =
 	"eos bos pad unk sep cls mask stop max min num new total missing unexpected train eval "
 	"special text label input prng rng sort cache first second no next last prev start end "
@@ -35,7 +35,7 @@ static const char model_parts[] =
 /* These words are as common in code and in messages as they are in front of a secret. */
 static const char everyday_names[] = "key subkey token pass auth signature";
 
-/* Behind these programs, the options take a password although their names do not say so. */
+/* These options of these programs take a password, although their names do not say so. */
 static const struct program {
 	const char *word, *options;
 } programs[] = {
@@ -116,7 +116,7 @@ static size_t quoted_length(const char *text, char quote)
 	return len;
 }
 
-/* A list or an object, with all that is nested in it. */
+/* Returns the length of a list or an object, with all that is nested in it. */
 static size_t bracketed_length(const char *text)
 {
 	size_t len = 0;
@@ -132,8 +132,7 @@ static size_t bracketed_length(const char *text)
 	return len;
 }
 
-/* Marks the value at `text`, which ends at one of `stops` unless it is quoted, and returns its end.
- */
+/* Marks the value at `text` and returns its end. An unquoted value ends at one of `stops`. */
 static const char *mark_value(struct marks *marks, const char *text, const char *stops)
 {
 	size_t lead = char_in(*text, "bfr") && char_in(text[1], QUOTES), len;
@@ -202,7 +201,7 @@ static const char *value_behind(const char *name, const char *rest)
 	               : NULL;
 }
 
-/* This is `key = split(key)`, `key: (8, 32)`, `key=k_proj` or "Invalid token: expected a name". */
+/* Recognises `key = split(key)`, `key: (8, 32)`, `key=k_proj` and "Invalid token: expected". */
 static bool is_code_or_prose(const char *name, const char *value, const char *rest)
 {
 	size_t identifier = isalpha((unsigned char)*value) ? strspn(value, ALNUM "_.") : 0,
@@ -252,7 +251,7 @@ static const char *mark_quoted_arguments(struct marks *marks, const char *at)
 	return at;
 }
 
-/* This is "ann:x", and not docker's "1000:1000". */
+/* Accepts a login such as "ann:x", but not docker's "1000:1000". */
 static bool is_login(const char *text)
 {
 	size_t user = strspn(text, NAME_CHARS "@");
@@ -287,7 +286,7 @@ static const char *mark_behind_word(struct marks *marks, const char *at,
 
 	if (!*rest && *at != '-')
 		return rest;
-	/* Only the end of a long name tells. */
+	/* Keep the end of an overlong name, since its last part decides. */
 	*(char *)mempcpy(word, len < sizeof(word) ? at : rest - (sizeof(word) - 1),
 	                 len < sizeof(word) ? len : sizeof(word) - 1) = '\0';
 	foreach_array (row, programs)
@@ -310,7 +309,7 @@ static const char *mark_behind_word(struct marks *marks, const char *at,
 		return rest;
 	if (before == '<' && *rest == '>' && names_secret(word) && rest[1 + strcspn(rest + 1, "<")])
 		return mark_value(marks, rest + 1, "<");
-	/* XLA's compiler has passes. */
+	/* "HLO pass" is a step of XLA's compiler, not a password. */
 	if (streq(word, "pass") && at - marks->text >= 4 && strncasecmp(at - 4, "hlo ", 4) == 0)
 		return rest;
 	return value && names_secret(word) && !is_code_or_prose(word, value, rest)
@@ -342,7 +341,7 @@ static void mark_login(struct marks *marks, const char *sign)
 	mark_secret(marks, start, (size_t)(sign - start));
 }
 
-/* Any name in a URL's query can be that of a signature, so the whole query goes. */
+/* Marks a URL's whole query, because a signature can have any parameter name. */
 static const char *mark_query(struct marks *marks, const char *mark)
 {
 	size_t name = strspn(mark + 1, NAME_CHARS "%"), len = name;
@@ -354,7 +353,7 @@ static const char *mark_query(struct marks *marks, const char *mark)
 	return mark + 1 + len;
 }
 
-/* A private key's armour, as in RFC 7468. Without its last line, it lasts as long as its base64. */
+/* Marks a PEM private key (RFC 7468). If its END line is missing, it ends with its base64. */
 static const char *mark_armoured(struct marks *marks, const char *begin)
 {
 	const char *label = str_until(str_slice(begin, strnlen(begin, NAME_MAX_LEN)), "-");

@@ -1,3 +1,4 @@
+/* Implements the helpers for strings, paths and growing text buffers. */
 #include "base/str.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-/* A hash table with open addressing. glibc's hsearch() cannot grow, and bypasses the pools. */
+/* Implements a hash table, because glibc's hsearch() cannot grow and bypasses the pools. */
 #include "base/table.h"
 
 #include <stdint.h>

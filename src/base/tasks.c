@@ -1,3 +1,4 @@
+/* Runs programs in parallel, and collects the output of each until it ends or times out. */
 #include "base/tasks.h"
 
 #include <errno.h>

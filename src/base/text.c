@@ -1,3 +1,4 @@
+/* Decodes UTF-8, and escapes, shortens and quotes text for terminals, shells and JSON. */
 #include "base/text.h"
 
 #include <string.h>

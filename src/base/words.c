@@ -1,6 +1,8 @@
+/* Puts numbers and lists into words, and suggests the nearest match for a mistyped word. */
 #include "base/words.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 const char *words_count(long count, const char *noun)
 {
@@ -89,11 +91,6 @@ const char *words_list(struct strings items, const char *conjunction)
 	return format("%s %s %s", str_join(items, ", "), conjunction, items.items[items.len]);
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 static size_t edit_distance(const char *a, const char *b)
 {
 	size_t len = strlen(b);
@@ -108,7 +105,7 @@ static size_t edit_distance(const char *a, const char *b)
 			size_t replaced = diagonal + (*a != b[j - 1]);
 
 			diagonal = row[j];
-			row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
+			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
 		}
 	}
 	return row[len];
@@ -125,7 +122,7 @@ const char *words_suggestion(const char *typed, struct strings choices)
 		if (strlen(word) > 2 &&
 		    (has_prefix(*choice, word) || contains(*choice, format("-%s", word)) ||
 		     contains(word, *choice)))
-			distance = smaller(distance, 2);
+			distance = MIN(distance, 2);
 		if (distance < least) {
 			least = distance;
 			best = *choice;

@@ -1,4 +1,4 @@
-/* How the endings of several writers compare, and whether a log proves that its run finished. */
+/* Decides which of several endings came first, and whether a log proves that its run finished. */
 #include <signal.h>
 
 #include "facts/facts.h"
@@ -16,7 +16,7 @@ bool time_is_before(long time, long other)
 	       (other - time + DAY) % DAY < DAY / 2;
 }
 
-/* A SIGTERM beside another failure is its launcher's clean-up. */
+/* A SIGTERM ranks below other failures, because launchers send it to clean up after one. */
 static int rank_of(const struct ending *ending)
 {
 	if (ending->kind <= ENDING_ERROR_LINE)

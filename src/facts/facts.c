@@ -1,3 +1,4 @@
+/* Creates, copies and queries the facts and the outcomes of their probes. */
 #include "facts/facts.h"
 
 #include <errno.h>

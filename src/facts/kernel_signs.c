@@ -1,3 +1,4 @@
+/* Lists the kernel messages that show a TPU chip failing or recovering. */
 #include "facts/kernel_signs.h"
 
 #include "base/str.h"

@@ -1,3 +1,4 @@
+/* Walks the field tables to copy, reset, rewrite, save, load and flatten any record. */
 #include "facts/record.h"
 
 #include <errno.h>

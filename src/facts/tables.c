@@ -1,4 +1,4 @@
-/* The field table of every struct in facts/facts.h. The names are JSON keys: never change one. */
+/* Holds the field tables for facts/facts.h, whose names are JSON keys and must never change. */
 #include "facts/facts.h"
 
 /* clang-format off */

@@ -1,7 +1,7 @@
-/* The variables that are collected. The tests fail if anything asks for another. */
+/* Lists the environment variables that are collected, which are the only ones rules may read. */
 #include "facts/facts.h"
 
-/* Exact names, since any prefix can hide a secret. */
+/* These are whole names, because a prefix such as TPU_ could also match a secret. */
 const char collected_variables[] =
 	/* which Python, and which libraries */
 	"PATH VIRTUAL_ENV CONDA_PREFIX PYTHONPATH PYTHONHOME PYTHONNOUSERSITE PYTHONUSERBASE "

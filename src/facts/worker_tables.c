@@ -1,4 +1,4 @@
-/* The members of facts/workers.h that can name someone. The rest was redacted worker by worker. */
+/* Lists the members of facts/workers.h that can name someone, so that they get redacted. */
 #include "facts/workers.h"
 
 /* clang-format off */

@@ -1,6 +1,8 @@
+/* Indexes the starts of all patterns, so that most text is ruled out without matching. */
+
 /*
- * A block of text is first squeezed to its significant characters. Those at the start of each word
- * are then hashed into a bitmap that fits the processor's first cache, and seldom get further.
+ * A block of text is first reduced to the characters that matching looks at. The start of each word
+ * is then looked up in a bitmap that fits the L1 cache, which rules out nearly all words.
  */
 #include "logs/anchors.h"
 
@@ -52,7 +54,7 @@ enum char_class { OTHER, SMALL_OR_DIGIT, CAPITAL };
 
 static struct LIST_OF(struct anchor) anchors;
 static const struct anchor *buckets[1 << BUCKET_BITS];
-/* The first has the anchors' starts, and the second every shorter start of those. */
+/* `filter` has the anchors' starts. `stubs` has their prefixes, for a text that ends early. */
 static uint64_t filter[(1 << FILTER_BITS) / 64], stubs[(1 << FILTER_BITS) / 64];
 /* Digits are all alike here, as they are to the cache of line shapes. */
 static unsigned char fold[256], classes[256];

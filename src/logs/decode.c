@@ -1,3 +1,4 @@
+/* Recognises binary files, decodes UTF-16, and strips terminal codes and escapes. */
 #include "logs/decode.h"
 
 #include <errno.h>
@@ -62,7 +63,7 @@ static void add_code(struct buf *out, unsigned code)
 	buf_add_bytes(out, bytes, utf8_encode(code, bytes));
 }
 
-/* iconv() would load a module for UTF-16, which the portable file cannot do. */
+/* iconv() is not used, because the portable build cannot load its module for UTF-16. */
 void transcode(struct transcoder *transcoder, const char *bytes, size_t len, struct buf *out)
 {
 	if (transcoder->encoding == ENCODING_BYTES) {

@@ -1,4 +1,4 @@
-/* Takes the text out of JSON: Cloud Logging's entries, Docker's, the journal's, and notebooks. */
+/* Extracts log text from the JSON of Cloud Logging, Docker, the journal and notebooks. */
 #include <string.h>
 
 #include "base/fs.h"
@@ -7,7 +7,7 @@
 enum { UNBROKEN_MAX = 1024, HOST_MAX = 200 };
 
 #define NOTEBOOK_MAX (8 * MIB)
-/* In a value as large as this, a long run without a blank is a picture. */
+/* Once a JSON value is this large, long runs without a blank are taken for images and dropped. */
 #define WITH_PICTURES MIB
 
 static const char *const text_keys[] = { "textPayload", "log",   "message", "MESSAGE",
@@ -48,8 +48,7 @@ static void add_output(struct buf *out, const cJSON *text, const char *joint)
 	buf_add(out, out->len && out->data[out->len - 1] != '\n' ? "\n" : "");
 }
 
-/* A cell that has outputs and no count was running when the notebook was saved, and so came last.
- */
+/* A cell without a count sorts last, because it was running when the notebook was saved. */
 static int compare_cells(const void *a, const void *b)
 {
 	unsigned long x =
@@ -79,8 +78,10 @@ static void take_notebook(struct source *source, const cJSON *cells)
 			add_output(&text, json_get(json_get(output, "data"), "text/plain"), "");
 			add_output(&text, json_get(output, "traceback"), "\n");
 		}
-		/* Running another cell is trying again, and what a cell prints is flushed when it
-		 * ends. */
+		/*
+		 * A later cell counts as a retry: Jupyter flushes output when a cell ends, so
+		 * progress in the next one is really new.
+		 */
 		if (text.len && source->writers.all.len && source->writers.all.items[0]->episode)
 			source->writers.all.items[0]->episode->retried = true;
 		for (char *rest = text.len ? text.data : NULL, *line;

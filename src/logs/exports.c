@@ -1,4 +1,4 @@
-/* Takes the text out of Cloud Logging's entries in YAML, as gcloud prints them, and in CSV. */
+/* Extracts log text from Cloud Logging's exports in CSV and in gcloud's YAML. */
 #include <string.h>
 
 #include "logs/source.h"
@@ -48,7 +48,7 @@ void export_end(struct source *source)
 	export->column = 0;
 }
 
-/* strip_markup() resolves the escapes later, but for this one of YAML's own. */
+/* Resolves only YAML's "\e". strip_markup() resolves the other escapes later. */
 static const char *take_escape(struct export *export, const char *letter)
 {
 	add_to_field(export, *letter == 'e' ? "\x1b" : letter - 1, *letter == 'e' ? 1 : 2);

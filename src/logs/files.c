@@ -1,4 +1,4 @@
-/* Walks the files, folders and links that a user names. Whatever it cannot read, it names. */
+/* Reads the files, folders and links that a user names, and reports those it cannot read. */
 #include <errno.h>
 #include <fts.h>
 #include <string.h>

@@ -1,7 +1,8 @@
+/* Classifies one line of a log as a failure, part of a traceback, progress or plain text. */
+
 /*
- * The forms in which programs end, or go on. Those of Python are in CPython's Lib/traceback.py, and
- * the signal banners in Abseil's failure_signal_handler.cc. The launchers' are cited by the
- * messages of the rules about endings.
+ * Python's wording comes from CPython's Lib/traceback.py, and the signal banners from Abseil's
+ * failure_signal_handler.cc. The rules about endings cite the sources of the launchers' wording.
  */
 #include "logs/line.h"
 #include "logs/span.h"
@@ -25,8 +26,7 @@ enum cue_role {
 	GIVES_PYTHON
 };
 
-/* A cue is in lower case, and begins where a word does. Of several kinds, the first row's counts.
- */
+/* A cue is in lower case and starts at a word. If several give a kind, the earliest row wins. */
 /* clang-format off */
 static const struct cue {
 	const char *words;
@@ -188,8 +188,10 @@ static const struct {
 };
 /* clang-format on */
 
-/* Where a shell's word for a signal would stand: "Killed", "run.sh: line 12:  8812 Killed" or "zsh:
- * killed". */
+/*
+ * Returns where a shell would name a signal, as in "Killed", "run.sh: line 12: 8812 Killed" or
+ * "zsh: killed", or NULL.
+ */
 static const char *shell_report(const char *body, const char *folded)
 {
 	const char *numbered = strstr(folded, ": line ");
@@ -266,7 +268,7 @@ static enum line_kind exception_kind(const char *body)
 	return *end || streq(body, "StopIteration") ? LINE_NAMED : LINE_PLAIN;
 }
 
-/* "RESOURCE_EXHAUSTED: ..." */
+/* Whether the line starts with a status code, as in "RESOURCE_EXHAUSTED: ...". */
 static bool is_status(const char *body)
 {
 	size_t len = isupper((unsigned char)*body) ? SPAN(body, UPPER "_") : 0;
@@ -292,7 +294,9 @@ static bool is_frame(const char *body)
 	       (strstr(body, ".py in ") || has_prefix(body, "<ipython-input"));
 }
 
-/* The cues by their first three letters. A row holds a cue's first eight bytes, to compare at once.
+/*
+ * This indexes the cues by their first three letters, and keeps eight bytes of each so that one
+ * comparison rules most of them out.
  */
 static struct cue_key {
 	uint64_t bytes, mask;
@@ -422,7 +426,7 @@ static size_t fold_words(const char *text, size_t len, char *folded, uint16_t *s
 static const struct cue *read_cues(const char *text, struct line *line)
 {
 	const struct cue *best = NULL;
-	/* A job or a Pod may be called "eval" or "train", whatever this line of it does. */
+	/* Words in the prefix say nothing about the work: a job may be named "eval" or "train". */
 	size_t names_end = line->time ? line->time : (size_t)line->host.start + line->host.len;
 	char folded[PREFIX_REACH + CUE_REACH + sizeof(uint64_t)];
 	uint16_t starts[PREFIX_REACH + CUE_REACH + 1];
@@ -494,8 +498,7 @@ size_t glued_bar_length(const char *text)
 	return 0;
 }
 
-/* Keras starts its line with the count, as in "12/12 - 2s - loss: 0.4", and that looks like a
- * prefix. */
+/* Finds the count in Keras's "12/12 - 2s - loss: 0.4", which line_strip() takes for a prefix. */
 static uint16_t leading_count(const char *text, size_t body)
 {
 	const char *slash = memrchr(text, '/', body + SPAN(text + body, "\b" DIGITS) + 1),
@@ -532,8 +535,7 @@ static void read_progress(const char *text, struct line *line)
 
 static enum line_kind kind_of_words(const char *text, const struct line *line, enum line_kind kind)
 {
-	/* wandb repeats the last step and loss in its summary, whether or not the run has failed.
-	 */
+	/* wandb's summary repeats the last step and loss even if the run has failed. */
 	if (kind >= LINE_PROGRESS && has_prefix(text + line->body, "wandb:"))
 		return LINE_PLAIN;
 	if (kind == LINE_FINISH &&

@@ -1,7 +1,9 @@
+/* Puts the entries of a log in order, oldest first. */
+
 /*
- * Cloud Logging and `journalctl -r` put the newest entry first. The first entries of a source are
- * held back until their stamps show its direction. If it runs backwards, its newest part is held to
- * the end and then read in the right order, and the rest counts only as history.
+ * Cloud Logging and `journalctl -r` put the newest entry first. So the first entries of a source
+ * are held back until their timestamps show its direction. If it runs backwards, its newest part is
+ * held to the end and then read in the right order, and the rest counts only as history.
  */
 #include <string.h>
 
@@ -18,8 +20,7 @@ enum {
 
 #define HELD_MAX (8 * MIB)
 
-/* This stands behind the host and the text of a held entry, so that the list can be read backwards.
- */
+/* This follows the host and the text of each held entry, so that they can be read backwards. */
 struct trailer {
 	long line;
 	uint32_t size;

@@ -1,3 +1,4 @@
+/* Matches a pattern against text, with a limit on backtracking, and checks patterns for faults. */
 #include "logs/pattern.h"
 
 #include <ctype.h>
@@ -70,7 +71,7 @@ static bool match_rest(struct attempt *attempt, const char *pattern, const char 
 
 /* NOLINTBEGIN(misc-no-recursion): one level for each operator of a pattern */
 
-/* Returns where the gap ends, or NULL. A message may repeat its own start only on its own line. */
+/* Returns where the gap ends, or NULL. It stops if the message starts again on a later line. */
 static const char *match_gap(struct attempt *attempt, const char *rest, const char *text)
 {
 	bool same_line = true;

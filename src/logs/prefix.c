@@ -1,4 +1,4 @@
-/* Steps over what launchers and loggers put before a line, and notes the writer that they name. */
+/* Skips the prefixes that launchers and loggers put on a line, and notes the writer they name. */
 #include <ctype.h>
 #include <string.h>
 
@@ -31,7 +31,7 @@ static enum log_level level_of_word(const char *text)
 	return LEVEL_UNSTATED;
 }
 
-/* glog's "E0824", or the lone letter of TensorFlow and pytest. */
+/* Reads the level from glog's "E0824", or from the lone letter of TensorFlow and pytest. */
 static enum log_level level_of_letter(const char *token, size_t len)
 {
 	static const char letters[] = "DIWEF";
@@ -43,7 +43,7 @@ static enum log_level level_of_letter(const char *token, size_t len)
 	                                        : LEVEL_UNSTATED;
 }
 
-/* This is a date, a time, an address, a PID, a separator, or glog's "file.cc:12]". */
+/* Whether the token is a date, a time, an address, a PID, a separator or glog's "file.cc:12]". */
 static bool is_filler(const char *token, size_t len)
 {
 	if (!isalpha((unsigned char)*token) && SPAN(token, DIGITS "-:.,/+TZs") == len)
@@ -104,8 +104,10 @@ static void take_group_label(const char *text, const char *group, struct line *l
 		set_label(&line->process, text, group + 1, len);
 }
 
-/* This is "Dec 25 10:00:01 host python3[812]: ". Behind other stamps, only its last two words are
- * left. */
+/*
+ * Measures syslog's "Dec 25 10:00:01 host python3[812]: ", or only its last two words if a
+ * timestamp of another form was already skipped.
+ */
 static size_t syslog_length(const char *text, const char *at, struct line *line)
 {
 	size_t len = SPAN_UNTIL(at, " ");
@@ -121,8 +123,7 @@ static size_t syslog_length(const char *text, const char *at, struct line *line)
 	if (!open || !isdigit((unsigned char)open[1]) || unit - at > GROUP_MAX)
 		return 0;
 	set_label(&line->host, text, host + 1, (size_t)(unit - host - 1));
-	/* systemd speaks for the service, and its shell and its Python are one job. So no PID is
-	 * taken. */
+	/* The PID is ignored, because systemd, the service's shell and its Python are one job. */
 	return (size_t)(unit + 1 + unit_len - at);
 }
 
@@ -277,7 +278,7 @@ static size_t prefix_length(const char *text, const char *at, struct line *line)
 	return len;
 }
 
-/* "train.py:12: UserWarning: ..." and "name - WARNING - ..." */
+/* Finds a level that follows a name, as in "train.py:12: UserWarning:" or "name - WARNING -". */
 static enum log_level level_behind_name(const char *body)
 {
 	const char *second = body + SPAN_UNTIL(body, " ");

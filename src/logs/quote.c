@@ -8,7 +8,10 @@
 
 enum { SHOWN_BEFORE = 100, SHOWN_MAX = 400 };
 
-/* Masks before it joins the lines, since a line break is no blank to the scrubber. */
+/*
+ * Masks secrets before joining the lines, because the scrubber can follow a key across a line break
+ * but not across a blank.
+ */
 static const char *unwrapped(const char *text, const char *start, const char *end,
                              const char *joint)
 {
@@ -33,7 +36,7 @@ static const char *shown_text(const char *text, const char *start, const char *e
 		SHOWN_MAX);
 }
 
-/* Matching passes over quotes, so a gap takes in the one that closes it. */
+/* Drops a closing quote, which a captured gap includes because matching ignores quotes. */
 static const char *without_closing_quote(const char *value)
 {
 	char *text = str_trim(value), *quote = strpbrk(text, "'\"");

@@ -1,5 +1,4 @@
-/* Turns the bytes of a source into lines: it unpacks gzip, decodes UTF-16, and refuses what is no
- * text. */
+/* Turns the bytes of a source into lines, unpacking gzip and refusing what is not text. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -42,8 +41,10 @@ static void take_line(struct source *source, char *line, size_t len, bool is_cut
 	while (len && line[len - 1] == '\r')
 		len--;
 	line[len] = '\0';
-	if (*line == '\xef' && skip_byte_order_mark(line) != line)
-		line += 3, len -= 3;
+	if (*line == '\xef' && skip_byte_order_mark(line) != line) {
+		line += 3;
+		len -= 3;
+	}
 	source->line += !source->was_cut;
 	source->was_cut = is_cut;
 	if (hooks->take_line) {

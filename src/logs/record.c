@@ -1,6 +1,8 @@
+/* Cuts each entry into records, and hands each record to its writer. */
+
 /*
- * Cuts an entry into records, and hands each to its writer. Most lines of a long log differ from an
- * earlier one only in their digits, so what was found out about a line is cached under its shape.
+ * Most lines of a long log differ from an earlier one only in their digits. So what is learnt about
+ * a line is cached under its shape, which is the line without its digits.
  */
 #include <ctype.h>
 #include <string.h>
@@ -21,7 +23,7 @@ struct shape {
 	size_t dull; /* no message starts within this many bytes of such a line */
 };
 
-/* The compiler turns the operations on this type into the processor's own for 16 bytes at once. */
+/* The compiler turns operations on this type into SIMD instructions on 16 bytes. */
 typedef unsigned char block __attribute__((vector_size(16)));
 
 static void mix_without_digits(uint64_t lanes[static 2], block bytes)
@@ -64,8 +66,7 @@ static struct writer *add_writer(struct writers *all, const char *key)
 	return writer;
 }
 
-/* Where a launcher labels only the first line of an error, bare text behind it is still that
- * error's. */
+/* Some launchers label only an error's first line, so unlabelled text may continue that error. */
 static bool continues_failure(const struct writers *all, const struct record *record)
 {
 	const struct writer *before = all->previous;
@@ -130,8 +131,7 @@ static void remember_last(struct writer *writer, const struct record *record)
 	                 len < LAST_TEXT_MAX ? len : LAST_TEXT_MAX - 1) = '\0';
 }
 
-/* Keeps the messages that were found. An error line that turns out to be one is no unknown error.
- */
+/* Keeps the messages that were found. An error line that began one is no longer unrecognised. */
 static void settle(struct matcher *matcher, struct writer *writer, const struct record *record,
                    struct search wrapped)
 {
@@ -166,7 +166,10 @@ static void continue_other_writer(struct source *source, struct writer *writer,
 		all->previous = before;
 }
 
-/* Takes and returns the length of the start of the line in which no message can begin. */
+/*
+ * Gives a record to its writer. `dull` and the result both count the bytes at the start of the line
+ * in which no message can begin.
+ */
 static size_t apply(struct source *source, struct writer *writer, struct record record, size_t dull)
 {
 	struct matcher *matcher = source->reader->matcher;
@@ -195,8 +198,7 @@ static size_t apply(struct source *source, struct writer *writer, struct record 
 	return record.text == whole ? own.dull : 0;
 }
 
-/* Text before a traceback's frame is a prefix, even if no table knows the launcher that wrote it.
- */
+/* Learns the prefix of an unknown launcher from the text before a traceback's frame. */
 static void learn_prefix(struct writers *all, const struct record *record)
 {
 	const char *body = record->text + record->line.body, *frame = strstr(body, "  File \"");
@@ -226,8 +228,7 @@ static const char *take_learned_prefix(const struct writers *all, struct record 
 	return NULL;
 }
 
-/* A line that is new may be no part of a log, and only say what follows. Returns whether it is one.
- */
+/* Returns whether the line is not log text: a heading of `tail`, a Markdown fence or a result. */
 static bool take_heading(struct writers *all, const struct record *record)
 {
 	const char *text = record->text + strspn(record->text, "> ");
@@ -250,8 +251,7 @@ static bool take_heading(struct writers *all, const struct record *record)
 	return names_file || has_prefix(text, "```") || contains(text, "{\"schema\":");
 }
 
-/* Returns the length of what it has taken, which is less than `len` if a progress bar is glued on.
- */
+/* Returns the bytes taken, which are fewer than `len` if text is glued to a progress bar. */
 static size_t take_record(struct source *source, const struct entry *entry, char *text, size_t len)
 {
 	struct writers *all = &source->writers;

@@ -1,6 +1,8 @@
+/* Follows a pytest session, as pytest's terminal.py prints it. */
+
 /*
- * Follows a session of pytest, as its terminal.py prints it. Each test is a run of its own, and a
- * session that passed has outlived whatever its tests printed.
+ * Each test counts as a run of its own. If the session passes, nothing that its tests printed
+ * counts as a failure.
  */
 #include <ctype.h>
 #include <string.h>
@@ -21,7 +23,10 @@ static const char *title_of(const struct record *record, char rule)
 	return *text == ' ' && text[1] != rule ? text + 1 : NULL;
 }
 
-/* This is "1 failed, 4 passed in 2.10s". Without its rules, the count was taken for a prefix. */
+/*
+ * Finds the totals, as in "1 failed, 4 passed in 2.10s". Without the "===" around them,
+ * line_strip() has taken the first count for a prefix.
+ */
 static const char *totals_in(const struct record *record)
 {
 	const char *title = title_of(record, '='), *body = record->text + record->line.body;
@@ -51,8 +56,7 @@ static void end_session(struct source *source, struct writer *writer, struct rec
 {
 	bool passed = has_prefix(totals, "passed") && !contains(totals, "error") &&
 	              !source->writers.was_interrupted;
-	/* `pytest -q` has no first line, so what ended a program before it is not known to be a
-	 * test's. */
+	/* `pytest -q` prints no opening line, so an earlier crash may be another program's. */
 	bool failed_before = writer->session == OUTSIDE_SESSION && writer->state >= FAILED &&
 	                     writer->episode->is_uncaught;
 
@@ -81,7 +85,7 @@ static void begin_part(struct source *source, struct writer *writer, const struc
 		source->writers.session_start = record->order;
 	} else if (shows_failures || writer->session != OUTSIDE_SESSION ||
 	           has_prefix(title, "short test summary")) {
-		/* What passing tests have printed is history. */
+		/* What passing tests have printed cannot be the cause of a failure. */
 		if (writer->session == IN_TESTS || writer->session == IN_OTHER_PART)
 			writer_outlive(writer, record->order);
 		if (writer->test || writer->state >= FAILED)
@@ -92,7 +96,7 @@ static void begin_part(struct source *source, struct writer *writer, const struc
 	}
 }
 
-/* This is "FAILED tests/a.py::test_b - ValueError: text", which is all that --tb=no shows. */
+/* Reads "FAILED tests/a.py::test_b - ValueError: text", which is all that --tb=no shows. */
 static void take_summary(struct source *source, struct writer *writer, struct record *record)
 {
 	const char *name = or_else(

@@ -1,6 +1,8 @@
+/* Matches the known messages against each record, and keeps where each was seen. */
+
 /*
- * Matches the messages. Where a pattern fits up to the end of a line, the decision waits for the
- * writer's next lines, because a terminal or a tracker may have wrapped the message.
+ * If a pattern fits up to the end of a line, the decision waits for the writer's next lines,
+ * because a terminal or a tracker may have wrapped the message.
  */
 #include "logs/sighting.h"
 
@@ -17,9 +19,9 @@ enum {
 	PENDING_MAX = 6,
 	FINDS_MAX = 1024,
 	/*
-	 * Matching is paid for in characters compared. When a log has used up its credit, the
-	 * patterns that used it wait for more, so no log is slow. Each keeps a small allowance of
-	 * its own.
+	 * So that no log is slow to read, matching has a budget of characters compared, which grows
+	 * with the bytes read. While it is used up, patterns that have spent more than
+	 * CREDIT_OF_EACH are skipped.
 	 */
 	CREDIT = 2000000,
 	CREDIT_OF_EACH = 20000,
@@ -66,8 +68,10 @@ void matcher_describe(const struct matcher *matcher, struct log_facts *log)
 	log->names_packages |= matcher->names_packages;
 }
 
-/* Notebooks and `rich` number the lines of source that they quote, and strings in those are no
- * events. */
+/*
+ * Whether the match is in source code that a traceback quotes, and so was never printed. Notebooks
+ * and `rich` number such lines.
+ */
 static bool is_quoted_source(const char *line, const char *at)
 {
 	const char *code = line + SPAN(line, " \t->|\"\xe2\x94\x82\x9d\xb1");
@@ -94,7 +98,7 @@ static bool add_find(struct matcher *matcher, const struct anchor *anchor, const
 	return true;
 }
 
-/* A message that may not count leaves its line an unrecognised one. */
+/* Whether the message counts in any log. If it may not, its line stays an unrecognised error. */
 static bool is_certain(const struct message *message)
 {
 	return !message->unless && !(message->traits & (NEEDS_TPU_CONTEXT | NOT_IN_OTHER_PACKAGES));

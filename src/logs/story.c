@@ -1,6 +1,8 @@
+/* Combines the endings of all writers into one account of how the run ended. */
+
 /*
- * Joins the writers' endings into one story. The log's ending is the earliest failure that is no
- * echo, and only the messages of that writer's episode can have caused it.
+ * The log's ending is the earliest failure that is not an echo, which is a mere report of another
+ * failure. Only what that writer logged since its last progress can be the cause.
  */
 #include <limits.h>
 #include <signal.h>
@@ -28,7 +30,7 @@ static const char *name_of(const struct writer *writer)
 	return made_of(name, DIGITS) ? format("task %s", name) : name;
 }
 
-/* A writer that fell silent has no later line to show that the run went on without it. */
+/* Whether the run went on after this writer's last line, by a restart or a passing session. */
 static bool is_forgiven(const struct writers *all, const struct writer *writer)
 {
 	return writer->order < all->revived ||
@@ -245,7 +247,7 @@ void story_take(struct source *source, struct writer *writer)
 	if (forgiven)
 		writer_outlive(writer, writer->order + 1);
 
-	/* A counter at its total does not vouch for the save that began behind it. */
+	/* Reaching the last step is not a finish if a save began after it and never ended. */
 	bool has_finished = (writer->state == FINISHED &&
 	                     !(writer->finished_by_count && was_left_busy(writer))) ||
 	                    (writer->state == RUNNING && writer->order < all->succeeded);
@@ -312,7 +314,7 @@ void reader_gap(struct reader *reader, const char *name, const char *reason)
 
 	if (log->unread.len < UNREAD_NAMED)
 		*list_add(&log->unread) = (struct unread){ str_copy(name), str_copy(reason) };
-	log->unread_count = log->unread_count == UNSEEN ? 1 : log->unread_count + 1;
+	log->unread_count = plus(log->unread_count, 1);
 	pool_use(own);
 }
 

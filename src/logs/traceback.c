@@ -1,4 +1,4 @@
-/* Reads a traceback for the user's own frame and the library within it, and cuts it to size. */
+/* Finds the user's own frame and the library it called in a traceback, and shortens it. */
 #include <string.h>
 
 #include "base/scrub.h"
@@ -88,8 +88,10 @@ void traceback_describe(struct ending *ending, const char *text, size_t behind)
 		struct line line = line_read(lines.items[i]);
 		const char *body = lines.items[i] + line.body;
 
-		/* A pool raises its worker's exception again, and the worker's frames are the
-		 * telling ones. */
+		/*
+		 * A process pool raises its worker's exception again. Only the worker's frames show
+		 * where it came from.
+		 */
 		in_parent |= line.kind == LINE_CHAIN && *ending->frame &&
 		             (!*ending->origin || contains(ending->origin, "RemoteTraceback"));
 		if (line.kind == LINE_FRAME && !in_parent) {

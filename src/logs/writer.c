@@ -1,5 +1,7 @@
+/* Tracks whether each writer is running, has finished or has failed. */
+
 /*
- * The state of each writer, which only its own records change.
+ * Only a writer's own records change its state.
  *
  *   State     | Progress                  | A failure of its own        | A finish
  *   ----------+---------------------------+-----------------------------+----------------------
@@ -10,8 +12,8 @@
  *
  * (1) Python flushes standard output when it exits, so a little progress behind an ending or a
  *     finish may be older than that. is_new_progress() says what shows it to be new.
- * (2) A traceback that reaches the top of the program was not caught, and the finish is that old
- * too.
+ * (2) A traceback that reaches the top of the program was not caught, so a finish after it
+ *     was flushed late too.
  *
  * A death that a launcher has reported is outlived only by a retry or a new start.
  * After a failure, echoes and errors at exit change nothing. At the end DOUBTFUL counts as FAILED.
@@ -54,7 +56,7 @@ static void set_text(struct buf *buf, const char *text, size_t len)
 	buf_add_bytes(buf, text, len < LINE_KEPT ? len : LINE_KEPT);
 }
 
-/* A traceback that grows too long loses lines behind its first quarter. */
+/* When a traceback grows too long, its middle is dropped. */
 static void keep_text(struct writers *all, struct buf *lines, const char *text, size_t len)
 {
 	size_t capacity = lines->capacity,
@@ -162,8 +164,7 @@ static bool is_echo(const struct writer *writer, const struct record *record)
 	bool follows = !e->retried &&
 	               (writer->state == FAILED || (writer->state == DOUBTFUL && e->is_uncaught));
 
-	/* An abort or a SIGTERM after a failure is its clean-up, but a shell's "Killed" never is.
-	 */
+	/* An abort or a SIGTERM after a failure is clean-up, but a shell's "Killed" never is. */
 	if (follows && line->kind == LINE_SIGNAL)
 		return line->signal != SIGKILL || line->step ||
 		       has_prefix(record->text + line->body, "SIG");
@@ -192,7 +193,7 @@ static void become_ending(struct writers *all, struct writer *writer, const stru
 	keep_text(all, &e->lines, e->open.text.len ? e->open.text.data : "", e->open.text.len);
 	keep_line(all, &e->lines, record);
 	set_failure(&e->ending, kinds[record->line.kind], writer, record);
-	/* Such a slip in a handler is a bug of its own, whatever the handler had caught. */
+	/* A NameError in an except block is a bug of its own, whatever the block had caught. */
 	e->ending.first = e->chained && (has_prefix(body, "NameError") ||
 	                                 has_prefix(body, "UnboundLocalError"))
 	                          ? e->last_traceback
@@ -276,8 +277,10 @@ static void take_finish(struct writer *writer, const struct record *record, bool
 	writer->late_bytes = 0;
 }
 
-/* A count from 0 ends one short of its total. A count that starts again each epoch must be the
- * last. */
+/*
+ * Whether the step is the last. A count from 0 ends one short of its total, and a count that
+ * restarts each epoch must be in the last epoch.
+ */
 static bool reaches_total(const struct writer *writer, const struct record *record)
 {
 	const struct line *line = &record->line;
@@ -292,7 +295,7 @@ static bool reaches_total(const struct writer *writer, const struct record *reco
 	                                 total > 2 && !contains(record->text, "%|"));
 }
 
-/* Returns whether the line shows a move, as a bar that is only drawn again does not. */
+/* Updates the counters. Returns false if a failed writer only redraws its progress bar. */
 static bool take_counters(struct writer *writer, const struct record *record)
 {
 	const struct line *line = &record->line;
@@ -349,8 +352,9 @@ static void take_progress(struct writers *all, struct writer *writer, const stru
 }
 
 /*
- * What a logger passes on as a notice was caught. But a launcher may put its own level before every
- * line, and that shows where a whole traceback has the level, or where a signal's report has it.
+ * Corrects a line's kind by its level: an exception logged as a notice was caught. But some
+ * launchers put INFO before every line, which shows when a whole traceback or a signal's report has
+ * that level, and then the level is ignored.
  */
 static void weigh_level(struct writer *writer, struct record *record)
 {

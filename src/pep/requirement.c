@@ -1,3 +1,4 @@
+/* Parses Python requirements and evaluates their environment markers (PEP 508). */
 #include "pep/requirement.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Parses and compares Python package versions, and tests them against specifiers (PEP 440). */
 #include "pep/version.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* The chips and their holders. */
+/* Shows the chips and the processes that hold them, as text, JSON or Prometheus gauges. */
 #include <math.h>
 
 #include "base/fs.h"
@@ -33,7 +33,9 @@ static struct chip_row chip_row(const struct model *m, long chip)
 	foreach (holder, m->holding.holders)
 		if (strings_overlap(holder->nodes, row.nodes))
 			*list_add(&row.holders) = *holder;
-	/* An accel driver knows its owner. A VFIO group can be held without any sign of it. */
+	/*
+	 * The accel driver reports its owner, but without root a VFIO group's holder can be hidden.
+	 */
 	bool unsure =
 		row.nodes.len && is_vfio_node(row.nodes.items[0]) && m->holding.root_would_see_more;
 
@@ -169,13 +171,13 @@ static struct strings remarks(const struct model *m)
 		                           m->facts->outcomes[SEC_METRICS].reason));
 	for (long chip = 0; chip < m->tpu.chips; chip++)
 		if (chip_row(m, chip).state == CHIP_CLAIMED)
-			strings_add_once(&lines, "A claimed chip is kept for a `tpudoctor run` "
-			                         "whose command has not opened it yet.");
+			strings_add_once(&lines, "A claimed chip is reserved by `tpudoctor run` "
+			                         "for a command that has not opened it yet.");
 	if (m->holding.lock_hidden)
 		strings_add(&lines,
 		            "A process that cannot be seen from here holds the libtpu lock.");
 	if (unseen)
-		strings_add(&lines, format("Not seen: %s.", unseen));
+		strings_add(&lines, format("This list may be incomplete: %s.", unseen));
 	else if (!m->tpu.chips)
 		strings_add(&lines, "This machine has no Cloud TPU.");
 	else if (m->holding.root_would_see_more)

@@ -1,4 +1,4 @@
-/* The formats that CI systems and health checks read: JUnit, Prometheus and one line. */
+/* Renders a result for CI systems and health checks, as JUnit, Prometheus or one line. */
 #include "base/text.h"
 #include "render/render.h"
 #include "rules/catalogue.h"
@@ -43,10 +43,10 @@ static const char *why_skipped(const struct result *result, const struct rule *r
 	if (result->model->has_workers || rule->check[ON_HOST])
 		return NULL;
 	if (rule->check[ON_JOB] && !rule->messages.len)
-		return result->model->has_job ? NULL : "only `why` judges this";
+		return result->model->has_job ? NULL : "only `tpudoctor why` checks this rule";
 	if (rule->check[ON_WORKERS] && !rule->messages.len)
-		return "only `slice` judges this";
-	return result->model->has_log ? NULL : "only a log shows this";
+		return "only `tpudoctor slice` checks this rule";
+	return result->model->has_log ? NULL : "this rule needs a log, and none was given";
 }
 
 static const char *rule_outcome(struct tally *tally, const struct result *result,

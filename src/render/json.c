@@ -1,4 +1,4 @@
-/* The JSON result. Its keys are public interface; docs/json.md describes them. */
+/* Renders a result as JSON, whose keys are a public interface that docs/json.md describes. */
 #include "render/render.h"
 #include "rules/catalogue.h"
 
@@ -64,7 +64,7 @@ static void add_ending(cJSON *parent, const struct ending *ending)
 {
 	cJSON *json = ending->kind ? record_to_json(&ending_type, ending) : cJSON_CreateNull();
 
-	/* The facts have it, and it is long. */
+	/* Leave out the traceback, which is long and is already among the facts. */
 	cJSON_DeleteItemFromObjectCaseSensitive(json, "traceback");
 	json_add(parent, "ending", json);
 }

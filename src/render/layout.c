@@ -1,4 +1,4 @@
-/* Paragraphs, commands and colour on an 80-column screen. */
+/* Lays out paragraphs, commands and colour for an 80-column screen. */
 #include <string.h>
 
 #include "base/text.h"
@@ -109,8 +109,9 @@ void add_fix(struct buf *out, const struct fix *fix, const char *lead)
 		buf_printf(out, "    %s\n", *line);
 	foreach (step, fix->steps) {
 		if (step->label || (snippet.len && step == fix->steps.items))
-			add_wrapped(out, "  ", 2,
-			            or_else(step->label, "The limit can also be set by command:"));
+			add_wrapped(
+				out, "  ", 2,
+				or_else(step->label, "You can also set the limit with a command:"));
 		add_step(out, step, 4);
 	}
 	foreach (note, fix->notes)

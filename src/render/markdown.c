@@ -1,6 +1,8 @@
+/* Renders a result as a Markdown report for a bug tracker. */
+
 /*
- * The report for a bug tracker. Text from a host appears only inside code spans and fences that are
- * longer than any run of backticks in it, so it cannot become markup, a link or a mention.
+ * Text from a host appears only inside code spans and fences that are longer than any run of
+ * backticks in it, so it cannot become markup, a link or a mention.
  */
 #include <string.h>
 
@@ -147,7 +149,7 @@ static void add_software(struct buf *out, const struct facts *facts)
 					   format("%s=%s", variable->name, variable->value),
 					   CELL_MAX)));
 	buf_add(out, "\n### Variables\n\n");
-	add_block(out, "text", or_else(variables.data, "none that matter are set"));
+	add_block(out, "text", or_else(variables.data, "No variable that affects the TPU is set."));
 }
 
 static void add_holders(struct buf *out, const struct model *m)
@@ -164,8 +166,9 @@ static void add_holders(struct buf *out, const struct model *m)
 		buf_printf(out, "- A hidden process holds %s\n",
 		           code(words_names(m->holding.hidden_nodes)));
 	else if (!m->holding.holders.len)
-		buf_add(out,
-		        facts_seen(m->facts, SEC_HOLDERS) ? "None seen.\n" : "Not looked for.\n");
+		buf_add(out, facts_seen(m->facts, SEC_HOLDERS)
+		                     ? "None seen.\n"
+		                     : "The holders could not be checked.\n");
 	buf_add(out, "\n");
 }
 
@@ -175,7 +178,7 @@ static void add_ending(struct buf *out, const struct ending *ending)
 
 	if (!ending->kind)
 		return;
-	/* The end matters most, and a saved result may hold any amount. */
+	/* Keep the last lines, because they matter most and a saved traceback can be any size. */
 	for (size_t i = ending->traceback.len; i-- && lines.len < TRACEBACK_MAX;) {
 		const char *line = text_shorten(
 			text_printable(str_replace(ending->traceback.items[i], "\t", "  ")), 1000);
@@ -257,7 +260,7 @@ static bool cut_largest_section(cJSON *json, struct strings *cuts)
 			largest = section;
 		}
 	}
-	/* Nearly every rule needs the subject, and only its variables can be large. */
+	/* Drop only the subject's variables, because nearly every rule needs the rest of it. */
 	if (largest && cJSON_GetArraySize(json_get(largest, "variables"))) {
 		strings_add(cuts, "the variables");
 		cJSON_ReplaceItemInObjectCaseSensitive(largest, "variables", cJSON_CreateArray());
@@ -300,11 +303,11 @@ const char *render_markdown(const struct result *result, const struct style *sty
 	const char *facts = folded_facts(result, REPORT_MAX - FRAME - out.len, &cuts);
 
 	if (cuts.len)
-		buf_printf(&out, "Cut to fit: %s.\n\n", words_list(cuts, "and"));
+		buf_printf(&out, "To fit in a GitHub issue, this report leaves out %s.\n\n",
+		           words_list(cuts, "and"));
 	buf_add(&out, "<details>\n<summary>Facts from tpudoctor " VERSION
 	              "; replay them with <code>tpudoctor check --from FILE</code></summary>\n\n");
-	/* The JSON is one line that starts with a brace, so no run of backticks in it can end the
-	 * fence. */
+	/* The JSON is one line that starts with a brace, so its backticks cannot end the fence. */
 	buf_printf(&out, "```json\n%s%s```\n\n</details>\n", facts,
 	           has_suffix(facts, "\n") ? "" : "\n");
 	return buf_text(&out);

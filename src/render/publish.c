@@ -1,4 +1,4 @@
-/* The rules judge true values. Secrets are masked here, on a copy, just before printing. */
+/* Masks secrets in a copy of the result just before printing, so that rules see true values. */
 #include "base/scrub.h"
 #include "base/text.h"
 #include "render/redact.h"
@@ -11,8 +11,7 @@ static const char *mask_fact(const char *text, unsigned traits UNUSED, void *sec
 	return scrub_and_collect(text, secrets);
 }
 
-/* A rule can quote a secret without the name that marks it, so those of the facts are looked for.
- */
+/* Also masks the secrets found in the facts, since a rule can quote one without its name. */
 static void clean(const char **text, const struct table *secrets)
 {
 	if (*text)
@@ -51,7 +50,7 @@ static void clean_findings(struct findings *findings, const struct table *secret
 	}
 }
 
-/* Fixes are made from the facts, so the stand-ins get into them by judging again. */
+/* Diagnoses the redacted facts again, so that the findings and fixes use the stand-ins too. */
 static const struct result *redacted(const struct result *result)
 {
 	struct facts *facts = facts_copy(result->model->facts);

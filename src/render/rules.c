@@ -1,4 +1,4 @@
-/* The catalogue, for people, for programs and for docs/rules.md. */
+/* Renders the catalogue of rules as text, as JSON and as docs/rules.md. */
 #include "render/render.h"
 #include "rules/catalogue.h"
 

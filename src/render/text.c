@@ -1,4 +1,4 @@
-/* The report for a terminal: one cause and one fix on one screen. */
+/* Renders a result for a terminal, aiming to fit one cause and one fix on one screen. */
 #include <string.h>
 
 #include "base/text.h"
@@ -140,7 +140,7 @@ static void add_findings(struct buf *out, const struct result *result, const str
 			continue;
 		}
 		add_heading(&brief, result, finding, style);
-		/* What the host says of a log's error is the point of giving both. */
+		/* Keep the last evidence, which says what the host shows about the log's error. */
 		if (finding->in_run && !finding->on_host && result->model->has_host &&
 		    finding->severity == SEV_ERROR)
 			add_wrapped(&brief, "  ", 4,
@@ -150,7 +150,7 @@ static void add_findings(struct buf *out, const struct result *result, const str
 		buf_printf(out, "\n%s  (--verbose gives the details)\n", brief.data);
 }
 
-/* Where a rule explains the ending, its evidence quotes it, and only the user's frame is to add. */
+/* If a rule explains the ending, its evidence already quotes it, so add only the user's frame. */
 static void add_ending(struct buf *out, const struct result *result, const struct style *style)
 {
 	const struct log_facts *log = &result->model->facts->log;

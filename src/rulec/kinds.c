@@ -1,4 +1,4 @@
-/* The kinds of stanzas, and their keys. docs/contributing.md says what each one means. */
+/* Lists the kinds of stanzas and their keys, which docs/contributing.md explains. */
 #include "rulec/stanza.h"
 
 /* clang-format off */

@@ -1,4 +1,4 @@
-/* rulec HEADER TABLES FILE...: compiles the .rules files, and looks for names in the other files. */
+/* Compiles the .rules files to C, looking up their functions and enums in the C files given. */
 #include <errno.h>
 #include <string.h>
 
@@ -18,7 +18,8 @@ static const char *read_whole(const char *path)
 	return buf_text(&text);
 }
 
-static bool write_file(const char *path, void (*write)(const struct knowledge *, FILE *), const struct knowledge *all)
+static bool write_file(const char *path, void (*write)(const struct knowledge *, FILE *),
+                       const struct knowledge *all)
 {
 	FILE *out = fopen(path, "w");
 
@@ -30,7 +31,7 @@ static bool write_file(const char *path, void (*write)(const struct knowledge *,
 	return false;
 }
 
-/* The number that a file's name starts with gives its place, whatever folder it is in. */
+/* Sorts by file name alone, because its leading number gives the order across folders. */
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp(path_base(*(const char *const *)a), path_base(*(const char *const *)b));
@@ -61,5 +62,6 @@ int main(int argc, char **argv)
 			buf_add(&all.code, text);
 	}
 	check_stanzas(&all);
-	return all.slips || !write_file(argv[1], write_header, &all) || !write_file(argv[2], write_tables, &all);
+	return all.slips || !write_file(argv[1], write_header, &all) ||
+	       !write_file(argv[2], write_tables, &all);
 }

@@ -1,3 +1,4 @@
+/* Compares two results, and puts each change into words. */
 #include "saved/compare.h"
 #include "base/scrub.h"
 #include "base/table.h"
@@ -27,7 +28,7 @@ static struct table index_of(struct leaves leaves)
 	return index;
 }
 
-/* An item that came or went is shown by its most telling field. */
+/* Returns the field that best describes an item that was added or removed. */
 static const char *gist(const struct table *index, const char *item)
 {
 	static const char *const fields[] = { "value", "version", "driver", "severity" };
@@ -47,7 +48,7 @@ static void compare_leaves(struct leaves before, struct leaves after, struct com
 
 		if (find_leaf(&old, leaf->item, leaf->field) != leaf)
 			continue;
-		/* Two different secrets have the same mask. */
+		/* Equal masked values prove nothing, because all secrets have the same mask. */
 		if (now && streq(leaf->value, now->value) && contains(leaf->value, SECRET_MASK)) {
 			strings_add_once(&out->uncompared,
 			                 format("the masked part of %s", leaf->item));
@@ -90,7 +91,9 @@ static struct leaves judgements(const struct result *result)
 	return leaves;
 }
 
-/* A report keeps only those that bear on the TPU. The frameworks' own packages are compared apart.
+/*
+ * Lists all installed libraries, or only the TPU-related ones that a redacted report keeps. The
+ * frameworks' own packages are left out, because they are compared separately.
  */
 static struct leaves libraries(const struct facts *facts, bool all)
 {
@@ -132,7 +135,7 @@ static bool was_hidden(const struct facts *facts, enum section section)
 	       facts_gap(facts, section_bit(section));
 }
 
-/* What one side could not see is not a change, and neither is it a sign that nothing changed. */
+/* A section that one side could not see is listed as not compared, rather than as changed. */
 struct comparison compare_results(const struct result *before, const struct result *after)
 {
 	struct comparison out = { 0 };

@@ -1,4 +1,4 @@
-/* Results of earlier releases, which knew less. */
+/* Upgrades results that earlier releases saved to the current form. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,8 +51,7 @@ static void migrate_trial(struct saved *saved)
 		return;
 	facts->outcomes[SEC_TRIAL].status = PROBE_OK;
 	facts->trial.framework = saved->criteria.framework;
-	/* Where a message told better, the made-up line left no hit, and the saved verdict decides.
-	 */
+	/* A more specific message can hide the made-up line, so start from the saved verdict. */
 	facts->trial.outcome = streq(saved->verdict, "ok") ? TRIAL_COMPUTED : TRIAL_EXITED;
 	foreach (hit, facts->log.hits)
 		read_ending(hit, &facts->trial);

@@ -1,3 +1,4 @@
+/* Finds a saved result in a file or a pasted report, and loads its facts and options. */
 #include "saved/saved.h"
 
 #include <errno.h>
@@ -68,10 +69,11 @@ const char *saved_from_json(const cJSON *json, struct saved *saved)
 		.version = or_else(json_string(json_get(json, "version")), ""),
 	};
 	if (schema > SCHEMA_VERSION)
-		return format("of schema %ld, and this tpudoctor reads up to %d; upgrade it",
+		return format("of schema %ld, but this tpudoctor reads only up to schema "
+		              "%d; upgrade tpudoctor",
 		              schema, SCHEMA_VERSION);
 	if (schema < 1 || !cJSON_IsObject(sections) || !cJSON_IsArray(json_get(json, "probes")))
-		return "damaged, or no result of `check`: it lacks \"schema\", \"probes\" or "
+		return "damaged, or not a result of `check`: it lacks \"schema\", \"probes\" or "
 		       "\"facts\"";
 
 	const char *fault = or_else(read_criteria(json_get(json, "options"), &saved->criteria),
@@ -85,7 +87,7 @@ const char *saved_from_json(const cJSON *json, struct saved *saved)
 		saved_migrate(saved);
 	if (!fault && !any)
 		return json_get(json, "workers") ? "a slice's summary, which holds no host's facts"
-		                                 : "without facts";
+		                                 : "a result that holds no facts";
 	return fault;
 }
 
@@ -159,9 +161,9 @@ const char *saved_from_text(const char *text, struct saved *saved)
 	struct search search = find_results(plain);
 	long breaks_at = search.breaks_at;
 
-	/* A terminal or a mailer may have broken the one long line. */
 	if (search.too_large)
 		return "too large: it has far more JSON than any result";
+	/* A terminal or a mailer may have wrapped the JSON, so try again without line breaks. */
 	if (breaks_at != UNSEEN) {
 		struct search joined = find_results(
 			str_replace(or_else(strstr(plain, "{\"schema\""), plain), "\n", ""));

@@ -1,5 +1,4 @@
-/* Feeds the reader from the relays' transcripts and from files, and sends its facts back as JSON.
- */
+/* Reads the command's output as a log in a separate process, and sends the facts back as JSON. */
 #include "wrap/analyst.h"
 
 #include <math.h>
@@ -25,7 +24,7 @@ enum { TICK_MS = 25, CHUNK = 64 * KIB };
 struct tap {
 	const struct transcript *transcript;
 	size_t at;
-	struct buf unfinished; /* a line waits here, so that the other stream is not glued to it */
+	struct buf unfinished; /* a partial line, held so that the two streams do not mix */
 	bool has_lost;
 };
 
@@ -50,7 +49,7 @@ static void drain(struct tap *tap, size_t end, struct source *source)
 	}
 }
 
-/* Within each round standard output goes first, since a failure comes after the steps. */
+/* Reads standard output first in each round, so that a failure follows the steps before it. */
 static bool follow(const struct channel *channels, int socket, struct source *source)
 {
 	struct tap taps[STREAMS] = { { channels[OUT].transcript, .at = 0 },

@@ -1,3 +1,4 @@
+/* Relays one of the command's output streams, and copies it to a transcript on the way. */
 #include "wrap/channel.h"
 
 #include <errno.h>
@@ -49,7 +50,10 @@ static bool has_more(int source)
 	return poll(&(struct pollfd){ source, POLLIN, 0 }, 1, 0) > 0;
 }
 
-/* Returns the number of bytes. If either side has gone, it exits, and the other learns of it. */
+/*
+ * Relays one read and returns its size. It exits if either end has closed, so that the other end
+ * sees that.
+ */
 static size_t pass_on(struct relay *relay)
 {
 	static char chunk[CHUNK];
@@ -74,7 +78,7 @@ static size_t pass_on(struct relay *relay)
 	return (size_t)got;
 }
 
-/* A daemon of the command's may write on, so this stops after more than any buffer holds. */
+/* Relays what is waiting, but at most 2 MiB, because a daemon of the command may never stop. */
 static void catch_up(struct relay *relay)
 {
 	char byte;

@@ -1,3 +1,4 @@
+/* Opens the command's pseudo-terminal, and syncs its size, modes and keys with the real one. */
 #include "wrap/terminal.h"
 
 #include <errno.h>
@@ -44,7 +45,7 @@ static void follow_size(struct terminal *t)
 		return;
 	t->size = size;
 	ioctl(t->master, TIOCSWINSZ, &size);
-	kill(0, SIGWINCH); /* the first came before the stand-in knew */
+	kill(0, SIGWINCH); /* the real SIGWINCH came before the size was copied */
 }
 
 /* curses sets the modes through standard output, and reads its keys from standard input. */

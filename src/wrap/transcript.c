@@ -1,10 +1,11 @@
-/* A ring with one writer and one reader, of which neither ever waits for the other. */
+/* Implements a ring buffer whose one writer and one reader never wait for each other. */
 #include "wrap/transcript.h"
 #include "base/fs.h"
 
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #define RING ((size_t)(16 * MIB))
 #define PIECE ((size_t)(256 * KIB))
@@ -23,17 +24,12 @@ struct transcript *transcript_new(void)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 void transcript_add(struct transcript *transcript, const char *bytes, size_t len)
 {
 	size_t at = atomic_fetch_add(&transcript->claimed, len);
 
 	for (size_t part; len; at += part, bytes += part, len -= part) {
-		part = smaller(len, RING - at % RING);
+		part = MIN(len, RING - at % RING);
 		memcpy(transcript->ring + at % RING, bytes, part);
 	}
 	atomic_store(&transcript->total, at);
@@ -46,7 +42,7 @@ size_t transcript_size(const struct transcript *transcript)
 
 bool transcript_read(const struct transcript *transcript, size_t *at, size_t end, struct buf *out)
 {
-	size_t part = smaller(smaller(end - *at, PIECE), RING - *at % RING);
+	size_t part = MIN(MIN(end - *at, PIECE), RING - *at % RING);
 
 	buf_add_bytes(out, transcript->ring + *at % RING, part);
 	atomic_thread_fence(memory_order_acquire);

@@ -1,3 +1,4 @@
+/* Runs the witness process, and asks it whether it received a signal. */
 #include "wrap/witness.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@
 #include "base/child.h"
 #include "base/fs.h"
 
-/* Requests beside a signal's number. */
+/* A request to the witness is a signal's number, or one of these. */
 enum { SUSPENDING = 254, RESUMED = 255 };
 /* systemd and pkill signal processes one by one, so the witness may be a moment behind. */
 enum { GRACE_MS = 20, WATCH_MS = 100, ANSWER_MS = 1000 };

@@ -1,3 +1,4 @@
+/* Starts the command, forwards signals to it, watches for silence, and collects its output. */
 #include "wrap/wrap.h"
 
 #include <errno.h>
@@ -82,7 +83,10 @@ static void pass_signal_on(const struct job *job)
 		return;
 	if (witness_saw(job->witness, (int)info.ssi_signo) && getpgid(job->pid) == getpgrp())
 		return;
-	/* What the command sends to its parent is for the parent that it would have had. */
+	/*
+	 * If the command signals us, forward the signal to our parent, which would get it without
+	 * this wrapper.
+	 */
 	if ((pid_t)info.ssi_pid != job->pid)
 		kill(job->pid, (int)info.ssi_signo);
 	else if (getppid() > 1)
@@ -97,7 +101,7 @@ static void watch_for_silence(struct job *job)
 	foreach_array (channel, job->channels)
 		size += fstat(channel->file, &status) == 0 ? (size_t)status.st_size
 		                                           : transcript_size(channel->transcript);
-	/* What the stall's own report adds to a file is no sign of life. */
+	/* Ignore output while the stall is being reported, since the report may go to that file. */
 	if (job->stall_pid > 0)
 		job->stall_pid = waitpid(job->stall_pid, NULL, WNOHANG) == 0 ? job->stall_pid : -1;
 	else if (size != job->output_size && !job->stall_pid)
@@ -165,7 +169,10 @@ bool ended_on_request(int status)
 	       code == 128 + SIGPIPE;
 }
 
-/* What follows the command must come after its output. A stalled reader must not prevent a kill. */
+/*
+ * Waits for the output to be relayed, so that nothing printed later overtakes it. The wait is short
+ * if the command was killed, because the pipe's reader may be stuck.
+ */
 static void collect_output(const struct job *job, struct wrapped *wrapped)
 {
 	bool killed = WIFSIGNALED(wrapped->status) || ended_on_request(wrapped->status);
@@ -211,7 +218,7 @@ int wrap_command(const struct wrapping *wrapping, struct wrapped *wrapped)
 		fs_close(&job.witness.socket);
 		collect_output(&job, wrapped);
 	}
-	/* A signal that the command has answered must not end this process in another way. */
+	/* Discard pending signals, so that this process ends the way that the command did. */
 	while (sigtimedwait(&all, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
 	sigprocmask(SIG_SETMASK, &mask, NULL);
