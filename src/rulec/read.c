@@ -31,7 +31,8 @@ const char *value_of(const struct stanza *stanza, const char *key)
 const struct stanza *stanza_named(const struct knowledge *all, const char *kind, const char *name)
 {
 	foreach (stanza, all->stanzas)
-		if (stanza->values.len && streq(stanza->values.items[0].text, name) && is_kind(stanza, kind))
+		if (stanza->values.len && streq(stanza->values.items[0].text, name) &&
+		    is_kind(stanza, kind))
 			return stanza;
 	return NULL;
 }
@@ -43,7 +44,8 @@ const char *full_source(const struct knowledge *all, const char *source)
 
 	if (source[len] != ':' || has_prefix(source + len, "://"))
 		return source;
-	return place ? format("%s%s", or_else(value_of(place, "address"), ""), source + len + 1) : NULL;
+	return place ? format("%s%s", or_else(value_of(place, "address"), ""), source + len + 1)
+	             : NULL;
 }
 
 const char *identifier(const char *prefix, const char *word)
@@ -63,7 +65,8 @@ static struct stanza *take_head(struct knowledge *all, struct stanza head, const
 	for (head.kind = kinds; head.kind->name && !streq(head.kind->name, word);)
 		head.kind++;
 	if (!head.kind->name) {
-		slip(all, &head, head.line, "No stanza starts with '%s'. If that is a key, indent it.", word);
+		slip(all, &head, head.line,
+		     "No stanza starts with '%s'. If that is a key, indent it.", word);
 		return NULL;
 	}
 	for (size_t i = 0; i < head.kind->in_head && *(line = str_trim(line + strlen(word))); i++) {
@@ -82,13 +85,15 @@ static void take_value(struct knowledge *all, struct stanza *stanza, const char 
 	while (key->name && !streq(key->name, name))
 		key++;
 	if (!contains(text, "="))
-		slip(all, stanza, line, "This line has no '='. To continue a value, indent it further.");
+		slip(all, stanza, line,
+		     "This line has no '='. To continue a value, indent it further.");
 	else if (!key->name)
 		slip(all, stanza, line, "A %s has no key '%s'.", stanza->kind->name, name);
 	else if (value_of(stanza, name) && key->type != SOURCE && key->type != NEAR_MISS)
 		slip(all, stanza, line, "The key '%s' is given twice.", name);
 	else
-		*list_add(&stanza->values) = (struct value){ key, str_trim(strchr(text, '=') + 1), line };
+		*list_add(&stanza->values) =
+			(struct value){ key, str_trim(strchr(text, '=') + 1), line };
 }
 
 void read_stanzas(struct knowledge *all, const char *file, const char *text)

@@ -11,7 +11,8 @@ static const char *quoted(const char *text)
 
 	/* A question mark could start a trigraph. */
 	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-		buf_printf(&out, *at < ' ' || *at > '~' || strchr("\"\\?", *at) ? "\\%03o" : "%c", *at);
+		buf_printf(&out, *at < ' ' || *at > '~' || strchr("\"\\?", *at) ? "\\%03o" : "%c",
+		           *at);
 	return format("\"%s\"", buf_text(&out));
 }
 
@@ -20,7 +21,8 @@ static const char *as_set(const struct value *value)
 	struct strings words = str_words(value->text, " ");
 
 	foreach (word, words)
-		*word = format(value->key->type == SECTIONS ? "section_bit(%s)" : "%s", identifier(value->key->prefix, *word));
+		*word = format(value->key->type == SECTIONS ? "section_bit(%s)" : "%s",
+		               identifier(value->key->prefix, *word));
 	return str_join(words, " | ");
 }
 
@@ -64,7 +66,8 @@ static void write_messages_of(const struct knowledge *all, const struct stanza *
 
 	for (const struct stanza *stanza = all->stanzas.items; stanza < rule; stanza++)
 		first += is_kind(stanza, "message");
-	while (rule + 1 + count < all->stanzas.items + all->stanzas.len && is_kind(rule + 1 + count, "message"))
+	while (rule + 1 + count < all->stanzas.items + all->stanzas.len &&
+	       is_kind(rule + 1 + count, "message"))
 		count++;
 	fprintf(out, "\t\t.messages = { all_messages_rows + %zu, %zu },\n", first, count);
 }
@@ -84,14 +87,17 @@ static void write_table(const struct knowledge *all, const struct kind *kind, FI
 		fputs("\t},\n", out);
 		count++;
 	}
-	fprintf(out, "};\nconst struct %s %s = { %s_rows, %zu };\n", kind->list, kind->list, kind->list, count);
+	fprintf(out, "};\nconst struct %s %s = { %s_rows, %zu };\n", kind->list, kind->list,
+	        kind->list, count);
 }
 
 void write_tables(const struct knowledge *all, FILE *out)
 {
 	const struct kind *end = kinds;
 
-	fputs(NOTICE "#include \"knowledge.h\"\n#include \"model/releases.h\"\n#include \"rules/catalogue.h\"\n", out);
+	fputs(NOTICE "#include \"knowledge.h\"\n#include \"model/releases.h\"\n#include "
+	             "\"rules/catalogue.h\"\n",
+	      out);
 	while (end->name)
 		end++;
 	/* The rules point into the messages, so those are written first. */
@@ -113,7 +119,9 @@ void write_header(const struct knowledge *all, FILE *out)
 		const char *id = value_of(stanza, "id");
 
 		if (id)
-			fprintf(out, "#define %s %s\n", identifier(is_kind(stanza, "rule") ? "RULE_" : "MESSAGE_", id), quoted(id));
+			fprintf(out, "#define %s %s\n",
+			        identifier(is_kind(stanza, "rule") ? "RULE_" : "MESSAGE_", id),
+			        quoted(id));
 		foreach (value, stanza->values)
 			if (value->key->type == FUNCTION)
 				strings_add_once(&functions, value->text);
