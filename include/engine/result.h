@@ -1,4 +1,4 @@
-/* The one result from which every format is printed. Only the engine writes it. */
+/* Declares the result, which only the engine writes and from which every format is printed. */
 #pragma once
 
 #include "finding/finding.h"
@@ -34,8 +34,8 @@ struct result {
 const struct result *diagnose(const struct facts *facts, const struct criteria *criteria);
 
 /*
- * Says how a change of packages that was meant for the finding `repaired` has harmed another
- * framework, which would have started before. Returns NULL if it has not.
+ * A change of packages was made to fix the finding `repaired`. Returns a sentence on how it harmed
+ * another framework that would have started before, or NULL if it harmed none.
  */
 const char *harm_between(const struct result *before, const struct facts *after,
                          const struct finding *repaired);

@@ -1,12 +1,13 @@
-/*
- * The stages of diagnose(), in their order. Until choose_diagnosis(), the result holds one finding
- * for every rule, raised or not, in the catalogue's order.
- */
+/* Declares the stages of diagnose(), in the order in which they run. */
 #pragma once
 
 #include "engine/result.h"
 #include "rules/catalogue.h"
 
+/*
+ * Until choose_diagnosis(), the result holds one finding for every rule, raised or not, in the
+ * catalogue's order.
+ */
 typedef void stage_fn(struct result *r);
 
 stage_fn check_host, cite_driver_log, read_log, check_job, check_trial, check_workers,

@@ -1,4 +1,4 @@
-/* The calls with which a rule writes its finding. */
+/* Declares a finding, and the calls with which a rule writes one. */
 #pragma once
 
 #include "base/words.h"
@@ -10,7 +10,7 @@ struct skip {
 	bool unseen;        /* the rule applies here, and its facts could not be had */
 };
 
-/* A line of the log, and the message that it is. */
+/* A line of the log, with the message that it matched and that message's rule. */
 struct citation {
 	const struct log_hit *hit;
 	const struct message *message;
@@ -27,13 +27,13 @@ struct finding {
 	struct skip skip;
 	/* The engine sets the rest. */
 	struct LIST_OF(struct citation) citations;
-	bool on_host, in_run; /* a run is known by its log, or is a trial */
-	bool is_history;      /* the run outlived it, or it only followed the ending */
+	bool on_host, in_run; /* seen on the host; seen in a run's log or in a trial */
+	bool is_history;      /* the run went on after it, or had already failed */
 	const struct rule *caused_by;
 	bool ignored;
 };
 
-/* Each of the first three adds a line of evidence. */
+/* Each of the next three functions adds a line of evidence. */
 PRINTF(3, 4)
 void raise_finding(struct finding *f, enum severity severity, const char *evidence, ...);
 /* The engine decides whether a fault of some frameworks is an error or a warning. */
@@ -48,19 +48,19 @@ void suggest_candidates(struct finding *f, const char *ids);
 void skip_as_unseen(struct finding *f, const char *reason);
 void skip_as_irrelevant(struct finding *f, const char *reason);
 
-/* The first summary given stands. */
+/* Only the first summary counts, so a rule gives its most specific one first. */
 PRINTF(2, 3) void fix_summary(struct finding *f, const char *text, ...);
 PRINTF(2, 3) void fix_note(struct finding *f, const char *text, ...);
-/* Never NULL. If its arguments are refused, the whole fix loses its steps. */
+/* Adds a step and returns it, never NULL. If the action refuses `args`, the fix shows no steps. */
 struct step *fix_step(const struct model *m, struct finding *f, enum action_id action,
                       struct strings args);
 #define NO_ARGS ((struct strings){ 0 })
-/* Marks the steps from index `first` on as another way, or as ones to take elsewhere. */
+/* Marks the steps from index `first` on as optional: they are an alternative, or run elsewhere. */
 void fix_optional(struct finding *f, size_t first, const char *label);
 
 /* What the finding's lines of the log captured under `name`, or NULL. */
 const char *log_value(const struct finding *f, const char *name);
 /* The same for one line. */
 const char *hit_value(const struct log_hit *hit, const char *name);
-/* Whether one of them is this message. */
+/* Whether one of the finding's lines of the log matched this message. */
 bool log_shows(const struct finding *f, const char *message_id);

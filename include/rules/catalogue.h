@@ -1,9 +1,12 @@
-/* All rules, in start-up order: of several independent errors, the first is the diagnosis. */
+/* Declares the catalogue of all rules and messages, and the ways to look one up. */
 #pragma once
 
 #include "finding/rule.h"
 
-/* These two are compiled from the .rules files. */
+/*
+ * These two are compiled from the .rules files. The rules are in the order of start-up, so the
+ * first of several independent errors is the diagnosis.
+ */
 extern const struct all_rules LIST_OF(const struct rule) all_rules;
 extern const struct all_messages LIST_OF(const struct message) all_messages;
 

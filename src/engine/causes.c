@@ -1,10 +1,10 @@
-/* Which finding explains which. An explained error is listed, and is never the diagnosis. */
+/* Works out which error explains which, so that only a root cause becomes the diagnosis. */
 #include "engine/stages.h"
 
 /*
- * A message lists its possible causes, and the host says which of them is there. The likeliest that
- * is an error wins; then, for a symptom, any error of the host; then a candidate that would have
- * been only a warning had nothing failed.
+ * Returns the finding on the host that explains `effect`, or NULL. The first choice is the
+ * likeliest of the effect's candidates that is an error. For a symptom, any error of the host comes
+ * next. The last choice is a candidate that would be only a warning if nothing had failed.
  */
 static struct finding *cause_on_host(const struct result *r, const struct finding *effect)
 {
@@ -57,8 +57,8 @@ static void compare_with_host(const struct result *r, struct finding *f)
 		f->caused_by = cause->rule;
 	} else if (no_tpu && no_tpu->on_host && f->rule->traits & NEEDS_LOCAL_TPU &&
 	           f->rule->area != AREA_FRAMEWORKS) {
-		add_evidence(f, "That is impossible here, since this machine has no TPU. The line "
-		                "is harmless, or it is from another machine.");
+		add_evidence(f, "This fault is impossible here, since this machine has no TPU. The "
+		                "line is harmless, or it is from another machine.");
 		f->caused_by = no_tpu->rule;
 	} else if (f->citations.len || f->candidates.len) {
 		say_host_is_clear(f);
@@ -78,7 +78,9 @@ void compare_run_with_host(struct result *r)
 
 static bool explains(const struct finding *cause, const struct finding *effect)
 {
-	/* The rule says so. But a fault of one framework explains nothing about another. */
+	/*
+	 * The effect's rule names this cause, but one framework's fault cannot explain another's.
+	 */
 	if (word_in(cause->rule->id, effect->rule->follows))
 		return !cause->stopped || !(effect->stopped & ~cause->stopped);
 	if (!(effect->rule->traits & IS_SYMPTOM))

@@ -1,3 +1,4 @@
+/* Pairs each recognised line of a log with its rule, and drops the lines that do not count. */
 #include "engine/citations.h"
 
 #include "rules/catalogue.h"
@@ -50,7 +51,7 @@ static bool is_in_context(const struct log_facts *log, struct citation c)
 
 	if (c.message->unless && contains(c.hit->text, c.message->unless))
 		return false;
-	/* What is harmless as a notice is not so as an exception. */
+	/* A line that is harmless as a notice is not harmless when it is raised as an exception. */
 	if (c.rule->traits & IS_NOISE)
 		return !contains(c.hit->text, "Error: Unable to") &&
 		       !(c.hit->place == PLACE_IN_ENDING && c.hit->line == log->ending.line);

@@ -1,4 +1,4 @@
-/* From facts to a result. docs/architecture.md walks through the stages. */
+/* Turns facts into a result by running the engine's stages in order. */
 #include "engine/stages.h"
 
 const struct result *diagnose(const struct facts *facts, const struct criteria *criteria)

@@ -1,4 +1,4 @@
-/* Judges a host before and after a change of packages, once for each framework. */
+/* Finds out whether a change of packages has broken another framework on the same host. */
 #include "engine/result.h"
 #include "model/frameworks.h"
 

@@ -36,7 +36,7 @@ static struct skip reason_to_skip(const struct model *m, const struct rule *rule
 		return (struct skip){ reason, .unseen = false };
 	reason = or_else(facts_unseen_reason(m->facts, needs),
 	                 facts_gap(m->facts, rule->needs_whole));
-	/* A probe that had no reason to run, as under --offline, hides nothing. */
+	/* Facts count as unseen only if a probe failed, not if it was left out, as by --offline. */
 	if (reason)
 		return (struct skip){ reason,
 			              facts_incomplete(m->facts) || was_denied(m->facts, needs) };

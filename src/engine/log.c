@@ -1,7 +1,4 @@
-/*
- * Turns a log's messages into findings. Those of the ending come first. An earlier error stays one
- * only if it can have caused that ending, and what the run outlived is history.
- */
+/* Turns the recognised lines of a log into findings. */
 #include "base/text.h"
 #include "engine/citations.h"
 #include "engine/stages.h"
@@ -60,7 +57,7 @@ static void add_citation(struct result *r, struct citation c, enum severity seve
 	*list_add(&f->citations) = c;
 }
 
-/* Another error of the run names this rule as one of its causes. */
+/* Whether an error of the run is this rule's own, or names this rule as a possible cause. */
 static bool is_named_as_cause(const struct result *r, const struct rule *rule)
 {
 	foreach (f, r->findings)
@@ -121,7 +118,10 @@ static void read_ending(struct result *r, struct citations citations)
 	}
 }
 
-/* Each is weighed against the ending alone, and not against the others. */
+/*
+ * An error before the ending stays an error only if it can have caused that ending. All are judged
+ * before any is added, so that they do not affect each other.
+ */
 static void read_earlier(struct result *r, struct citations citations)
 {
 	bool *explains = pool_alloc(citations.len + 1);
@@ -149,8 +149,8 @@ static void add_history(struct result *r, struct citation c)
 	add_citation(r, c, SEV_INFO);
 	add_evidence(f, was_outlived(c) ? "The run went on after this."
 	                : c.hit->place == PLACE_ELSEWHERE
-	                        ? "This is from another process or test than the one whose failure "
-	                          "is shown."
+	                        ? "This is from another process or test, not from the one whose "
+	                          "failure is shown."
 	                        : "This came after the failure, and is only a result of it.");
 }
 
@@ -169,6 +169,7 @@ static void note_unknown_messages(struct result *r)
 	}
 }
 
+/* Reads the errors of the ending first, because the other lines are judged against them. */
 void read_log(struct result *r)
 {
 	struct citations citations = citations_in(&r->model->facts->log);
@@ -192,7 +193,7 @@ void read_log(struct result *r)
 	r->has_doubt |= r->model->facts->log.ending.kind != ENDING_NONE;
 }
 
-/* A fix that was fitted to the host is better than any that a message suggests. */
+/* Adds the fixes that the messages suggest, unless a check has already fitted one to the host. */
 void advise_on_run(struct result *r)
 {
 	foreach (f, r->findings) {
@@ -220,7 +221,9 @@ static struct finding *backed_by(const struct result *r, struct citation c)
 	return NULL;
 }
 
-/* A past run's log backs up what the host shows. Alone it is only worth a note. */
+/*
+ * An error in a past run's driver log is evidence if the host shows it too, and else only a note.
+ */
 void cite_driver_log(struct result *r)
 {
 	const struct facts *facts = r->model->facts;

@@ -1,4 +1,4 @@
-/* What the findings leave unsaid: what was not seen, whose start-up was judged, and the upshot. */
+/* Writes the conclusion, and the notes on what was not seen and on whom the check was for. */
 #include "engine/stages.h"
 
 enum { GAPS_SHOWN = 3 };
@@ -22,7 +22,7 @@ static void note_unseen(struct result *r)
 	}
 }
 
-/* "No error found" must not pass for more than it is. */
+/* Lists the rules that could not run, so that "No error found" is not read as "all was checked". */
 static void note_unchecked(struct result *r)
 {
 	foreach (first, r->skipped) {
@@ -91,7 +91,7 @@ static const char *conclusion(const struct result *r)
 	const struct model *m = r->model;
 
 	if (r->verdict == VERDICT_OK && m->ending)
-		return "The run failed, for a reason that was ignored.";
+		return "The run failed, but --ignore names the cause, so the failure was ignored.";
 	if (r->verdict == VERDICT_OK && m->has_log)
 		return m->has_host ? "No error found on the host, and the log shows that the run "
 		                     "finished."
@@ -107,7 +107,8 @@ static const char *conclusion(const struct result *r)
 	if (m->facts->log.ending.kind)
 		return unexplained_ending(&m->facts->log.ending);
 	if (r->has_doubt)
-		return "The log warns of a fault, and does not show whether the run got over it.";
+		return "The log warns of a fault, and does not show whether the run recovered from "
+		       "it.";
 	if (m->has_log && !log_proves_finish(&m->facts->log))
 		return unproven_finish(&m->facts->log);
 	return "No error found, but not everything could be seen.";

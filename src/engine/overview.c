@@ -1,4 +1,4 @@
-/* The headline, and one line for each area. */
+/* Writes the headline, and one status line for each area of the host. */
 #include "base/text.h"
 #include "engine/stages.h"
 #include "model/stack.h"
@@ -81,7 +81,7 @@ static const char *healthy_text(const struct model *m, enum area area)
 	}
 }
 
-/* The probe whose failure leaves an area unknown. */
+/* Each line of the overview has an area, which is unknown if the probe of this section fails. */
 static const struct {
 	enum area area;
 	enum section section;

@@ -1,3 +1,4 @@
+/* Answers questions about a result, such as whether a finding fails the check. */
 #include "engine/result.h"
 
 #include "base/exit.h"
@@ -22,8 +23,7 @@ const struct finding *finding_with(const struct result *result, enum rule_trait 
 bool finding_fails(const struct result *result, const struct finding *finding)
 {
 	const struct criteria *criteria = result->model->criteria;
-	/* A lock that stops only one of two frameworks is a warning, and still worth waiting for.
-	 */
+	/* `wait` counts warnings too: a lock that stops only one of two frameworks is a warning. */
 	bool strict = criteria->fail_on == FAIL_ON_WARNING || criteria->awaiting;
 
 	return !finding->ignored && finding->severity >= (strict ? SEV_WARNING : SEV_ERROR);

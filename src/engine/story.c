@@ -1,4 +1,4 @@
-/* Puts into words what a log leaves open: what was not read, where it stops, and who failed. */
+/* Writes the notes on a log: what was not read, where it stops, and which process failed. */
 #include "base/text.h"
 #include "engine/stages.h"
 
@@ -13,7 +13,8 @@ const char *unproven_finish(const struct log_facts *log)
 	if (log->ending.kind)
 		return "The run failed, and tpudoctor does not recognise the error.";
 	if (log->has_finish)
-		return "Some processes finished, but another stops short of them without a word.";
+		return "Some processes finished, but the output of another stops early, with no "
+		       "error.";
 	return log->stop.had_progress
 	               ? "The log shows no known error, but it does not show that the run finished."
 	               : "Nothing in this log shows whether the run failed or finished.";

@@ -1,4 +1,4 @@
-/* A real start of the framework outweighs what looking at the host predicted. */
+/* Judges a trial start of the framework, which outweighs what the host's checks predicted. */
 #include "engine/stages.h"
 
 static bool log_names_an_error(const struct result *r)

@@ -1,8 +1,4 @@
-/*
- * The diagnosis is the gravest finding that fails, is not ignored and is explained by no other. Of
- * equals it is the one that ended the run, and else the first in the catalogue, which is the order
- * of start-up.
- */
+/* Chooses the diagnosis among the findings, and decides the verdict. */
 #include "engine/stages.h"
 
 static bool is_selected(const struct criteria *criteria, const struct rule *rule)
@@ -38,6 +34,10 @@ static unsigned weight_of(const struct result *r, const struct finding *f)
 	return 2 * f->severity + (ended_run && r->model->ending);
 }
 
+/*
+ * Returns the diagnosis: the gravest finding that fails the check and that no other explains. Among
+ * equals, the one that ended the run wins, and then the one that comes first in the catalogue.
+ */
 static const struct finding *gravest(const struct result *r)
 {
 	const struct finding *best = NULL;
@@ -80,7 +80,7 @@ static bool run_is_explained(const struct result *r)
 	return false;
 }
 
-/* Without a diagnosis, `ok` has to be earned. */
+/* Whether enough was seen to answer `ok` rather than `unknown` when there is no diagnosis. */
 static bool saw_enough(const struct result *r)
 {
 	const struct model *m = r->model;

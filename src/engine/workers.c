@@ -31,7 +31,7 @@ static void add_group(const struct model *m, struct finding *f, const struct wor
 	const struct seat *seats = m->roster.seats.items;
 	struct numbers members = { 0 };
 
-	/* The slice's own job is in nobody's way. */
+	/* A worker is not at fault if the process that holds its chips is the slice's own job. */
 	foreach (member, group->members)
 		if (!(f->rule->traits & BLAMES_A_JOB && seats[*member].runs_job))
 			numbers_add(&members, *member);
@@ -97,7 +97,7 @@ void check_workers(struct result *r)
 	foreach (f, r->findings)
 		if (f->rule->traits & BLAMES_AN_ENDING && f->workers.len)
 			cause = known_cause(r, f);
-	/* Workers that only lost a peer, or were told to stop, point to the ones that did not. */
+	/* If a worker only lost a peer or was told to stop, another worker's error is the cause. */
 	foreach (f, r->findings)
 		if (cause && cause != f->rule &&
 		    f->rule->traits & (BLAMES_A_PEER | BLAMES_AN_ENDING |
@@ -105,7 +105,7 @@ void check_workers(struct result *r)
 			f->caused_by = cause;
 }
 
-/* Returns how many are fine. */
+/* Gives each worker its mark, and returns how many workers are fine. */
 static size_t mark_workers(struct result *r)
 {
 	const struct roster *roster = &r->model->roster;
@@ -147,7 +147,7 @@ static const char *conclusion(const struct result *r)
 	                                : unproven_finish(&r->model->facts->log);
 }
 
-/* The numbers run across slices, and people know a worker by its ID within its own. */
+/* Our worker numbers run on across slices, but users know a worker by its ID in its own slice. */
 static const char *place_in_slice(const struct model *m, long number)
 {
 	const struct roster *roster = &m->roster;
@@ -171,11 +171,10 @@ static void note_slices(struct result *r)
 		                              "--queued-resource NAME checks them all.",
 		                              first->slices));
 	if (roster->teams.len > 1)
-		strings_add(
-			&r->notes,
-			format("These hosts belong to %zu separate slices, and were compared only "
-		               "within each. Their numbers run on from one slice to the next.",
-		               roster->teams.len));
+		strings_add(&r->notes, format("These hosts belong to %zu separate slices, and were "
+		                              "compared only within each. The workers are numbered "
+		                              "in one sequence across all slices.",
+		                              roster->teams.len));
 	else if (!roster->per_slice)
 		return;
 	for (long number = 0; number < roster->total && described < WORKERS_DESCRIBED; number++)
@@ -211,11 +210,11 @@ void describe_workers(struct result *r)
 	if (roster->of_logs)
 		note_story(r, &r->model->facts->log);
 	else if (r->model->ending)
-		strings_add(&r->notes, "Beside the results is the log of a run that failed. To "
+		strings_add(&r->notes, "The input also holds the log of a run that failed. To "
 		                       "diagnose that, give it to `tpudoctor explain`.");
 	note_slices(r);
 	if (incomplete.len)
-		strings_add(&r->notes, format("On %s not everything could be seen.",
+		strings_add(&r->notes, format("On %s, not everything could be seen.",
 		                              workers_in_words(incomplete)));
 	if (roster->job && !roster->seats.items[0].worker->activity)
 		strings_add(&r->notes,

@@ -1,3 +1,4 @@
+/* Builds the pieces of fixes that several rules share, such as installing a package. */
 #include "finding/advice.h"
 
 #include "model/releases.h"
@@ -40,7 +41,9 @@ static bool has_a_framework(const struct model *m, const char *prefix)
 	return false;
 }
 
-/* A second framework would replace the libtpu of the first. */
+/*
+ * Returns a path that has no framework yet, because a second one would replace the first's libtpu.
+ */
 static const char *new_venv_path(const struct model *m)
 {
 	const char *first = path_join(or_else(m->facts->subject.home, "/tmp"), NEW_VENV_NAME),
@@ -91,7 +94,10 @@ static void install_in_new_venv(const struct model *m, struct finding *f,
 	fix_step(m, f, ACT_MAKE_VENV, STRINGS(interpreter(m), venv));
 	package_step(m, f, ACT_PIP_INSTALL, path_join(venv, "bin/python"), requirements);
 	fix_step(m, f, ACT_ACTIVATE_VENV, STRINGS(venv));
-	/* `fix` starts afresh only where no working environment would be left behind. */
+	/*
+	 * If a framework is installed here, the steps are optional, so that `fix` does not run
+	 * them.
+	 */
 	if (m->installed)
 		fix_optional(f, first, NULL);
 	if (*m->facts->python.interpreter)
@@ -174,7 +180,10 @@ static struct strings framework_requirements(unsigned framework, const char *ver
 	return requirements;
 }
 
-/* The pages that each framework's README names, for a libtpu that the package index lacks. */
+/*
+ * Returns pip's -f options for a libtpu that the package index lacks. Each framework's README names
+ * these pages.
+ */
 static struct strings links_options(const struct model *m, unsigned framework, const char *version)
 {
 	const char *release = version_prefix(version, VERSION_PARTS_MAX);
@@ -192,7 +201,7 @@ static struct strings links_options(const struct model *m, unsigned framework, c
 	return NO_ARGS;
 }
 
-/* The other frameworks that load a sound libtpu, which installing `framework` would replace. */
+/* Returns the other frameworks whose working libtpu would be replaced by installing `framework`. */
 static unsigned endangered_by(const struct model *m, unsigned framework, const char *version)
 {
 	const struct package *own = framework_package(m, framework), *libtpu = libtpu_package(m);
@@ -225,7 +234,7 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 
 	strings_extend(&requirements, links_options(m, framework, version));
 	if (others && !m->hosted_notebook && !*m->facts->python.project && !needs_new_venv(m)) {
-		f->fix = (struct fix){ 0 }; /* Nothing is to be uninstalled here either. */
+		f->fix = (struct fix){ 0 }; /* Drop earlier steps, such as an uninstall. */
 		fix_summary(f, "Install %s in an environment of its own.",
 		            framework_titles(framework));
 		install_in_new_venv(m, f, requirements,
@@ -281,9 +290,8 @@ void advise_signals(const struct model *m, struct finding *f, enum action_id act
 		step->label = "To end it (the second command wakes it, so that it can exit):";
 	/* After jax.distributed.initialize(), JAX takes SIGTERM for a notice of preemption. */
 	fix_note(f, "A job may save for minutes before it exits, and a multi-host JAX job survives "
-	            "a plain kill. "
-	            "Use `kill -KILL` only if it is not saving; `tpudoctor fix --kill PID` checks "
-	            "that.");
+	            "a plain kill. Use `kill -KILL` only if it is not saving; `tpudoctor fix "
+	            "--kill PID` checks that.");
 }
 
 static const char *word_or_none(const char *text)

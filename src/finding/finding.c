@@ -1,3 +1,4 @@
+/* Records a rule's evidence and fix in its finding, and reads back the log lines it cites. */
 #include "finding/finding.h"
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* Describes a process that holds the chips, and advises how to free them. */
 #include "finding/holders.h"
 
 #include "base/scrub.h"
@@ -6,7 +7,9 @@
 
 enum { COMMAND_SHOWN = 72 };
 
-/* Services under which people start jobs by hand. Stopping one would end far more than the job. */
+/*
+ * People start jobs by hand under these services, so stopping one would end far more than the job.
+ */
 static const char shared_units[] =
 	"ssh sshd cron crond atd getty serial-getty docker containerd kubelet slurmd tmux screen "
 	"rc-local code-server jupyter jupyterhub jupyterlab google-guest-agent tailscaled ray";
@@ -91,7 +94,7 @@ void describe_circumstances(const struct model *m, struct finding *f, const stru
 			f, "It has TensorFlow loaded, whose TPU build takes the chips at import.");
 }
 
-/* Returns false if the process itself is what to stop. */
+/* Advises stopping the holder's container or service. Returns false if it needs a signal. */
 static bool advise_stopping_owner(const struct model *m, struct finding *f,
                                   const struct process *process)
 {

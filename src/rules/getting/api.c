@@ -1,4 +1,4 @@
-/* What the TPU API and Compute Engine refuse, through gcloud, Terraform, SkyPilot or xpk. */
+/* Adjusts the advice on a quota error when the project has no such quota at all. */
 #include "finding/advice.h"
 #include "knowledge.h"
 

@@ -1,4 +1,4 @@
-/* pip and uv cannot install the TPU stack. */
+/* Adds to a failed installation the platforms and Pythons for which wheels exist. */
 #include "finding/advice.h"
 #include "knowledge.h"
 

@@ -1,10 +1,12 @@
-/* What the chips do, by libtpu's own metrics. A high duty cycle is no sign of progress. */
+/* Checks whether a running job is stalled, idle, compiling or leaving chips unused. */
 #include <math.h>
 
 #include "finding/advice.h"
 #include "knowledge.h"
 
-/* How many times its longest program must fit into the window, before none finishing is a stall. */
+/*
+ * A stall is certain only if the window is this many times the longest or the usual program's time.
+ */
 static const double stall_factor = 5, stall_factor_of_mean = 100;
 static const double idle_for_sure = 60, duty_unused = 1, duty_low = 20;
 
@@ -68,7 +70,7 @@ void check_job_idle(const struct model *m, struct finding *f)
 		             "That is normal for a notebook or a server that has nothing to do.");
 	else
 		fix_summary(f,
-		            "It waits for something on the host, often a data loader that has "
+		            "The job waits for something on the host, often a data loader that has "
 		            "died. Look for a traceback in its output, and see where it waits with "
 		            "`py-spy dump --nonblocking --pid %ld`.",
 		            pid);
@@ -99,9 +101,9 @@ void check_compiling(const struct model *m, struct finding *f)
 			"PID %ld is compiling%s. That ends by itself, and can take many minutes.",
 			pid, where_in_python(m->facts, pid));
 	if (f->severity == SEV_WARNING)
-		fix_summary(f, "At the start of a run that is normal. Later it means that shapes "
-		               "or static arguments change from step to step: pad the inputs to "
-		               "fixed shapes. JAX_LOG_COMPILES=1 names each function.");
+		fix_summary(f, "Repeated compiling is normal at the start of a run. Later it means "
+		               "that shapes or static arguments change from step to step: pad the "
+		               "inputs to fixed shapes. JAX_LOG_COMPILES=1 names each function.");
 }
 
 void check_underused(const struct model *m, struct finding *f)

@@ -1,4 +1,4 @@
-/* Jobs that wait for something outside the chips. /proc alone shows most of these. */
+/* Checks whether a running job is stopped, or waits for something other than the chips. */
 #include "finding/advice.h"
 #include "knowledge.h"
 
@@ -36,7 +36,7 @@ static const struct {
 	const char *doing, *fix;
 } waits[] = {
 	[WAIT_PIPE_WRITE] = { "writing to a pipe that nobody reads",
-	                      "The reader may be a pager, tee or an ssh session. Get it going "
+	                      "The reader may be a pager, tee or an ssh session. Make it read "
 	                      "again. Next time, send the output to a file." },
 	[WAIT_PIPE_READ] = { "reading from a pipe or FIFO on which nothing arrives",
 	                     "Look at the program that should write there." },
@@ -88,7 +88,10 @@ static const char *object_of(const struct wait *wait)
 	return *wait->target ? format(": %s", wait->target) : "";
 }
 
-/* A slow reply or a slow writer looks the same for a while, and late metrics might show work. */
+/*
+ * A short wait on a pipe or a socket may only be slow, and metrics that timed out may hide
+ * progress.
+ */
 static bool is_certain(const struct model *m, const struct wait *wait)
 {
 	enum { LONG_WAIT = 30 };

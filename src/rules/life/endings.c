@@ -1,4 +1,4 @@
-/* Runs that were ended from outside, or by the death of a child. */
+/* Checks whether a run was ended from outside, by a signal, a lack of memory or a reboot. */
 #include <signal.h>
 
 #include "finding/advice.h"

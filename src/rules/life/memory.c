@@ -1,4 +1,4 @@
-/* The chips' memory. */
+/* Chooses the advice for a program that ran out of the chips' memory. */
 #include "finding/advice.h"
 #include "knowledge.h"
 
@@ -18,6 +18,7 @@ void advise_memory(const struct model *m, struct finding *f)
 		            "--gpu-memory-utilization, --max-num-batched-tokens or --max-num-seqs. "
 		            "If it failed while loading weights, use more chips.");
 	if (log_value(f, "over"))
-		fix_note(f, "To fit, it must use %s less on each chip.", log_value(f, "over"));
+		fix_note(f, "To fit, the program must use %s less on each chip.",
+		         log_value(f, "over"));
 	fix_note(f, "This is the TPU's own memory, and not the VM's.");
 }

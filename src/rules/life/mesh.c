@@ -1,4 +1,4 @@
-/* Meshes, batches and parallel sizes that do not fit the devices. */
+/* Chooses the advice for a mesh, batch or parallel size that does not fit the devices. */
 #include "finding/advice.h"
 #include "knowledge.h"
 
@@ -8,8 +8,8 @@ void advise_count(const struct model *m, struct finding *f)
 		fix_summary(
 			f, "Make the mesh's size torch_xla.runtime.global_runtime_device_count().");
 	if (streq(log_value(f, "devices"), "1"))
-		fix_note(f, "One device is also what a CPU shows. If there should be more, run "
-		            "`tpudoctor check`.");
+		fix_note(f, "A program that runs on the CPU also sees one device. If there should "
+		            "be more, run `tpudoctor check`.");
 	else if (log_value(f, "devices"))
 		fix_note(f, "If %s is one host's share of a slice, the other hosts did not join.",
 		         log_value(f, "devices"));

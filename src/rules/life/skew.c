@@ -1,4 +1,4 @@
-/* Libraries and programs that were written for another release of the framework. */
+/* Checks for libraries and programs that were written for another release of the framework. */
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
@@ -18,7 +18,10 @@ static const char *missing_name(const struct log_hit *hit)
 	              or_else(name, ""));
 }
 
-/* torch_xla does not pin its torch, and an old libtpu is only on Google's own pages. */
+/*
+ * The command names torch because torch_xla does not pin it, and has -f because an old libtpu is
+ * only on Google's own pages.
+ */
 static void note_way_back(struct finding *f, const struct removed_name *gone)
 {
 	if (has_prefix(gone->name, "torch_xla"))

@@ -1,4 +1,4 @@
-/* Messages that several causes share. Their rows list the candidates; none is guessed. */
+/* Checks for failures that have several possible causes, and lists those causes. */
 #include <signal.h>
 
 #include "finding/advice.h"
@@ -74,7 +74,7 @@ void check_logged_crash(const struct model *m, struct finding *f)
 	if (is_raised(f) || (signal != SIGSEGV && signal != SIGABRT && signal != SIGBUS &&
 	                     signal != SIGILL && signal != SIGFPE))
 		return;
-	/* libtpu prints such a banner. A shell's word alone could be about any program. */
+	/* libtpu's crash banner starts with "***". Other reports may be about any program. */
 	if ((!m->facts->log.about_tpu || m->ending->in_own_code) &&
 	    !has_prefix(m->ending->text, "***"))
 		return;

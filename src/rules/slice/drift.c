@@ -1,10 +1,12 @@
-/* Workers that differ from the majority. */
+/* Checks for workers whose versions, settings or clock differ from the majority's. */
 #include <stdlib.h>
 
 #include "finding/finding.h"
 #include "knowledge.h"
 
-/* Launchers reach workers up to a minute or so apart, so less proves nothing. */
+/*
+ * Launchers reach workers up to a minute or so apart, so a small clock difference proves nothing.
+ */
 enum { CLOCK_SKEW_MAX = 120, VALUES_SHOWN = 3 };
 
 static const struct {
@@ -103,8 +105,8 @@ static void check_clocks(const struct team *team, struct finding *f)
 	}
 	if (skewed.len)
 		raise_finding(f, SEV_WARNING,
-		              "On %s the clock is up to %s off the others', or the result is from "
-		              "another time.",
+		              "On %s the clock is up to %s off the other workers' clocks, or the "
+		              "result was collected at another time.",
 		              workers_in_words(skewed), words_duration(worst));
 }
 

@@ -1,4 +1,4 @@
-/* Workers that wait for each other in vain. */
+/* Checks whether the runtime of a running job has itself reported a hang. */
 #include "finding/advice.h"
 #include "knowledge.h"
 
@@ -11,7 +11,7 @@ void check_reported(const struct model *m, struct finding *f)
 	foreach (error, facts->metrics.errors)
 		raise_finding(f, SEV_ERROR, "The runtime of PID %ld reports: %s",
 		              m->job.ranks.items[0]->pid, *error);
-	/* By default a hang's digest is only in the driver log. An older run's does not count. */
+	/* By default only the driver log has the summary of a hang. Skip an older run's log. */
 	foreach (hit, facts->driver_log.hits)
 		foreach (message, f->rule->messages)
 			if (streq(hit->signature, message->id) &&

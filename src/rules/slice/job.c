@@ -1,4 +1,4 @@
-/* The workers that a running job waits for. */
+/* Finds the worker that failed or fell behind, and so keeps the rest of the job waiting. */
 #include "finding/advice.h"
 #include "knowledge.h"
 
@@ -54,7 +54,7 @@ static bool is_quiet(const struct worker *worker)
 	return worker->answer == ANSWER_LOG && !worker->has_error && !worker->ending;
 }
 
-/* If most workers only lost a peer, the few whose logs say nothing are that peer. */
+/* If most workers only report a lost peer, blame the few whose logs show no error. */
 static void check_logs(const struct model *m, struct finding *f)
 {
 	struct numbers blamed = { 0 };
@@ -75,11 +75,11 @@ static void check_logs(const struct model *m, struct finding *f)
 			continue;
 		numbers_add(&f->workers, seat->number);
 		if (f->evidence.len < WORKERS_DESCRIBED)
-			raise_finding(
-				f, SEV_ERROR,
-				"The others lost a peer, and worker %ld did not, so it likely "
-				"stopped first. Its log ends: %s",
-				seat->number, or_else(seat->worker->origin.last_line, "(empty)"));
+			raise_finding(f, SEV_ERROR,
+			              "The others lost a peer, and worker %ld did not log any "
+			              "error, so it likely stopped first. Its log ends: %s",
+			              seat->number,
+			              or_else(seat->worker->origin.last_line, "(empty)"));
 	}
 	fix_summary(f, "That worker's log has no error, so it was killed or frozen: look at its "
 	               "VM's events and its kernel log.");
@@ -136,7 +136,7 @@ static void find_odd_activity(const struct team *team, struct finding *f)
 	const char *usual = majority_of(&activities, &votes);
 
 	foreach (seat, team->seats)
-		if ((*seat)->worker->progresses) /* then so do its peers */
+		if ((*seat)->worker->progresses) /* so its peers make progress too */
 			return;
 	if (2 * votes <= activities.len)
 		return;

@@ -1,4 +1,4 @@
-/* The host as one worker among several. */
+/* Checks whether this VM is about to be stopped, and whether it needs other workers to start. */
 #include "finding/advice.h"
 #include "knowledge.h"
 

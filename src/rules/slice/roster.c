@@ -1,4 +1,4 @@
-/* Workers that gave no result. */
+/* Checks that every worker of the slice gave exactly one usable result. */
 #include "finding/finding.h"
 #include "knowledge.h"
 
@@ -31,7 +31,10 @@ static void describe_damage(const struct roster *roster, struct finding *f, bool
 	}
 }
 
-/* A host's place in a launcher's list is only a guess at its number, and may be another's. */
+/*
+ * A silent host's number is guessed from the launcher's list. If another worker has claimed that
+ * number, the host is described by its name instead.
+ */
 static void describe_misplaced(const struct model *m, struct finding *f)
 {
 	foreach (seat, m->roster.seats) {

@@ -1,4 +1,4 @@
-/* Variables that choose the backend, or say whether and whence libtpu is loaded. */
+/* Checks the variables that choose the backend and control how libtpu is loaded. */
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
@@ -7,7 +7,9 @@
 static const char jax_backends[] = "tpu cpu cuda rocm oneapi gpu proxy interpreter";
 static const char pjrt_devices[] = "TPU CPU CUDA GPU NEURON XPU";
 
-/* NULL if JAX is not there, does not read the variable or is left to choose. */
+/*
+ * Returns the value, or NULL if it is empty, JAX is absent, or this JAX does not read the variable.
+ */
 static const char *jax_variable(const struct model *m, const char *name)
 {
 	bool unread = streq(name, "JAX_PLATFORMS") && behaves(m, JAX_IGNORES_PLATFORMS);
@@ -133,11 +135,10 @@ void check_forced_cpu(const struct model *m, struct finding *f)
 	}
 	if (name && word_in(str_lower(name), jax_backends) &&
 	    !word_in(str_lower(name), "tpu proxy")) {
-		raise_framework_fault(
-			f, FW_JAX,
-			"JAX_PLATFORM_NAME=%s makes that the default device, though it still takes "
-			"the TPU.",
-			name);
+		raise_framework_fault(f, FW_JAX,
+		                      "JAX_PLATFORM_NAME=%s makes that the default device, though "
+		                      "JAX still takes the TPU.",
+		                      name);
 		advise_unset(m, f, "JAX_PLATFORM_NAME");
 	}
 	if (reads_pjrt_device(m) && word_in(device, pjrt_devices) && !streq(device, "TPU")) {
@@ -174,11 +175,10 @@ void check_load_disabled(const struct model *m, struct finding *f)
 	else if (m->installed && m->topology.workers == 1 && !m->holding.runtime_service)
 		raise_finding(f, SEV_WARNING,
 		              "TPU_LOAD_LIBRARY=0 keeps TensorFlow off this single host's chips, "
-		              "unless it "
-		              "connects to a worker.");
+		              "unless it connects to a worker.");
 	if (!is_raised(f))
 		return;
-	fix_summary(f, "Unset it.");
+	fix_summary(f, "Unset TPU_LOAD_LIBRARY.");
 	advise_loading(m, f);
 }
 
@@ -211,7 +211,8 @@ void check_library_path(const struct model *m, struct finding *f)
 	foreach_framework (framework, value && path_fault(named) ? m->installed : 0) {
 		if (libtpu_for(m, framework) == named)
 			raise_framework_fault(
-				f, framework, "TPU_LIBRARY_PATH=%s %s, and %s looks no further.",
+				f, framework,
+				"TPU_LIBRARY_PATH=%s %s, and %s looks no further for libtpu.",
 				value, path_fault(named), framework_titles(framework));
 		else if (*value)
 			raise_finding(f, SEV_WARNING, "TPU_LIBRARY_PATH=%s %s. %s ignores it.",
@@ -225,5 +226,5 @@ void check_library_path(const struct model *m, struct finding *f)
 		advise_unset(m, f, "TF_PLUGGABLE_DEVICE_LIBRARY_PATH");
 	}
 	if (is_raised(f))
-		fix_summary(f, "Unset it, so that the installed libtpu package is used.");
+		fix_summary(f, "Unset the variable, so that the installed libtpu package is used.");
 }

@@ -1,4 +1,4 @@
-/* Whether the kernel has given each chip the right driver, now and after the next boot. */
+/* Checks that the kernel gives each chip the right driver, now and after the next boot. */
 #include <string.h>
 
 #include "facts/kernel_signs.h"
@@ -99,7 +99,7 @@ static void advise_iommu(const struct model *m, struct finding *f)
 
 static void advise_unsafe_interrupts(const struct model *m, struct finding *f)
 {
-	fix_summary(f, "Let VFIO work without it, as Google's TPU images do.");
+	fix_summary(f, "Let VFIO work without interrupt remapping, as Google's TPU images do.");
 	fix_step(m, f, ACT_ALLOW_UNSAFE_INTERRUPTS, NO_ARGS);
 	advise_on_host(m, f, 0);
 	fix_note(f, "That lets a program with access to a chip raise false interrupts in this VM.");
@@ -123,8 +123,7 @@ void check_iommu(const struct model *m, struct finding *f)
 	if (without) {
 		raise_finding(f, SEV_ERROR,
 		              "%ld of the %zu TPU PCI functions are in no IOMMU group, and "
-		              "vfio-pci needs "
-		              "one.",
+		              "vfio-pci needs one.",
 		              without, m->tpu.functions.len);
 		advise_iommu(m, f);
 	} else if (any_vfio && m->facts->driver.interrupts_refused) {
@@ -150,7 +149,7 @@ static void advise_binding(const struct model *m, struct finding *f)
 			strings_add_once(&nodes,
 			                 format("/dev/vfio/%ld", function->binding->iommu_group));
 	}
-	fix_summary(f, "Bind them to vfio-pci by hand, which lasts until the next boot.");
+	fix_summary(f, "Bind the chips to vfio-pci by hand, which lasts until the next boot.");
 	if (!strings_contain(m->facts->driver.modules, "vfio_pci"))
 		fix_step(m, f, ACT_LOAD_MODULE, STRINGS("vfio-pci"));
 	if (others.len)
@@ -224,8 +223,7 @@ void check_upgrade_pending(const struct model *m, struct finding *f)
 		return;
 	raise_finding(f, SEV_WARNING,
 	              "Kernel %s is installed without the TPU modules. The next boot will likely "
-	              "pick it, "
-	              "and /dev/accel* will be gone.",
+	              "pick it, and /dev/accel* will be gone.",
 	              newest->release);
 	cite_installation(f, newest);
 	fix_summary(f, "Keep booting the running kernel.");

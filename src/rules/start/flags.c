@@ -1,4 +1,4 @@
-/* Flags, retired settings and preloaded libraries. */
+/* Checks the flags of XLA and libtpu, the retired XRT settings, and LD_PRELOAD. */
 #include <string.h>
 
 #include "finding/advice.h"
@@ -32,7 +32,7 @@ static void set_or_unset(const struct model *m, struct finding *f, const char *n
 		advise_unset(m, f, name);
 }
 
-/* XLA itself defines the two that detect NaN and infinity. */
+/* The --xla_tpu_ flags are libtpu's, except for XLA's own two that detect NaN and infinity. */
 static bool is_libtpu_flag(const char *flag)
 {
 	return has_prefix(flag, "--xla_tpu_") && !has_prefix(flag, "--xla_tpu_detect_");
@@ -57,8 +57,7 @@ static struct strings check_xla_flags(const struct model *m, struct finding *f)
 		if (**token != '-' && token == tokens.items)
 			raise_finding(f, SEV_ERROR,
 			              "XLA_FLAGS starts with '%s' and not a dash, so XLA takes it "
-			              "for the "
-			              "name of a file, and there is no such file.",
+			              "for the name of a file, and there is no such file.",
 			              *token);
 		else if (**token != '-' && !stopped)
 			raise_finding(f, SEV_WARNING,
@@ -126,8 +125,8 @@ void check_flags(const struct model *m, struct finding *f)
 		set_or_unset(m, f, "LIBTPU_INIT_ARGS", flags);
 	}
 	if (is_raised(f))
-		fix_summary(f, "Put each flag in its own variable, with dashes before it and "
-		               "spaces between.");
+		fix_summary(f, "Put each flag in the variable that it belongs in, start it with "
+		               "dashes, and separate flags with spaces.");
 }
 
 void advise_logged_flag(const struct model *m UNUSED, struct finding *f)
@@ -197,12 +196,11 @@ void check_preload(const struct model *m, struct finding *f)
 		return;
 	raise_finding(f, SEV_WARNING,
 	              "LD_PRELOAD names %s, which does not exist. Every program will print an "
-	              "ld.so error, "
-	              "and then run.",
+	              "ld.so error, and then run.",
 	              words_list(missing, "and"));
 	foreach (name, named)
 		if (!strings_contain(missing, *name))
 			strings_add(&kept, *name);
-	fix_summary(f, "Take it out of the variable.");
+	fix_summary(f, "Remove what is missing from LD_PRELOAD.");
 	set_or_unset(m, f, "LD_PRELOAD", kept);
 }

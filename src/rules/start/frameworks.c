@@ -1,4 +1,4 @@
-/* Which frameworks an environment has, and whether they get in each other's way. */
+/* Checks which frameworks an environment has, and whether they get in each other's way. */
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/stack.h"
@@ -94,8 +94,10 @@ void check_tensorflow_no_tpu(const struct model *m, struct finding *f)
 
 	if (!tensorflow_lacks_tpu(m))
 		return;
-	/* The TPU images' own build has the plain name, and a client of a worker needs no TPU
-	 * build. */
+	/*
+	 * It may be fine: the TPU images' build is named plain "tensorflow", and a client of a TPU
+	 * worker needs no TPU build.
+	 */
 	bool unsure = streq(variable(m, "TPU_LOAD_LIBRARY"), "0") || !*tensorflow->version ||
 	              (streq(tensorflow->name, "tensorflow") &&
 	               m->facts->environment.loader_libtpu.state == LIBRARY_OK);

@@ -1,4 +1,4 @@
-/* Whether there is a TPU, whole and alive. */
+/* Checks that the machine has a TPU, and that all of its chips are present and working. */
 #include "facts/kernel_signs.h"
 #include "finding/advice.h"
 #include "knowledge.h"
@@ -11,7 +11,10 @@ static bool bus_has_vendor(const struct model *m, long vendor)
 	return false;
 }
 
-/* Only the machine's own file promises chips where there are none: a variable may be stale. */
+/*
+ * Whether the machine's own tpu-env file says it has chips. A variable may be stale, so it is not
+ * used.
+ */
 static bool promised_by_host(const struct model *m)
 {
 	return *m->facts->tpu_env.accelerator_type && m->topology.chips_here != UNSEEN;
@@ -98,8 +101,8 @@ void check_chips_missing(const struct model *m, struct finding *f)
 		return;
 	if (m->tpu.chips && m->tpu.chips == m->topology.chips_here && expected > m->tpu.chips) {
 		fix_summary(f,
-		            "A host of %s has no more. Use a larger type, or correct "
-		            "--expect-chips, which counts this host's chips.",
+		            "A host of %s has no more chips than that. Use a larger type, or "
+		            "correct --expect-chips, which counts this host's chips.",
 		            m->topology.type);
 		return;
 	}
@@ -178,7 +181,7 @@ static void check_kernel_log(const struct model *m, struct finding *f,
 		if (!sign || sign->kind == SIGN_RECOVERY ||
 		    !streq(event->address, function->pci->address))
 			continue;
-		/* A chip that its driver could not take is the driver rules' business. */
+		/* The rules in driver.c report a chip that its driver could not take. */
 		if (sign->kind == SIGN_NO_PROBE)
 			continue;
 		if (recovered(m, function, event, sign->kind))

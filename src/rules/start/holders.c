@@ -1,4 +1,4 @@
-/* Whether something else has the chips or the lock. */
+/* Checks whether another process holds the chips or libtpu's lock. */
 #include "finding/holders.h"
 #include "finding/advice.h"
 #include "knowledge.h"
@@ -27,7 +27,7 @@ void check_runtime_service(const struct model *m, struct finding *f)
 
 	if (!holder)
 		return;
-	/* Only the framework tells a client of that worker from a rival. */
+	/* Without knowing the framework, we cannot tell a client of that worker from a rival. */
 	if (no_libtpu && !m->wanted && !facts_seen(m->facts, SEC_PYTHON)) {
 		skip_as_unseen(f, facts_unseen_reason(m->facts, SECTION(PYTHON)));
 		return;
@@ -47,7 +47,7 @@ void check_runtime_service(const struct model *m, struct finding *f)
 	}
 }
 
-/* A claim matters only to a new process. */
+/* Reports chips that another `tpudoctor run` has claimed, which matters only to a new process. */
 static void check_claims(const struct model *m, struct finding *f)
 {
 	struct numbers wanted = wanted_chips(m), claimed = { 0 };
@@ -92,7 +92,10 @@ void check_busy(const struct model *m, struct finding *f)
 	advise_ending_holders(m, f);
 }
 
-/* A detached job that skips the lock looks the same, so this is a warning and advises no kill. */
+/*
+ * A live, detached job that takes no lock looks like a leftover, so this only warns and advises no
+ * kill.
+ */
 void check_leftovers(const struct model *m, struct finding *f)
 {
 	if (is_raised(f))
@@ -166,7 +169,10 @@ static void explain_hiding(const struct model *m, struct finding *f)
 	offer_free_chips(m, f);
 }
 
-/* No reading of an idle TPU's `enable` count is known, unless another chip here gives one. */
+/*
+ * We do not know what an idle TPU's `enable` count reads. So the count is weak evidence, unless
+ * another chip here reads as idle.
+ */
 static bool only_enable_count_says_so(const struct model *m)
 {
 	return is_vfio_node(m->holding.hidden_nodes.items[0]) && !m->facts->holders.lock_held &&
@@ -187,7 +193,7 @@ static void report_hidden_chips(const struct model *m, struct finding *f)
 	const char *fact =
 		format("The kernel shows %s as enabled, which likely means in use.", nodes);
 
-	/* The chips of a job that was just killed look so too, and are worth waiting for. */
+	/* A job that was just killed also leaves its chips enabled, so `wait` must count this. */
 	if (could_hide || m->criteria->awaiting || m->criteria->allow_busy)
 		raise_conflict(m, f, true, fact);
 	else

@@ -1,4 +1,4 @@
-/* Whether each framework can be imported at all. */
+/* Checks that each framework has the packages and libraries that it needs to be imported. */
 #include <string.h>
 
 #include "finding/advice.h"
@@ -7,7 +7,7 @@
 #include "model/stack.h"
 #include "pep/version.h"
 
-/* The range that jax enforces at import. Extras pin more tightly than that. */
+/* Returns the range of jaxlib that jax enforces at import, which is wider than its extras' pins. */
 static const char *jaxlib_range(const struct model *m, const struct package *jax)
 {
 	const char *declared = package_pin(m->facts, jax, "jaxlib", "");

@@ -1,4 +1,4 @@
-/* Whether the libtpu that each framework would load is there, whole and the right one. */
+/* Checks that each framework would load a libtpu that is present, intact and the right one. */
 #include <string.h>
 
 #include "finding/advice.h"
@@ -106,8 +106,8 @@ void check_libtpu_missing(const struct model *m, struct finding *f)
 	if (library_exists(&m->facts->environment.loader_libtpu))
 		add_evidence(f, "It does not use %s.", m->facts->environment.loader_libtpu.path);
 	if (!uses_libtpu_package(m, framework) && library_exists(&m->facts->python.libtpu)) {
-		fix_summary(f,
-		            "This release does not look in the libtpu package, so point it there.");
+		fix_summary(f, "This release does not look in the libtpu package, so point "
+		               "TPU_LIBRARY_PATH at the library there.");
 		advise_export(m, f, "TPU_LIBRARY_PATH", m->facts->python.libtpu.path);
 		return;
 	}
@@ -171,15 +171,13 @@ void check_mismatch(const struct model *m, struct finding *f)
 	if (!f->stopped && (m->hosted_notebook || off_pin != m->installed) &&
 	    !(off_pin & m->wanted)) {
 		fix_summary(
-			f, "Nothing needs doing unless it fails to start, since such pairs often "
-			   "work. If it does fail, give that framework an environment of its own.");
+			f, "Nothing needs doing unless that framework fails to start, since such "
+			   "pairs often work. If it does fail, give it an environment of its own.");
 		return;
 	}
-	fix_summary(
-		f,
-		f->stopped
-			? "Install the pinned libtpu."
-			: "Such pairs often work. If start-up fails, install the pinned libtpu.");
+	fix_summary(f, f->stopped ? "Install the pinned libtpu."
+	                          : "A framework often works with another libtpu than the one it "
+	                            "pins. If start-up fails, install the pinned libtpu.");
 	if (real_libtpu(m, "libtpu-nightly"))
 		advise_uninstall(m, f, STRINGS("libtpu", "libtpu-nightly"));
 	advise_own_libtpu(m, f, first_framework(m, f->stopped ? f->stopped : off_pin));

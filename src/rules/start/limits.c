@@ -1,12 +1,12 @@
-/* Limits and resources that the runtime draws on. */
+/* Checks the memory limits, disk space and other resources that the runtime needs. */
 #include "base/fs.h"
 #include "finding/advice.h"
 #include "knowledge.h"
 
-/* The default of systemd and containerd, which is known to fail. No minimum is published. */
+/* 8 MiB is the default of systemd and containerd, and is known to fail. No minimum is published. */
 #define MEMLOCK_FATAL (8 * MIB)
 #define MEMLOCK_SMALL GIB
-/* One report of failure under this address-space limit. */
+/* One user has reported a failure under this limit on the address space. */
 #define ADDRESS_SPACE_SMALL (16 * GIB)
 
 static void advise_memlock(const struct model *m, struct finding *f)
@@ -19,8 +19,8 @@ static void advise_memlock(const struct model *m, struct finding *f)
 		fix_summary(f, "Raise the soft limit to the hard one.");
 		fix_step(m, f, ACT_RAISE_SOFT_MEMLOCK, NO_ARGS);
 	} else if (m->facts->platform.kubernetes) {
-		fix_summary(f, "Run the container as root with IPC_LOCK: the capability does not "
-		               "reach other users.");
+		fix_summary(f, "Run the container as root with IPC_LOCK, because other users do "
+		               "not get that capability.");
 		f->fix.snippet = "securityContext:\n  runAsUser: 0\n  capabilities:\n    "
 				 "add: [IPC_LOCK, SYS_RESOURCE]";
 	} else if (m->facts->platform.container) {
@@ -28,7 +28,8 @@ static void advise_memlock(const struct model *m, struct finding *f)
 	} else if (*subject->placement.unit && !subject->placement.user_unit &&
 	           !has_prefix(subject->placement.unit, "ssh")) {
 		fix_summary(
-			f, "Set LimitMEMLOCK=infinity for %s; limits.conf does not reach services.",
+			f,
+			"Set LimitMEMLOCK=infinity for %s; limits.conf does not apply to services.",
 			subject->placement.unit);
 		fix_step(m, f, ACT_RAISE_SERVICE_MEMLOCK, STRINGS(subject->placement.unit));
 	} else {
@@ -62,8 +63,7 @@ void check_memlock(const struct model *m, struct finding *f)
 	    subject->memlock < MEMLOCK_SMALL) {
 		raise_finding(f, subject->memlock <= MEMLOCK_FATAL ? SEV_ERROR : SEV_WARNING,
 		              "%s may lock only %s of memory and lacks CAP_IPC_LOCK. The runtime "
-		              "%s more, "
-		              "and then fails with \"Couldn't mmap\".",
+		              "%s more, and then fails with \"Couldn't mmap\".",
 		              subject->user, words_size(subject->memlock),
 		              subject->memlock <= MEMLOCK_FATAL ? "pins" : "may pin");
 		advise_memlock(m, f);
@@ -86,7 +86,7 @@ void check_disk(const struct model *m, struct finding *f)
 		return;
 	raise_finding(f, SEV_WARNING, "Only %s is free where the TPU logs go, in %s.",
 	              words_size(environment->log_dir_free), environment->log_dir);
-	fix_summary(f, "Free some space. This shows what takes it.");
+	fix_summary(f, "Free some space. This command shows what is using it.");
 	fix_step(m, f, ACT_SHOW_USAGE, STRINGS(path_dir(environment->log_dir)));
 }
 
@@ -96,9 +96,9 @@ void check_last_disk(const struct model *m, struct finding *f)
 
 	if (free != UNSEEN && free < MIB && *m->facts->last_run.driver_log &&
 	    !m->facts->last_run.still_running)
-		raise_finding(
-			f, SEV_ERROR,
-			"With no room left at all, a failed write probably ended the last run.");
+		raise_finding(f, SEV_ERROR,
+		              "The disk has no room left at all, so a failed write probably ended "
+		              "the last run.");
 }
 
 void advise_log_dir(const struct model *m, struct finding *f)
@@ -110,8 +110,8 @@ void advise_log_dir(const struct model *m, struct finding *f)
 			f, "Point TPU_LOG_DIR at a writable directory, or go back to the default.");
 		advise_unset(m, f, "TPU_LOG_DIR");
 	} else if (m->facts->environment.log_dir_private) {
-		fix_summary(f, "Its owner keeps it private, so make a directory of your own, and "
-		               "set TPU_LOG_DIR to it.");
+		fix_summary(f, "The directory's owner keeps it private, so make a directory of "
+		               "your own, and set TPU_LOG_DIR to it.");
 		advise_export(m, f, "TPU_LOG_DIR",
 		              path_join(or_else(m->facts->subject.home, "/tmp"), "tpu_logs"));
 	} else {
@@ -147,7 +147,7 @@ void advise_shm(const struct model *m, struct finding *f)
 	} else if (m->facts->platform.container || !m->has_host) {
 		advise_container_restart(m, f, "Start the container with a larger --shm-size.");
 	} else {
-		fix_summary(f, "Enlarge it.");
+		fix_summary(f, "Enlarge /dev/shm.");
 		fix_step(m, f, ACT_GROW_SHM, NO_ARGS);
 	}
 }

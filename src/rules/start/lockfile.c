@@ -1,4 +1,4 @@
-/* Whether libtpu's open(O_CREAT | O_RDWR) of its lock file would succeed. */
+/* Checks whether libtpu's open(O_CREAT | O_RDWR) of its lock file would succeed. */
 #include <sys/stat.h>
 
 #include "finding/advice.h"
@@ -49,7 +49,7 @@ static void advise_removal(const struct model *m, struct finding *f)
 		fix_step(m, f, ACT_SHARE_DIR, STRINGS("/tmp"));
 		return;
 	}
-	fix_summary(f, "Nobody is seen to hold the lock, so remove the old lock file.");
+	fix_summary(f, "No process was seen to hold the lock, so remove the old lock file.");
 	fix_step(m, f, action, NO_ARGS)->sudo &= lockfile->uid != m->facts->subject.uid;
 }
 
@@ -57,7 +57,9 @@ void check_lockfile(const struct model *m, struct finding *f)
 {
 	if (!m->holding.lock_takers || !obstacle(m))
 		return;
-	/* A lock in another PID namespace does not show, but the busy chips of its job do. */
+	/*
+	 * A lock held in another PID namespace is invisible, so busy chips count as a sign of one.
+	 */
 	if (m->facts->holders.lock_held ||
 	    (m->holding.hidden_nodes.len && m->facts->lockfile.kind == ENTRY_FILE)) {
 		skip_as_irrelevant(f, "a running job may hold the lock");

@@ -1,4 +1,4 @@
-/* The services that the runtime calls while it starts. */
+/* Checks that the runtime can reach the metadata server, which it calls while it starts. */
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
@@ -42,8 +42,7 @@ static void check_route(const struct model *m, struct finding *f)
 	else if (!variables_describe_host(m))
 		raise_finding(f, SEV_ERROR,
 		              "libtpu asks the metadata server for the topology, and %s cannot be "
-		              "reached: "
-		              "%s.",
+		              "reached: %s.",
 		              metadata->host, metadata->failure);
 	else if (fetching_frameworks(m))
 		raise_framework_fault(
@@ -54,8 +53,7 @@ static void check_route(const struct model *m, struct finding *f)
 	else
 		raise_finding(f, SEV_WARNING,
 		              "%s cannot be reached: %s. The variables describe the host, but the "
-		              "runtime "
-		              "may still ask.",
+		              "runtime may still ask.",
 		              metadata->host, metadata->failure);
 	if (variables_describe_host(m)) {
 		fix_summary(f,

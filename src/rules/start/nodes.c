@@ -1,4 +1,4 @@
-/* Whether the subject can reach the nodes of the chips that it would use. */
+/* Checks that the user can open the device nodes of the chips that a program would use. */
 #include "finding/advice.h"
 #include "knowledge.h"
 

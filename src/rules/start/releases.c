@@ -1,4 +1,4 @@
-/* Releases that are too old for the chips, or known to be broken. */
+/* Checks for releases that are too old for the chips, or known to be broken. */
 #include "model/releases.h"
 #include "finding/advice.h"
 #include "knowledge.h"
@@ -14,11 +14,11 @@ static void check_age(const struct model *m, struct finding *f, unsigned framewo
 	    release_meets(version, supported))
 		return;
 	raise_finding(f, SEV_WARNING,
-	              "%s predates %s chips, so it may not find them and use the CPU.",
+	              "%s predates %s chips, so it may fail to find them, and then run on the CPU.",
 	              package_label(facts_package(m->facts, package)), m->tpu.generation->name);
 	if (f->fix.summary)
 		return;
-	fix_summary(f, "Upgrade it.");
+	fix_summary(f, "Upgrade the framework.");
 	advise_framework(m, f, framework, "");
 }
 

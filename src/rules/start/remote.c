@@ -1,4 +1,4 @@
-/* Machines without a TPU of their own: GPU hosts, retired TPU Nodes and Pathways clients. */
+/* Checks machines without a TPU of their own: GPU hosts, and clients of TPU Nodes or Pathways. */
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"

@@ -1,4 +1,4 @@
-/* The user's own files that Python imports in place of a framework. */
+/* Checks for files of the user's that Python would import in place of a framework. */
 #include "finding/finding.h"
 #include "knowledge.h"
 
@@ -25,8 +25,7 @@ void check_shadowed_run(const struct model *m, struct finding *f)
 {
 	struct strings files = m->facts->python.shadows;
 
-	/* A package's own jax.py hides nothing, so a log must show that the file imported itself.
-	 */
+	/* A jax.py inside a package is harmless, so the log must show that it imported itself. */
 	if (m->ending && !files.len &&
 	    (contains(m->ending->text, "partially initialized") ||
 	     contains(m->ending->text, "is not a package")))

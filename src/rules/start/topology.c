@@ -1,7 +1,4 @@
-/*
- * Variables that describe the slice. libtpu's parser is closed, so only what has been seen to
- * fail is an error.
- */
+/* Checks the variables that describe the slice and this worker's place in it. */
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
@@ -169,7 +166,10 @@ static void check_skipped_query(const struct model *m, struct finding *f)
 	advise_unset(m, f, "TPU_SKIP_MDS_QUERY");
 }
 
-/* On GKE a webhook or an Indexed Job supplies these. That their absence is fatal is inferred. */
+/*
+ * On GKE a webhook or an Indexed Job sets the worker's ID and the host names. We only infer that a
+ * job fails without them, so this is a warning.
+ */
 static void check_pod_identity(const struct model *m, struct finding *f)
 {
 	long hosts = bounds_product(variable(m, "TPU_HOST_BOUNDS"));
@@ -214,6 +214,7 @@ static void check_instance(const struct model *m, struct finding *f)
 		         "Also set TPU_WORKER_HOSTNAMES to the instances' names, in worker order.");
 }
 
+/* libtpu's source is not public, so only values that have been seen to fail are errors. */
 void check_topology(const struct model *m, struct finding *f)
 {
 	check_hostnames(m, f);
@@ -241,7 +242,7 @@ void check_addresses_preset(const struct model *m, struct finding *f)
 	raise_finding(f, SEV_INFO,
 	              "TPU_PROCESS_ADDRESSES=local is fine for one process, and breaks a launch of "
 	              "several.");
-	fix_summary(f, "Before torch_xla.launch() or xmp.spawn(), unset it.");
+	fix_summary(f, "Unset the variable before calling torch_xla.launch() or xmp.spawn().");
 	advise_no_addresses(m, f);
 	fix_optional(f, 0, NULL);
 }
