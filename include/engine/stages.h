@@ -19,6 +19,8 @@ unsigned frameworks_in_log(const struct facts *facts);
 /* Sets `caused_by` wherever one error explains another. */
 void link_causes(struct result *r);
 
+#define NOTE(r, ...) strings_add_once(&(r)->notes, format(__VA_ARGS__))
+
 static inline struct finding *finding_for(const struct result *r, const struct rule *rule)
 {
 	return &r->findings.items[rule - all_rules.items];

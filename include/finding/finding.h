@@ -64,3 +64,5 @@ const char *log_value(const struct finding *f, const char *name);
 const char *hit_value(const struct log_hit *hit, const char *name);
 /* Whether one of the finding's lines of the log matched this message. */
 bool log_shows(const struct finding *f, const char *message_id);
+/* Whether one of the finding's lines of the log contains this text. */
+bool log_mentions(const struct finding *f, const char *text);

@@ -3,8 +3,6 @@
 
 enum { GAPS_SHOWN = 3 };
 
-#define NOTE(r, ...) strings_add_once(&(r)->notes, format(__VA_ARGS__))
-
 static void note_unseen(struct result *r)
 {
 	const struct facts *facts = r->model->facts;

@@ -4,8 +4,6 @@
 
 enum { UNREAD_SHOWN = 5 };
 
-#define NOTE(r, ...) strings_add_once(&(r)->notes, format(__VA_ARGS__))
-
 const char *unproven_finish(const struct log_facts *log)
 {
 	if (log->unread.len)

@@ -154,8 +154,8 @@ static const char *place_in_slice(const struct model *m, long number)
 
 	foreach (team, roster->teams)
 		if (team->name && number < team->first + team->size)
-			return format("worker %ld of %s", number - team->first,
-			              format("the slice %s", team->name));
+			return format("worker %ld of the slice %s", number - team->first,
+			              team->name);
 	return format("worker %ld of slice %ld", number % roster->per_slice,
 	              number / roster->per_slice);
 }

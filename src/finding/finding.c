@@ -131,3 +131,11 @@ bool log_shows(const struct finding *f, const char *message_id)
 			return true;
 	return false;
 }
+
+bool log_mentions(const struct finding *f, const char *text)
+{
+	foreach (citation, f->citations)
+		if (contains(citation->hit->text, text))
+			return true;
+	return false;
+}

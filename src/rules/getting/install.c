@@ -2,21 +2,13 @@
 #include "finding/advice.h"
 #include "knowledge.h"
 
-static bool log_names(const struct finding *f, const char *word)
-{
-	foreach (citation, f->citations)
-		if (contains(citation->hit->text, word))
-			return true;
-	return false;
-}
-
 void advise_wheels(const struct model *m, struct finding *f)
 {
-	if (log_names(f, "torch_xla") || log_names(f, "torch-xla"))
+	if (log_mentions(f, "torch_xla") || log_mentions(f, "torch-xla"))
 		fix_note(f,
 		         "torch_xla has wheels for x86-64 Linux only: 2.8 and 2.9 for Python 3.10 "
 		         "to 3.13, 2.4 to 2.7 for 3.9 to 3.11, and 2.1 to 2.3 for 3.8 to 3.11.");
-	if (log_names(f, "libtpu") || log_names(f, "jax"))
+	if (log_mentions(f, "libtpu") || log_mentions(f, "jax"))
 		fix_note(f,
 		         "libtpu has wheels for x86-64 Linux only. Older releases and "
 		         "libtpu-nightly are found with -f %s",

@@ -26,18 +26,10 @@ void check_platform(const struct model *m, struct finding *f)
 	                   " " RULE_TPU_NODE_SETUP " " RULE_PLATFORM_FORCED_CPU);
 }
 
-static bool suggests_hiding(const struct finding *f)
-{
-	foreach (citation, f->citations)
-		if (contains(citation->hit->text, "set JAX_PLATFORMS="))
-			return true;
-	return false;
-}
-
 void advise_failure(const struct model *m, struct finding *f)
 {
 	advise_check(m, f);
-	if (suggests_hiding(f))
+	if (log_mentions(f, "set JAX_PLATFORMS="))
 		fix_note(f, "JAX_PLATFORMS='', which the message suggests, would only hide the "
 		            "fault and run on the CPU.");
 }

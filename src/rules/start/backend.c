@@ -101,13 +101,10 @@ void check_invalid(const struct model *m, struct finding *f)
 
 void advise_logged_platform(const struct model *m, struct finding *f)
 {
-	foreach (citation, f->citations) {
-		if (contains(citation->hit->text, "CUDA") ||
-		    contains(citation->hit->text, "'GPU'")) {
-			fix_summary(f, "This build has no GPU support. Install one that has, or "
-			               "name the device that the machine has.");
-			return;
-		}
+	if (log_mentions(f, "CUDA") || log_mentions(f, "'GPU'")) {
+		fix_summary(f, "This build has no GPU support. Install one that has, or "
+		               "name the device that the machine has.");
+		return;
 	}
 	if (m->wanted & FW_TORCH)
 		advise_export(m, f, "PJRT_DEVICE", "TPU");
