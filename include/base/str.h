@@ -18,6 +18,9 @@
 bool streq(const char *a, const char *b);
 bool is_empty(const char *text);
 
+/* Returns the rest of `text` behind `prefix`, or NULL. */
+const char *after_prefix(const char *text, const char *prefix);
+bool has_prefix(const char *text, const char *prefix);
 bool has_suffix(const char *text, const char *suffix);
 bool contains(const char *text, const char *part);
 /* Whether `text` is not empty and has only characters of `set`. */
@@ -64,21 +67,6 @@ void buf_add(struct buf *buf, const char *text);
 void buf_add_char(struct buf *buf, char c);
 PRINTF(2, 3) void buf_printf(struct buf *buf, const char *template, ...);
 NEVER_NULL char *buf_text(struct buf *buf);
-
-/* What follows is inline, because the reader of logs calls it several times for each line. */
-
-/* Returns the rest of `text` behind `prefix`, or NULL. */
-static inline const char *after_prefix(const char *text, const char *prefix)
-{
-	if (!text || (*prefix && *text != *prefix))
-		return NULL;
-	return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
-static inline bool has_prefix(const char *text, const char *prefix)
-{
-	return after_prefix(text, prefix) != NULL;
-}
 
 /* Whether `c` is in `set`. NUL never is. */
 static inline bool char_in(char c, const char *set)

@@ -17,6 +17,21 @@ bool is_empty(const char *text)
 	return !text || !*text;
 }
 
+/* The reader of logs calls this many times for each line, and most calls fail at the first byte. */
+const char *after_prefix(const char *text, const char *prefix)
+{
+	while (text && *prefix && *text == *prefix) {
+		text++;
+		prefix++;
+	}
+	return *prefix ? NULL : text;
+}
+
+bool has_prefix(const char *text, const char *prefix)
+{
+	return after_prefix(text, prefix) != NULL;
+}
+
 const char *skip_byte_order_mark(const char *text)
 {
 	const char *rest = after_prefix(text, "\xef\xbb\xbf");

@@ -40,7 +40,7 @@ enum {
 
 static bool has_failed(const struct writer *writer)
 {
-	return writer->state == FAILED || writer->state == DOUBTFUL;
+	return writer->episode && (writer->state == FAILED || writer->state == DOUBTFUL);
 }
 
 static struct episode *episode_of(struct writer *writer)
@@ -230,7 +230,7 @@ static bool is_new_progress(const struct writer *writer, const struct record *re
 	const struct episode *e = writer->episode;
 	bool is_start = record->line.kind == LINE_STARTED;
 
-	if (writer->state == FINISHED)
+	if (!has_failed(writer))
 		return is_start || writer->went_back || writer->late_bytes > FLUSHED_LATE ||
 		       (!(record->line.signs & SIGN_EVALUATION) &&
 		        (writer->finished_by_count

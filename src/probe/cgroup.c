@@ -83,7 +83,7 @@ struct placement proc_placement(long pid)
 {
 	struct placement placement;
 
-	proc_parse_cgroup(fs_text(proc_path(pid, "cgroup"), 16 * KIB), &placement);
+	proc_parse_cgroup(fs_text(format("/proc/%ld/cgroup", pid), 16 * KIB), &placement);
 	if (*placement.pod)
 		name_pod(&placement);
 	return placement;

@@ -6,6 +6,9 @@
 #include "pep/version.h"
 #include "rulec/stanza.h"
 
+#define PROSE_KEYS "title about sign fix meaning note fault"
+/* The fix of a bad release can install only a framework. */
+#define FRAMEWORK_PACKAGES "jax torch-xla tensorflow-tpu"
 #define SLIP(...) slip(all, stanza, value->line, __VA_ARGS__)
 
 static bool is_member(const struct knowledge *all, const struct key *key, const char *word)
@@ -58,6 +61,15 @@ static void check_value(struct knowledge *all, const struct stanza *stanza,
 		     first->file, first->line);
 	else if (type == NAME && !made_of(text, ALNUM "-_.+"))
 		SLIP("'%s' is no name: use letters, digits and dashes.", text);
+	else if (word_in(value->key->name, PROSE_KEYS) && char_in(*text, "\"'") &&
+	         strchr(text + 1, *text) == text + strlen(text) - 1)
+		SLIP("A value needs no quotes, and these would be shown to the user.");
+	else if (word_in(value->key->name, PROSE_KEYS) && contains(text, " # "))
+		SLIP("A comment needs a line of its own.");
+	else if (streq(value->key->name, "pattern") &&
+	         (contains(text, "\\d") || contains(text, "\\w") || contains(text, "\\s")))
+		SLIP("A pattern is no regular expression. Write {name#} for digits, {name} for a "
+		     "word and * for a gap.");
 	else if (type == NUMBER && !is_number(text))
 		SLIP("'%s' is no number.", text);
 	else if (type == YES_OR_NO && !word_in(text, "yes no"))
@@ -165,6 +177,12 @@ static void check_references(struct knowledge *all, const struct stanza *stanza)
 		foreach (id, ids)
 			if (!stanza_named(all, "message", *id))
 				SLIP("There is no message '%s'. A released ID must stay.", *id);
+		if (is_kind(stanza, "bad-release") && streq(value->key->name, "use") &&
+		    version_meets(value->text, value_of(stanza, "versions")))
+			SLIP("The release to use is one of the bad ones.");
+		if (has_prefix(stanza->kind->name, "bad-") && streq(value->key->name, "package") &&
+		    !word_in(value->text, FRAMEWORK_PACKAGES))
+			SLIP("The package must be one of these: " FRAMEWORK_PACKAGES ".");
 		if (streq(value->key->name, "chip") && !stanza_named(all, "chip", value->text))
 			SLIP("There is no chip '%s'.", value->text);
 	}

@@ -77,13 +77,21 @@ static struct stanza *take_head(struct knowledge *all, struct stanza head, const
 	return &all->stanzas.items[all->stanzas.len - 1];
 }
 
-static void take_value(struct knowledge *all, struct stanza *stanza, const char *text, long line)
+/* Returns the row without a name if there is no such key. */
+static const struct key *key_named(const struct stanza *stanza, const char *name)
 {
-	const char *name = str_trim(str_until(text, "="));
 	const struct key *key = stanza->kind->keys + stanza->kind->in_head;
 
 	while (key->name && !streq(key->name, name))
 		key++;
+	return key;
+}
+
+static void take_value(struct knowledge *all, struct stanza *stanza, const char *text, long line)
+{
+	const char *name = str_trim(str_until(text, "="));
+	const struct key *key = key_named(stanza, name);
+
 	if (!contains(text, "="))
 		slip(all, stanza, line,
 		     "This line has no '='. To continue a value, indent it further.");
@@ -119,6 +127,9 @@ void read_stanzas(struct knowledge *all, const char *file, const char *text)
 		} else if (key_indent && indent > key_indent && stanza->values.len) {
 			struct value *last = &stanza->values.items[stanza->values.len - 1];
 
+			if (contains(words, "=") && key_named(stanza, str_until(words, "="))->name)
+				slip(all, stanza, here.line,
+				     "This key is indented further than the one above it.");
 			last->text = str_trim(format("%s %s", last->text, words));
 		} else {
 			key_indent = indent;

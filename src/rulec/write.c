@@ -95,7 +95,8 @@ void write_tables(const struct knowledge *all, FILE *out)
 {
 	const struct kind *end = kinds;
 
-	fputs(NOTICE "#include \"knowledge.h\"\n#include \"model/releases.h\"\n#include "
+	fputs(NOTICE "#include \"finding/advice.h\"\n#include \"knowledge.h\"\n#include "
+	             "\"model/releases.h\"\n#include "
 	             "\"rules/catalogue.h\"\n",
 	      out);
 	while (end->name)
@@ -123,7 +124,8 @@ void write_header(const struct knowledge *all, FILE *out)
 			        identifier(is_kind(stanza, "rule") ? "RULE_" : "MESSAGE_", id),
 			        quoted(id));
 		foreach (value, stanza->values)
-			if (value->key->type == FUNCTION)
+			if (value->key->type == FUNCTION &&
+			    !contains(all->code.data, format("rule_fn %s;", value->text)))
 				strings_add_once(&functions, value->text);
 	}
 	foreach (function, functions)

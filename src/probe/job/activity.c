@@ -149,14 +149,16 @@ static void measure_sockets(struct sample *sample, long pid)
 				&inodes,
 				parse_number(str_until(strchr(outlet->target, '[') + 1, "]"), 10));
 
-	const long *sent = tcp_bytes_sent(inodes).items, *inode = inodes.items;
-	struct numbers clients = inodes.len ? unix_clients() : inodes;
+	struct numbers sent = tcp_bytes_sent(inodes),
+		       clients = inodes.len ? unix_clients() : inodes;
+	size_t next = 0;
 
 	foreach (outlet, sample->outlets) {
-		if (is_socket(outlet)) {
+		if (is_socket(outlet) && next < inodes.len) {
 			sample->has_unmeasured_outlet |=
-				numbers_contain(clients, *inode++) && !outlet->is_standard;
-			outlet->bytes = *sent++;
+				numbers_contain(clients, inodes.items[next]) &&
+				!outlet->is_standard;
+			outlet->bytes = sent.items[next++];
 			measured |= outlet->bytes != UNSEEN;
 		}
 	}
