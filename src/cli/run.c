@@ -241,9 +241,10 @@ static void pass_on(struct invocation *call, struct outlook *outlook, struct str
 static int run(struct invocation *call)
 {
 	double deadline = clock_now() + call->wait;
-	struct outlook outlook = command_outlook(call->operands);
+	static struct outlook outlook; /* `call` keeps a pointer into it. */
 	struct strings settings = { 0 };
 
+	outlook = command_outlook(call->operands);
 	if (call->output || call->report)
 		protect_operands(call->operands);
 	call->environment = &outlook.environment;

@@ -149,7 +149,8 @@ static void await_writes(struct ending_run *run)
 		last = watch_suspects_save(target->watch, run->grace / 3 + 1)
 		               ? start - run->grace / 6
 		               : last;
-	for (double pause = first_look; wait_a_while(run, pause); pause = run->tick) {
+	for (bool is_first = true; wait_a_while(run, is_first ? first_look : run->tick);
+	     is_first = false) {
 		look_at_activity(run);
 		foreach (target, run->targets)
 			last = fmax(last, target->wrote_data);

@@ -156,7 +156,7 @@ const char *undo_begin(struct undo *undo, struct steps steps, const struct facts
 
 const char *undo_end(struct undo *undo, bool keep_change)
 {
-	send(undo->socket, &(char){ keep_change }, 1, MSG_NOSIGNAL);
+	send(undo->socket, &(unsigned char){ keep_change }, 1, MSG_NOSIGNAL);
 
 	const char *fault = await_answer(undo);
 

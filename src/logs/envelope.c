@@ -228,7 +228,7 @@ static void take_json_lines(struct source *source, char *line, size_t len, bool 
 	if (a->depth && !a->is_cut &&
 	    (a->in_string || !char_in(line[strspn(line, " \t")], "\"{}[]-,tfn" DIGITS)))
 		end_assembly(source, false);
-	for (char *at = a->depth ? line : object_in(a, line); at; at = object_in(a, line)) {
+	for (char *at = line; a->depth || (at = object_in(a, line));) {
 		buf_add(&a->text, a->depth && !a->is_cut ? "\n" : "");
 		a->first_line = a->depth ? a->first_line : source->line;
 		line = at + assemble(a, at, (size_t)(end - at));

@@ -415,7 +415,7 @@ static size_t fold_words(const char *text, size_t len, char *folded, uint16_t *s
 
 		folded[i] = (char)(text[i] | upper << 5);
 		starts[count] = (uint16_t)i;
-		count += upper | (lower & !in_word);
+		count += (size_t)(upper | (lower & !in_word));
 		in_word = upper | lower;
 	}
 	memset(folded + len, 0, sizeof(uint64_t));
@@ -518,7 +518,8 @@ static void read_progress(const char *text, struct line *line)
 	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
 		line->kind = LINE_PROGRESS;
 		line->step = (uint16_t)(count - text);
-		line->signs |= line->epoch ? SIGN_TRAINING : 0;
+		if (line->epoch)
+			line->signs |= SIGN_TRAINING;
 	} else if (line->kind == LINE_PROGRESS && !line->step && contains(text, "/step")) {
 		line->step = leading_count(text, line->body);
 	} else if (line->step &&

@@ -209,11 +209,14 @@ struct search sightings_continue(struct matcher *matcher, struct sightings *sigh
 
 	matcher->waiting = 0;
 	for (struct sighting **link = &sightings->pending, *pending; (pending = *link);) {
-		const char *more = record ? continuation(pending, record) : "";
 		size_t before = matcher->found;
 
 		append(matcher, pending, "\n", 1);
-		append(matcher, pending, more, strnlen(more, BEHIND_KEPT));
+		if (record) {
+			const char *more = continuation(pending, record);
+
+			append(matcher, pending, more, strnlen(more, BEHIND_KEPT));
+		}
 		matcher->at_end = !record || pending->text.len > pending->start + BEHIND_KEPT;
 		matcher->searches++;
 		anchors_visit(pending->text.data + pending->start, 1, try_anchor, matcher);

@@ -28,7 +28,8 @@ def _run(name, verdict, diagnosis, ending, _how):
 
 RUNS = [_run(*row.split("\t")) for row in (CORPUS / "expected.tsv").read_text().splitlines() if not row.startswith("#")]
 STEPS = "".join(f"step {n}/400 loss 2.5\n" for n in range(1, 401))
-BAD = "Traceback (most recent call last):\n  File \"t.py\", line 9, in <module>\nXlaRuntimeError: Ran out of memory in memory space hbm\n"
+BAD = ('Traceback (most recent call last):\n  File "t.py", line 9, in <module>\n'
+       "XlaRuntimeError: Ran out of memory in memory space hbm\n")
 
 
 def _save(folder, texts):

@@ -99,16 +99,19 @@ def kill_spares_an_upload_over_a_new_unix_socket(h):
 
 
 def kill_spares_an_upload_over_an_old_unix_socket(h):
-    _saves(h, _job(h, "asked.set()", "train(log)", "client = connect(socket.AF_UNIX, '/tmp/s'); asked = waiting_for(lambda: over(client))"))
+    _saves(h, _job(h, "asked.set()", "train(log)",
+                   "client = connect(socket.AF_UNIX, '/tmp/s'); asked = waiting_for(lambda: over(client))"))
 
 
 def kill_spares_an_upload_that_backs_off(h):
     upload = "lambda: (client.sendall(bytes(4 << 20)), time.sleep(4), to_disk(0))"
-    _saves(h, _job(h, "asked.set()", "train(log)", f"client = connect(socket.AF_INET, ('127.0.0.1', 0)); asked = waiting_for({upload})"))
+    _saves(h, _job(h, "asked.set()", "train(log)",
+                   f"client = connect(socket.AF_INET, ('127.0.0.1', 0)); asked = waiting_for({upload})"))
 
 
 def kill_spares_a_save_into_a_mapped_file(h):
-    mapping = "file = open('/tmp/weights', 'w+b'); file.truncate(4 << 20); kept = mmap.mmap(file.fileno(), 0); os.utime('/tmp/weights', (0, 0))"
+    mapping = ("file = open('/tmp/weights', 'w+b'); file.truncate(4 << 20); kept = mmap.mmap(file.fileno(), 0); "
+               "os.utime('/tmp/weights', (0, 0))")
     _saves(h, _job(h, "asked.set()", "train(log)", mapping + "; asked = waiting_for(lambda: (time.sleep(4), to_disk(0)))"))
 
 
@@ -154,7 +157,8 @@ def kill_sends_no_term_into_a_periodic_save(h):
 
 
 def kill_asks_all_before_it_waits(h):
-    collective = ("open(f'/tmp/asked.{os.getpid()}', 'w').close()\n    while len(glob.glob('/tmp/asked.*')) < 2: time.sleep(0.05)\n"
+    collective = ("open(f'/tmp/asked.{os.getpid()}', 'w').close()\n"
+                  "    while len(glob.glob('/tmp/asked.*')) < 2: time.sleep(0.05)\n"
                   "    to_disk(0.2, f'/tmp/saved.{os.getpid()}'); os._exit(0)")
     pids = [_job(h, collective, chip=chip) for chip in range(2)]
     _kill(h, *pids, limit=15)

@@ -32,7 +32,8 @@ def run_judges_the_variables_that_the_command_gets(h):
         "env -u JAX_PLATFORMS python3 job.py", "env --unset=JAX_PLATFORMS -- python3 job.py", "env -i PATH=$PATH python3 job.py",
         "timeout 50 nice -n 1 env A=1 env JAX_PLATFORMS=tpu python3 job.py", "./split",
         "sh -c 'unset JAX_PLATFORMS; python3 job.py'", "env -C /tmp python3 job.py",
-    ], ["python3 job.py", "env -u OTHER python3 job.py", "timeout 50 env JAX_PLATFORMS=tpu env JAX_PLATFORMS=cpu python3 job.py", "./plain"])
+    ], ["python3 job.py", "env -u OTHER python3 job.py", "timeout 50 env JAX_PLATFORMS=tpu env JAX_PLATFORMS=cpu python3 job.py",
+        "./plain"])
 
 
 def run_follows_pythons_own_options(h):
@@ -70,7 +71,8 @@ def a_long_queue_shares_no_chip(h):
     h.tpu("v5e")
     h.jax()
     job = "mkdir /tmp/chip$TPU_VISIBLE_CHIPS && sleep .05 && rmdir /tmp/chip$TPU_VISIBLE_CHIPS && echo ran"
-    script = f"for i in $(seq 24); do tpudoctor run --offline --probe-timeout 20 --chips 1 --wait 60 -- sh -c '{job}' & done; wait"
+    queued = f"tpudoctor run --offline --probe-timeout 20 --chips 1 --wait 60 -- sh -c '{job}'"
+    script = f"for i in $(seq 24); do {queued} & done; wait"
     require(h.run("bash", "-c", script, timeout=90).stdout.split() == [b"ran"] * 24, "a job failed, or shared its chip")
 
 
@@ -121,6 +123,7 @@ def a_kill_for_memory_is_laid_only_on_its_victim(h):
 def run_starts_nothing_on_a_claimed_chip(h):
     h.tpu("v5e")
     h.jax()
-    first = h.start("tpudoctor", "run", "--chips", "1", "--", "sh", "-c", "echo; exec cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    first = h.start("tpudoctor", "run", "--chips", "1", "--", "sh", "-c", "echo; exec cat",
+                    stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     first.stdout.readline()
     _starts_only(h, [], ["sh -c 'python3 job.py'"])

@@ -69,7 +69,8 @@ def main(rulec, *files):
             faults.append("how a good file was saved changes its tables")
         for text, line, words in SLIPS:
             done = build(text)
-            if not done.returncode or not any(said.startswith(f"{path}:{line}: ") and words in said for said in done.stderr.splitlines()):
+            if not done.returncode or not any(said.startswith(f"{path}:{line}: ") and words in said
+                                              for said in done.stderr.splitlines()):
                 faults.append(f"expected {words!r} at line {line}, and got: {done.stderr}")
     print(*faults, f"slips: {len(SLIPS)} tried, {len(faults)} wrong", sep="\n")
     return bool(faults)
