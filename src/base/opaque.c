@@ -194,14 +194,16 @@ static const char *mark_stretch(struct marks *marks, const char *start)
 	bool opaque = false;
 
 	for (struct run run;
-	     (run = run_at(at)).len && !is_word(run) && !is_digest(marks->text, run);) {
+	     (run = run_at(at)).len &&
+	     (uuid_length(at) || (!is_word(run) && !is_digest(marks->text, run)));) {
 		bool counts = run.oddness > 0 && ((run.lower && run.upper) ||
 		                                  (run.len >= PIECE_MIN && !has_prefix(at, "0x")));
 
 		opaque |= is_opaque(run) || uuid_length(at);
 		oddness += counts ? run.oddness : 0;
 		pieces += counts ? (long)run.len : 0;
-		end = at + run.len;
+		/* A group of a UUID can look like a word, as "face" does. */
+		end = at + (uuid_length(at) ? uuid_length(at) : run.len);
 		at = end + strspn(end, JOINTS);
 	}
 

@@ -287,6 +287,7 @@ TEST(a_secret_is_masked_however_its_name_is_written)
 
 	foreach_array (line, lines)
 		assert_false(contains(scrub(*line), "CRET"));
+	assert_string_equal(scrub("deadbeef-face-4cf9-bead-263cd1334189"), SECRET_MASK);
 	foreach_array (command, commands) {
 		struct strings arguments = str_words(format("%s|--steps|7", *command), "|");
 
