@@ -176,7 +176,7 @@ static void visit_block(const char *text, size_t len, unsigned before, anchor_fn
 
 		starts[words].in_text = (uint16_t)i;
 		starts[words].in_dense = (uint16_t)count;
-		words += (c != 0) & ((class != SMALL_OR_DIGIT) | (before == OTHER));
+		words += (size_t)((c != 0) & ((class != SMALL_OR_DIGIT) | (before == OTHER)));
 		dense[count] = c;
 		count += c != 0;
 		before = class;
