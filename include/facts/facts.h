@@ -386,6 +386,7 @@ struct log_facts {
 	bool has_finish; /* some writer finished; log_proves_finish() says whether the run did */
 	long final_step; /* the furthest that such a writer got */
 	struct stop stop;
+	const char *open_death; /* where a process died that no restart is seen to replace */
 	struct LIST_OF(struct unread) unread; /* the first few */
 	long unread_count;
 };

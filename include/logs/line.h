@@ -7,6 +7,7 @@
 
 enum line_kind {
 	LINE_PLAIN,
+	LINE_STATUS, /* it gives an exit status, by which line_read() settles its kind */
 	/* These are the parts of a traceback. */
 	LINE_TRACEBACK,
 	LINE_FRAME,
@@ -51,6 +52,9 @@ enum sign {
 /* The body of a line, which is what follows its prefixes, starts before this offset. */
 enum { PREFIX_REACH = 2048 };
 
+/* Only this much of a body is searched for cues and counters. */
+enum { CUE_REACH = 400 };
+
 /* This stands for a number at the very start of a line, because offset 0 means "no number". */
 enum { NUMBER_AT_START = UINT16_MAX };
 
@@ -71,6 +75,10 @@ struct line {
 /* Finds the prefixes, and what they hold. Like line_read(), it allocates nothing. */
 struct line line_strip(const char *text);
 struct line line_read(const char *text);
+/* These are the steps of line_read(). */
+enum line_kind line_read_cues(const char *text, struct line *line);
+void line_read_signal(const char *body, struct line *line);
+void line_read_progress(const char *text, struct line *line);
 /* Returns the length of a progress bar that another writer has continued, or 0. */
 size_t glued_bar_length(const char *text);
 

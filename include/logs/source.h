@@ -15,6 +15,8 @@ struct reader {
 	struct matcher *matcher;
 	struct shape *shapes; /* the cache of record.c */
 	struct buf results;   /* the text from the first sign of a saved result on */
+	struct strings empty_files;
+	struct table name_shapes; /* the names of the other files, without their digits */
 	long bytes;
 	double next_status;
 };

@@ -34,6 +34,7 @@ struct episode {
 	bool has_header, chained, ignored, of_thread, reaches_module, is_stamped;
 	/* These describe the ending. */
 	bool has_traceback, is_uncaught, is_warning, has_own_stamp, retried;
+	bool was_started;  /* a program has announced its start since */
 	bool is_confirmed; /* a launcher has reported it, so a process really died */
 	size_t progress_bytes, progress_lines; /* behind the ending */
 	size_t progress_within;                /* the lines of it within the open traceback */
@@ -56,7 +57,8 @@ struct writer {
 	long epoch;
 	long stride, counted_total; /* its last step size, and the 60 of "59/60" */
 	bool went_back;             /* its last step or epoch is lower than the one before */
-	size_t late_bytes;          /* of progress since it finished */
+	long open_death; /* the line of an uncaught failure that mere progress has outlived, or 0 */
+	size_t late_bytes;   /* of progress since it finished */
 	long alive, started; /* the orders of the last progress that counts, and of its start */
 	long moved, order, number; /* orders of its last progress and record; its last line */
 	const char *test;          /* the test whose failure is being shown */

@@ -10,6 +10,8 @@ const char *unproven_finish(const struct log_facts *log)
 		return "No known error is in what was read, but some input was not read.";
 	if (log->ending.kind)
 		return "The run failed, and tpudoctor does not recognise the error.";
+	if (!is_empty(log->open_death))
+		return "A process failed, and the log does not show that it was started again.";
 	if (log->has_finish)
 		return "Some processes finished, but the output of another stops early, with no "
 		       "error.";
@@ -51,9 +53,14 @@ void note_story(struct result *r, const struct log_facts *log)
 {
 	const struct ending *ending = &log->ending;
 	bool merely_stops = !ending->kind && !r->diagnosis && !log_proves_finish(log) &&
-	                    !r->model->criteria->watching;
+	                    is_empty(log->open_death) && !r->model->criteria->watching;
 
 	note_unread(r, log);
+	if (!is_empty(log->open_death) && !ending->kind && !r->diagnosis)
+		NOTE(r,
+		     "The failure is at %s. The steps after it come from a restart, or from "
+		     "another process that writes to the same log. Look at the job's exit status.",
+		     log->open_death);
 	if (!is_empty(ending->test))
 		NOTE(r, "The test that failed is %s.", ending->test);
 	if (!is_empty(ending->writer) && log->writers > 1 && ending_is_own(ending) &&

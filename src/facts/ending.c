@@ -45,6 +45,7 @@ bool ending_precedes(const struct ending *ending, const struct ending *other)
 bool log_proves_finish(const struct log_facts *log)
 {
 	return log->has_finish && !log->ending.kind && !log->unread.len && !log->stop.is_short &&
+	       is_empty(log->open_death) &&
 	       (!log->stop.had_progress || log->stop.step == UNSEEN ||
 	        (log->final_step != UNSEEN && log->stop.step >= log->final_step));
 }

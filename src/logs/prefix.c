@@ -128,9 +128,9 @@ static size_t syslog_length(const char *text, const char *at, struct line *line)
 }
 
 /* pdsh writes "host-3: ", srun "7: ", and docker compose "trainer-1  | ". */
-static size_t host_length(const char *text, const char *at, size_t len, struct line *line)
+static size_t host_length(const char *text, const char *at, struct line *line)
 {
-	size_t name = SPAN(at, LOWER DIGITS "-_.@");
+	size_t len = SPAN_UNTIL(at, " \t"), name = SPAN(at, LOWER DIGITS "-_.@");
 	bool is_tagged = name + 1 == len
 	                         ? at[name] == ':'
 	                         : name == len && has_prefix(at + len + SPAN(at + len, " "), "| ");
@@ -142,32 +142,6 @@ static size_t host_length(const char *text, const char *at, size_t len, struct l
 	    (islower((unsigned char)*at) || SPAN(at, DIGITS) == name))
 		set_label(&line->host, text, at, name);
 	return len;
-}
-
-/* stern writes "POD CONTAINER ", and a Pod's name ends in five characters of Kubernetes' own
- * alphabet. */
-static size_t pod_length(const char *text)
-{
-	size_t name = SPAN(text, LOWER DIGITS "-"),
-	       container = text[name] == ' ' ? SPAN(text + name + 1, LOWER DIGITS "-") : 0;
-
-	return name > 6 && text[name - 6] == '-' &&
-	                       SPAN(text + name - 5, "bcdfghjklmnpqrstvwxz2456789") == 5 &&
-	                       container && char_in(text[name + 1 + container], " ")
-	               ? name + 1 + container
-	               : 0;
-}
-
-/* grep writes "logs/0.log:" before each line, when it searches several files. */
-static size_t file_name_length(const char *text)
-{
-	size_t len = SPAN(text, ALNUM "-_./");
-
-	return len > 4 && text[len] == ':' &&
-	                       (has_prefix(text + len - 4, ".log") ||
-	                        has_prefix(text + len - 4, ".out"))
-	               ? len + 1
-	               : 0;
 }
 
 /*
@@ -197,46 +171,83 @@ static size_t columns_length(const char *text, struct line *line)
 	return (size_t)(third + 1 + replica - text);
 }
 
+/* stern writes "POD CONTAINER ". A Pod's name ends in five characters of Kubernetes' alphabet. */
+static size_t pod_length(const char *text, struct line *line)
+{
+	size_t name = SPAN(text, LOWER DIGITS "-");
+	size_t container = text[name] == ' ' ? SPAN(text + name + 1, LOWER DIGITS "-") : 0;
+
+	if (name <= 6 || text[name - 6] != '-' ||
+	    SPAN(text + name - 5, "bcdfghjklmnpqrstvwxz2456789") != 5 || !container ||
+	    text[name + 1 + container] != ' ')
+		return 0;
+	set_label(&line->host, text, text, name);
+	return name + 1 + container;
+}
+
+/* grep writes "logs/0.log:" before each line, when it searches several files. */
+static size_t file_name_length(const char *text, struct line *line)
+{
+	size_t len = SPAN(text, ALNUM "-_./");
+
+	if (len <= 4 || text[len] != ':' ||
+	    !(has_prefix(text + len - 4, ".log") || has_prefix(text + len - 4, ".out")))
+		return 0;
+	set_label(&line->host, text, text, len);
+	return len + 1;
+}
+
 /* GNU parallel's --tag writes a host's name or number, and a tab. */
-static size_t tag_length(const char *text)
+static size_t tag_length(const char *text, struct line *line)
 {
 	size_t len = SPAN(text, LOWER DIGITS "-");
 
-	return len && text[len] == '\t' && isdigit((unsigned char)text[len - 1]) &&
-	                       SPAN(text, DIGITS) < 4
-	               ? len
-	               : 0;
+	if (!len || text[len] != '\t' || !isdigit((unsigned char)text[len - 1]) ||
+	    SPAN(text, DIGITS) >= 4)
+		return 0;
+	set_label(&line->host, text, text, len);
+	return len;
 }
 
-/* These can stand only at the very start of a line. */
-static size_t outermost_length(const char *text, struct line *line)
+/* These prefixes can stand only at the very start of a line. */
+static size_t (*const outermost[])(const char *text,
+                                   struct line *line) = { pod_length, file_name_length, tag_length,
+	                                                  columns_length };
+
+/* These prefixes name no writer. Each runs from its start to the first `end` behind that. */
+static const struct {
+	const char *start, *end;
+} fixed_prefixes[] = {
+	{ "stdout F", "" }, /* A container runtime marks a full or a partial line. */
+	{ "stdout P", "" },  { "stderr F", "" },
+	{ "stderr P", "" },  { "startup-script:", "" }, /* Compute Engine */
+	{ "##[error]", "" },                            /* GitHub Actions */
+	{ "Step #", ":" },                              /* Cloud Build */
+};
+
+static size_t fixed_length(const char *at)
 {
-	size_t len = pod_length(text) + file_name_length(text) + tag_length(text);
+	foreach_array (row, fixed_prefixes) {
+		const char *rest = *at == *row->start ? after_prefix(at, row->start) : NULL;
+		const char *end = rest ? strstr(rest, row->end) : NULL;
 
-	if (len)
-		set_label(&line->host, text, text, SPAN_UNTIL(text, " :\t"));
-	size_t columns = columns_length(text, line);
-
-	return columns ? columns : len;
+		if (end)
+			return (size_t)(end - at) + strlen(row->end);
+	}
+	return 0;
 }
 
-/* Returns the length of a prefix that some particular launcher writes, or 0. */
-static size_t launcher_length(const char *at)
+/* Airflow writes "{task.py:12} INFO -", with a level of its own, and Loki's logcli "{pod=...}". */
+static size_t braces_length(const char *text, const char *at, struct line *line)
 {
-	/* A container runtime's "F" marks a full line, and Airflow's level is its own. */
-	if (*at == 's' && (has_prefix(at, "stdout ") || has_prefix(at, "stderr ")) &&
-	    char_in(at[7], "FP"))
-		return strlen("stdout F");
-	if (*at == '{' && group_length(at) && memmem(at, group_length(at), ".py:", 4))
-		return group_length(at) +
-		       (has_prefix(at + group_length(at), " INFO -") ? strlen(" INFO -") : 0);
-	if (*at == 's' && has_prefix(at, "startup-script:"))
-		return strlen("startup-script:");
-	if (*at == '#' && has_prefix(at, "##[error]"))
-		return strlen("##[error]");
-	/* Cloud Build writes 'Step #4 - "name": '. */
-	return *at == 'S' && has_prefix(at, "Step #") && strchr(at, ':') ? SPAN_UNTIL(at, ":") + 1
-	                                                                 : 0;
+	size_t len = group_length(at);
+
+	if (memmem(at, len, ".py:", 4))
+		return len + (has_prefix(at + len, " INFO -") ? strlen(" INFO -") : 0);
+	if (!len || at[1 + SPAN(at + 1, LOWER "_")] != '=')
+		return 0;
+	set_label(&line->host, text, at, len);
+	return len;
 }
 
 static size_t prefix_length(const char *text, const char *at, struct line *line)
@@ -244,21 +255,18 @@ static size_t prefix_length(const char *text, const char *at, struct line *line)
 	size_t len = SPAN_UNTIL(at, " \t"), special;
 	enum log_level level = level_of_letter(at, len);
 
-	if (at == text && (special = outermost_length(text, line)))
-		return special;
+	foreach_array (form, outermost)
+		if (at == text && (special = (*form)(text, line)))
+			return special;
 	if (*at == '[' || *at == '(') {
 		level = level_of_word(at + 1) ? level_of_word(at + 1)
 		                              : level_of_letter(at + 1, SPAN_UNTIL(at + 1, " "));
 		len = group_length(at);
 		if (len)
 			take_group_label(text, at, line);
-	} else if ((special = launcher_length(at)) ||
-	           (special = host_length(text, at, len, line))) {
+	} else if ((special = fixed_length(at)) || (special = host_length(text, at, line)) ||
+	           (*at == '{' && (special = braces_length(text, at, line)))) {
 		return special;
-	} else if (*at == '{' && group_length(at) && at[1 + SPAN(at + 1, LOWER "_")] == '=') {
-		/* Loki's logcli writes a stream's labels. */
-		set_label(&line->host, text, at, group_length(at));
-		return group_length(at);
 	} else if (level_of_word(at)) {
 		level = level_of_word(at);
 		len = SPAN(at, LOWER UPPER);

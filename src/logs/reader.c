@@ -187,6 +187,36 @@ bool reader_feed(struct source *source, const char *bytes, size_t len)
 	return !source->refusal && !source->damage;
 }
 
+static const char *without_digits(const char *name)
+{
+	return str_join(str_words(name, DIGITS), "");
+}
+
+static void remember_name(const struct source *source)
+{
+	struct reader *reader = source->reader;
+	const char *shape = without_digits(source->name);
+	struct pool *own = pool_use(&reader->pool);
+
+	if (!source->line)
+		strings_add(&reader->empty_files, str_copy(source->name));
+	else if (!table_find(&reader->name_shapes, shape, strlen(shape)))
+		table_put(&reader->name_shapes, str_copy(shape), reader);
+	pool_use(own);
+}
+
+/* One worker's log may be empty because it never started, or because copying it failed. */
+static void report_empty_logs(struct reader *reader)
+{
+	foreach (name, reader->empty_files) {
+		const char *shape = without_digits(*name);
+
+		if (!contains(path_base(*name), "err") &&
+		    table_find(&reader->name_shapes, shape, strlen(shape)))
+			reader_gap(reader, *name, "empty, unlike other files of such a name");
+	}
+}
+
 const char *reader_close(struct source *source)
 {
 	struct pool *outer = pool_use(&source->pool);
@@ -202,8 +232,10 @@ const char *reader_close(struct source *source)
 
 	const char *refusal = or_else(source->refusal, source->line ? NULL : source->damage);
 
-	if (!refusal)
+	if (!refusal) {
 		story_end(source);
+		remember_name(source);
+	}
 	if (!refusal && source->damage)
 		reader_gap(source->reader, source->name, source->damage);
 	if (source->writers.overflowed)
@@ -234,6 +266,7 @@ const char *reader_finish(struct reader *reader)
 {
 	const char *results = reader->results.len ? str_copy(reader->results.data) : NULL;
 
+	report_empty_logs(reader);
 	if (reader->hooks.show)
 		reader->hooks.show("");
 	pool_clear(&reader->pool);

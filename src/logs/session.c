@@ -68,6 +68,7 @@ static void end_session(struct source *source, struct writer *writer, struct rec
 	if (passed) {
 		writer_outlive(writer, record->order);
 		writer->state = FINISHED;
+		writer->open_death = 0;
 		writer->started = record->order;
 		source->writers.session_passed = source->writers.session_start ? record->order : 0;
 	}

@@ -27,6 +27,8 @@ enum {
 	CREDIT_OF_EACH = 20000,
 	BYTES_PER_CREDIT = 2,
 	KEEPING_COST = 100,
+	/* Waiting for the rest of a message's first word has a budget too, in bytes read. */
+	STUB_COST = 32,
 };
 
 /* Past this much memory, a message is kept without its line. */
@@ -45,7 +47,7 @@ struct matcher {
 	size_t found, waiting;
 	const char *first_start; /* of anything that may be a message, in the record at hand */
 	bool about_tpu, names_packages, at_end;
-	size_t earned, spent, kept;
+	size_t earned, spent, spent_on_stubs, kept;
 	size_t *spent_by; /* each anchor */
 	long *found_in;   /* the last search in which each anchor matched */
 	long searches;
@@ -114,8 +116,12 @@ static bool try_anchor(void *context, const struct anchor *anchor, const char *a
 	if (anchor && !anchor->message && *shown)
 		return false;
 	matcher->first_start = matcher->first_start ? matcher->first_start : at;
-	if (!anchor)
+	if (!anchor) {
+		if (matcher->spent_on_stubs > CREDIT + matcher->earned)
+			return false;
+		matcher->spent_on_stubs += STUB_COST;
 		return add_find(matcher, NULL, at, NULL);
+	}
 	if (matcher->found_in[anchor->index] == matcher->searches)
 		return true;
 	if (matcher->spent > CREDIT + matcher->earned / BYTES_PER_CREDIT &&

@@ -231,6 +231,8 @@ static void tell(struct telling *t, bool has_finished)
 	else if (!t->failure || t->failure->kind == ENDING_ERROR_LINE)
 		note_stop(t);
 	log->has_finish |= has_finished;
+	if (t->writer->open_death && t->writer->order > t->source->writers.succeeded)
+		log->open_death = format("line %ld of %s", t->writer->open_death, t->source->name);
 	pool_clear(&t->scratch);
 }
 
@@ -244,8 +246,10 @@ void story_take(struct source *source, struct writer *writer)
 
 	bool forgiven = writer != all->all.items[0] && is_forgiven(all, writer);
 
-	if (forgiven)
+	if (forgiven) {
 		writer_outlive(writer, writer->order + 1);
+		writer->open_death = 0;
+	}
 
 	/* Reaching the last step is not a finish if a save began after it and never ended. */
 	bool has_finished = (writer->state == FINISHED &&
@@ -269,6 +273,7 @@ void story_take(struct source *source, struct writer *writer)
 	writer_outlive(writer, writer->order + 1);
 	pool_free((char *)writer->test);
 	writer->test = NULL;
+	writer->open_death = 0;
 }
 
 static int compare_hits(const void *a, const void *b)
@@ -331,6 +336,7 @@ void log_add_status(struct log_facts *log, int status)
 		if (hit->place > PLACE_OUTLIVED)
 			hit->place = code ? PLACE_BEFORE_ENDING : PLACE_OUTLIVED;
 	log->has_finish = !code;
+	log->open_death = "";
 	log->stop.had_progress = log->stop.is_short = false;
 	if (!code)
 		return;

@@ -15,7 +15,8 @@
  * (2) A traceback that reaches the top of the program was not caught, so a finish after it
  *     was flushed late too.
  *
- * A death that a launcher has reported is outlived only by a retry or a new start.
+ * A death that a launcher has reported is outlived only by a retry or a new start. An uncaught
+ * failure that is outlived without either leaves the verdict open, even if a finish follows.
  * After a failure, echoes and errors at exit change nothing. At the end DOUBTFUL counts as FAILED.
  */
 #include "logs/writer.h"
@@ -153,7 +154,8 @@ static void take_traceback_line(struct writer *writer, const struct record *reco
 	/* Only a traceback that nothing caught starts at the top of the program. */
 	if (writer->last.kind == LINE_TRACEBACK)
 		e->reaches_module = contains(record->text, "in <module>") ||
-		                    contains(record->text, "_run_module_as_main");
+		                    contains(record->text, "_run_module_as_main") ||
+		                    contains(record->text, "multiprocessing/process.py");
 }
 
 /* Whether a failure only reports another one, or only follows from the one before it. */
@@ -205,7 +207,7 @@ static void become_ending(struct writers *all, struct writer *writer, const stru
 	e->has_own_stamp = e->open.kind && e->is_stamped;
 	e->is_warning = e->open.kind && record->line.level == LEVEL_WARNING;
 	e->behind = e->progress_bytes = e->progress_lines = 0;
-	e->retried = e->is_confirmed = false;
+	e->retried = e->is_confirmed = e->was_started = false;
 	writer->state = FAILED;
 }
 
@@ -244,6 +246,15 @@ static bool is_new_progress(const struct writer *writer, const struct record *re
 	       (!e->has_traceback && (is_start || e->progress_lines > 1)) ||
 	       (e->has_own_stamp && record->line.time &&
 	        time_is_before(e->ending.time, writer->time));
+}
+
+/* Without a sign of a restart, the progress may be that of another process in the same stream. */
+static bool may_hide_a_death(const struct writer *writer)
+{
+	const struct episode *e = writer->episode;
+
+	return has_failed(writer) && e->is_uncaught && !e->retried && !e->is_warning &&
+	       !e->has_own_stamp && !e->was_started;
 }
 
 bool writer_stops_short(const struct writer *writer)
@@ -343,6 +354,8 @@ static void take_progress(struct writers *all, struct writer *writer, const stru
 		e->progress_lines++;
 	}
 	if (writer->state == RUNNING || is_new_progress(writer, record)) {
+		if (may_hide_a_death(writer))
+			writer->open_death = e->ending.number;
 		writer_outlive(writer, record->order);
 		writer->started =
 			record->line.kind == LINE_STARTED ? record->order : writer->started;
@@ -405,10 +418,15 @@ static void take_sign_of_life(struct writers *all, struct writer *writer,
 {
 	enum line_kind kind = record->line.kind;
 
-	if (kind == LINE_RESTART)
+	if (kind == LINE_RESTART) {
 		all->restart = record->order;
+		writer->open_death = 0;
+	}
 	if ((kind == LINE_RESTART || kind == LINE_RETRY) && writer->episode)
 		writer->episode->retried = true;
+	if ((kind == LINE_NEXT_RUN || kind == LINE_STARTED || kind == LINE_TOTAL) &&
+	    writer->episode)
+		writer->episode->was_started = true;
 	if (kind == LINE_TOTAL)
 		writer->total = line_number_at(record->text, record->line.step);
 	if (kind == LINE_PROGRESS || kind == LINE_STARTED)

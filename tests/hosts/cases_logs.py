@@ -69,3 +69,24 @@ def run_reads_the_exit_status_and_both_streams(h):
     lacks(run(f"echo '{OOM}' >&2"), "tpudoctor")
     has(run("echo step 1 loss 2; kill -KILL $$"), "[terminated]", "did not kill it for lack of memory")
     lacks(run(f"echo '{OOM}' >&2; sleep 0.2; echo retrying; echo step 1 loss 2; exit 4"), "Diagnosis")
+
+
+def steps_behind_an_uncaught_failure_may_be_another_ranks(h):
+    death = 'step 3 loss 2.5\nTraceback (most recent call last):\n  File "t.py", line 2, in <module>\n' + OOM
+    rest = "".join(f"step {n} loss 2.5\n" for n in range(4, 900)) + "Training complete\n"
+    has(h.text("explain", code=3, stdin=(death + rest).encode()), "line 4 of", "started again")
+    child = death.replace('"t.py", line 2, in <module>', '"/lib/multiprocessing/process.py", line 314, in _bootstrap')
+    h.text("explain", code=3, stdin=(child + rest).encode())
+    for restart in ("Restarting\n", "[TpuDevice(id=0, process_index=0)]\n", "+ python t.py\n"):
+        h.text("explain", code=0, stdin=(death + restart + rest).encode())
+    h.text("explain", code=0, stdin=(death + rest + "Job exited with code 0\n").encode())
+
+
+def an_empty_log_of_one_worker_is_no_proof(h):
+    write("/tmp/logs/0/out.log", "step 9 loss 2.5\nTraining complete\n")
+    write("/tmp/logs/0/err.log", "A notice.\n")
+    write("/tmp/logs/1/err.log", "")
+    write("/tmp/logs/DONE", "")
+    h.text("explain", "/tmp/logs", code=0)
+    write("/tmp/logs/1/out.log", "")
+    has(h.text("explain", "/tmp/logs", code=3), "1/out.log is empty")

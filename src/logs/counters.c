@@ -1,0 +1,99 @@
+/* Reads the counters of a line: steps, their totals and progress bars. */
+#include <ctype.h>
+
+#include "logs/line.h"
+#include "logs/span.h"
+
+enum { NUMBER_MAX = 12 };
+
+long line_number_at(const char *text, size_t offset)
+{
+	long number = 0;
+	size_t digits = 0;
+
+	for (text += offset % NUMBER_AT_START; offset && digits < NUMBER_MAX; text++) {
+		if (*text >= '0' && *text <= '9')
+			number = number * 10 + (*text - '0'), digits++;
+		else if (*text != ',' || !digits || SPAN(text + 1, DIGITS) != 3)
+			break;
+	}
+	return digits ? number : UNSEEN;
+}
+
+long line_total_at(const char *text, size_t offset)
+{
+	const char *at = text + offset % NUMBER_AT_START;
+
+	if (!offset)
+		return UNSEEN;
+	while (isdigit((unsigned char)*at) || (*at == ',' && isdigit((unsigned char)at[1])))
+		at++;
+	at += *at == ' ';
+	at += *at == '/' ? 1 : *at == 'o' && at[1] == 'f' ? 2 : 0;
+	if (at == text || (at[-1] != '/' && at[-1] != 'f'))
+		return UNSEEN;
+	return line_number_at(text, (size_t)(at + SPAN(at, " ") - text));
+}
+
+/* tqdm writes " 42%|####  | 420/1000 [07:42<10:40". Returns its count, or NULL. */
+static const char *bar_count(const char *text)
+{
+	const char *start = strstr(text, "%|"), *end = start ? strchr(start + 2, '|') : NULL;
+
+	return end && end[1] == ' ' ? end + 1 + SPAN(end + 1, " ") : NULL;
+}
+
+size_t glued_bar_length(const char *text)
+{
+	const char *count = bar_count(text), *end = count ? strchr(count, ']') : NULL;
+
+	if (end)
+		return end[1 + SPAN(end + 1, " ]")] ? (size_t)(end + 1 - text) : 0;
+	/* Other bars have no fixed end, but a shell's word for a signal is the end of its line. */
+	for (const char *at = text + 1; *text && *(at += SPAN_UNTIL(at, "KTSABI")); at++) {
+		struct line rest = { 0 };
+
+		if (char_in(at[-1], DIGITS "]%") && !strchr(at, ':'))
+			line_read_signal(at, &rest);
+		if (rest.signal || at - text > CUE_REACH)
+			return rest.signal ? (size_t)(at - text) : 0;
+	}
+	return 0;
+}
+
+/* Finds the count in Keras's "12/12 - 2s - loss: 0.4", which line_strip() takes for a prefix. */
+static uint16_t leading_count(const char *text, size_t body)
+{
+	const char *slash = memrchr(text, '/', body + SPAN(text + body, "\b" DIGITS) + 1),
+		   *start = slash;
+
+	while (start && start > text && isdigit((unsigned char)start[-1]))
+		start--;
+	if (start == slash || slash[1 + SPAN(slash + 1, DIGITS)] != ' ' ||
+	    start - text > PREFIX_REACH || (start > text && start[-1] == '/'))
+		return 0;
+	return start == text ? NUMBER_AT_START : (uint16_t)(start - text);
+}
+
+void line_read_progress(const char *text, struct line *line)
+{
+	const char *count = bar_count(text), *found = text + line->body;
+
+	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
+		line->kind = LINE_PROGRESS;
+		line->step = (uint16_t)(count - text);
+		if (line->epoch)
+			line->signs |= SIGN_TRAINING;
+	} else if (line->kind == LINE_PROGRESS && !line->step && contains(text, "/step")) {
+		line->step = leading_count(text, line->body);
+	} else if (line->step &&
+	           !has_prefix(text + line->step + SPAN(text + line->step, DIGITS "/"), " : ")) {
+		/* Docker's "Step 2/9 : RUN" is no training. */
+		line->signs |= SIGN_TRAINING;
+	}
+	if ((has_prefix(found, "found ") || has_prefix(found, "Found ")) &&
+	    isdigit((unsigned char)found[6]) && contains(found, " devices")) {
+		line->signs |= SIGN_VARIES;
+		line->kind = line_number_at(found, 6) > 1 ? LINE_STARTED : line->kind;
+	}
+}
