@@ -24,6 +24,7 @@ enum line_kind {
 	/* These are signs of life. */
 	LINE_RETRY,
 	LINE_RESTART,
+	LINE_RESUME,   /* a program loads the checkpoint that it goes on from */
 	LINE_NEXT_RUN, /* a script or a sweep starts another run */
 	LINE_TOTAL,    /* it says how many steps are planned */
 	LINE_PROGRESS,
@@ -46,7 +47,8 @@ enum sign {
 	SIGN_UNFINISHED = 1 << 9, /* talk of a finish here is about a part, or about the future */
 	SIGN_VARIES = 1 << 10,    /* other digits would make it another kind of line */
 	SIGN_EARLY_STOP = 1 << 11,
-	SIGN_BUSY = 1 << 12, /* it announces work that may still be under way */
+	SIGN_BUSY = 1 << 12,         /* it announces work that may still be under way */
+	SIGN_TOLD_TO_STOP = 1 << 13, /* after this, a clean exit is no finish */
 };
 
 /* The body of a line, which is what follows its prefixes, starts before this offset. */

@@ -32,8 +32,13 @@ struct reader_hooks {
  * throughout a process, since its index is built once.
  */
 struct reader *reader_new(struct messages known, struct log_facts *log, struct reader_hooks hooks);
-/* A program's own output may hold binary data, and is never refused for that. */
-enum source_kind { SOURCE_FILE, SOURCE_OUTPUT };
+enum source_kind {
+	SOURCE_FILE,
+	SOURCE_ROTATED,    /* Another file goes on where this one stops. */
+	SOURCE_SUPERSEDED, /* Another file is of a later attempt. */
+	SOURCE_OUTPUT,     /* A program's own output may hold binary data, and is never refused for
+	                      that. */
+};
 struct source *reader_open(struct reader *reader, const char *name, enum source_kind kind);
 /* Returns false once the source has turned out to be no text. */
 bool reader_feed(struct source *source, const char *bytes, size_t len);
@@ -42,7 +47,7 @@ void reader_gap(struct reader *reader, const char *name, const char *reason);
 /* Returns NULL, or why nothing of the source could be read. */
 const char *reader_close(struct source *source);
 /* Opens, feeds and closes a source that a descriptor holds. */
-const char *reader_read(struct reader *reader, const char *name, int fd);
+const char *reader_read(struct reader *reader, const char *name, int fd, enum source_kind kind);
 /* Reads a file, a folder or "-". Returns NULL, or why nothing of it could be read. */
 const char *reader_read_path(struct reader *reader, const char *path);
 /* Frees the reader. Returns the part of the text that seems to hold a saved result, or NULL. */

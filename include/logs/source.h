@@ -15,6 +15,7 @@ struct reader {
 	struct matcher *matcher;
 	struct shape *shapes; /* the cache of record.c */
 	struct buf results;   /* the text from the first sign of a saved result on */
+	bool finished_after_resuming, failed_after_progress;
 	struct strings empty_files;
 	struct table name_shapes; /* the names of the other files, without their digits */
 	long bytes;
@@ -96,3 +97,5 @@ void record_take(struct source *source, struct entry entry);
 void story_take(struct source *source, struct writer *writer);
 /* Does that for every writer. */
 void story_end(struct source *source);
+/* Settles what only all sources together can show. */
+void story_finish(const struct reader *reader);

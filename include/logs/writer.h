@@ -50,6 +50,7 @@ struct writer {
 	enum session_part session;
 	bool has_launcher_level; /* a launcher puts INFO before each of its lines */
 	bool in_last_epoch, counts_epochs, finished_by_count, has_progress;
+	bool has_resumed; /* it restored a checkpoint after it had made progress */
 	uint8_t python;   /* the minor version, or 0 */
 	uint16_t signs;   /* of the lines since its last progress */
 	struct line last; /* what its last line was */
@@ -68,6 +69,11 @@ struct writer {
 	char last_text[LAST_TEXT_MAX];
 };
 
+/* The last line that restores a checkpoint, and the first step that followed it. */
+struct resumption {
+	long order, time, step;
+};
+
 /* The writers of one source, and what concerns them all. */
 struct writers {
 	struct LIST_OF(struct writer *) all; /* the first is the source itself */
@@ -76,7 +82,8 @@ struct writers {
 	bool is_mid_line; /* a launcher labels a line once, however often a bar is redrawn in it */
 	long order;
 	long restart, revived; /* a launcher's last restart, and the last that led to progress */
-	long succeeded;        /* the last report of exit status 0 */
+	struct resumption resumed;
+	long succeeded;                     /* the last report of exit status 0 */
 	long session_start, session_passed; /* pytest's last session, if it passed */
 	size_t kept;                        /* the bytes that all tracebacks take */
 	struct strings prefixes;            /* unknown ones, learnt from the frames of tracebacks */

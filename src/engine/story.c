@@ -11,7 +11,7 @@ const char *unproven_finish(const struct log_facts *log)
 	if (log->ending.kind)
 		return "The run failed, and tpudoctor does not recognise the error.";
 	if (!is_empty(log->open_death))
-		return "A process failed, and the log does not show that it was started again.";
+		return "A process failed, and the log does not show whether it was started again.";
 	if (log->has_finish)
 		return "Some processes finished, but the output of another stops early, with no "
 		       "error.";
@@ -58,8 +58,8 @@ void note_story(struct result *r, const struct log_facts *log)
 	note_unread(r, log);
 	if (!is_empty(log->open_death) && !ending->kind && !r->diagnosis)
 		NOTE(r,
-		     "The failure is at %s. The steps after it come from a restart, or from "
-		     "another process that writes to the same log. Look at the job's exit status.",
+		     "The failure is at %s. The steps that went on may be those of a later "
+		     "attempt, or of another process. Look at the job's exit status.",
 		     log->open_death);
 	if (!is_empty(ending->test))
 		NOTE(r, "The test that failed is %s.", ending->test);
@@ -70,6 +70,10 @@ void note_story(struct result *r, const struct log_facts *log)
 	    !r->model->has_workers)
 		NOTE(r, "One process fell silent without an error, so it likely stopped first. %s",
 		     stop_in_words(log));
+	if (log->has_finish && ending_is_own(ending) && is_empty(ending->test) &&
+	    !r->model->has_workers && log->writers > 1)
+		NOTE(r, "Another process finished. If that was a later attempt, explain its log "
+		        "alone.");
 	if (merely_stops && log->stop.line != UNSEEN)
 		NOTE(r, "%s", stop_in_words(log));
 	if (merely_stops && !log->unread.len)

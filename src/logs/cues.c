@@ -32,10 +32,12 @@ static const struct cue {
 	enum line_kind kind;
 	unsigned signs;
 	const char *before; /* the text that must stand before it */
+	const char *later;  /* and somewhere behind it */
 } cues[] = {
-#define KIND(words, role, kind) { words, role, kind, 0, "" }
-#define BEHIND(before, words, kind) { words, ANYWHERE, kind, 0, before }
-#define SIGN(words, signs) { words, ANYWHERE, LINE_PLAIN, signs, "" }
+#define KIND(words, role, kind) { words, role, kind, 0, "", "" }
+#define BEHIND(before, words, kind) { words, ANYWHERE, kind, 0, before, "" }
+#define WITH(words, later, kind) { words, ANYWHERE, kind, 0, "", later }
+#define SIGN(words, signs) { words, ANYWHERE, LINE_PLAIN, signs, "", "" }
 	KIND("traceback (most recent call last", ANYWHERE, LINE_TRACEBACK),
 	KIND("during handling of the above", AT_START, LINE_CHAIN),
 	KIND("the above exception was the direct", AT_START, LINE_CHAIN),
@@ -60,7 +62,9 @@ static const struct cue {
 	KIND("exited with return code", GIVES_STATUS, LINE_STATUS),
 	KIND("exited with error code", GIVES_STATUS, LINE_STATUS),
 	KIND("received exit code", GIVES_STATUS, LINE_STATUS),
+	KIND("exited with code exit status", GIVES_STATUS, LINE_STATUS),
 	KIND("exited with code", GIVES_STATUS, LINE_STATUS),
+	KIND("state: completed (exit code", GIVES_STATUS, LINE_STATUS),
 	KIND("exited with status", GIVES_STATUS, LINE_STATUS),
 	KIND("exited with a non-zero status of", GIVES_STATUS, LINE_STATUS),
 	KIND("job failed: exit code", GIVES_STATUS, LINE_STATUS),
@@ -78,6 +82,10 @@ static const struct cue {
 	KIND("finished: aborted", AT_START, LINE_LAUNCHER),
 	KIND("finished: failure", AT_START, LINE_LAUNCHER),
 	KIND("job failed", AT_START, LINE_LAUNCHER),
+	WITH("job '", "' failed", LINE_LAUNCHER),
+	WITH("job '", "' was stopped", LINE_LAUNCHER),
+	WITH("srun: error: ", ": task", LINE_LAUNCHER),
+	WITH("state: ", " (exit code ", LINE_LAUNCHER),
 	KIND("make: ***", AT_START, LINE_LAUNCHER),
 	KIND("kernel died", ANYWHERE, LINE_LAUNCHER),
 	KIND("kernel has died", ANYWHERE, LINE_LAUNCHER),
@@ -97,6 +105,16 @@ static const struct cue {
 	KIND("nohup: ignoring input", AT_START, LINE_RESTART),
 	KIND("will restart", ANYWHERE, LINE_RESTART),
 	KIND("scheduled restart job", ANYWHERE, LINE_RESTART),
+	WITH("spawned: '", "' with pid ", LINE_RESTART),
+	KIND("resuming from", ANYWHERE, LINE_RESUME),
+	KIND("resuming training", ANYWHERE, LINE_RESUME),
+	KIND("resumed from", ANYWHERE, LINE_RESUME),
+	KIND("restored checkpoint", ANYWHERE, LINE_RESUME),
+	KIND("restoring checkpoint", ANYWHERE, LINE_RESUME),
+	KIND("restored from", ANYWHERE, LINE_RESUME),
+	KIND("restoring from", ANYWHERE, LINE_RESUME),
+	KIND("restoring states from", ANYWHERE, LINE_RESUME),
+	KIND("continuing training from", ANYWHERE, LINE_RESUME),
 	KIND("retrying", ANYWHERE, LINE_RETRY),
 	KIND("trying again", ANYWHERE, LINE_RETRY),
 	KIND("will retry", ANYWHERE, LINE_RETRY),
@@ -106,8 +124,15 @@ static const struct cue {
 	KIND("failed, ", AT_START, LINE_ERROR),
 	KIND("error: ", AT_START, LINE_ERROR),
 	KIND("fatal: ", AT_START, LINE_ERROR),
+	BEHIND(": ", "error: ", LINE_ERROR),
 
 	KIND("job finished (status: succeeded", ANYWHERE, LINE_SUCCESS),
+	WITH("job '", "' succeeded", LINE_SUCCESS),
+	WITH("exited: ", "; expected)", LINE_SUCCESS),
+	KIND("job succeeded", AT_START, LINE_SUCCESS),
+	KIND("job completed successfully", AT_START, LINE_SUCCESS),
+	KIND("finished: success", AT_START, LINE_SUCCESS),
+	KIND("training finished iteration", ANYWHERE, LINE_PROGRESS),
 	KIND("training complete", ANYWHERE, LINE_FINISH),
 	KIND("training is complete", ANYWHERE, LINE_FINISH),
 	KIND("training done", ANYWHERE, LINE_FINISH),
@@ -152,6 +177,9 @@ static const struct cue {
 	SIGN("connecting to", SIGN_BUSY), SIGN("initializing", SIGN_BUSY), SIGN("saving", SIGN_BUSY),
 	SIGN("success] ", SIGN_VARIES), SIGN("failure] ", SIGN_VARIES),
 	SIGN("early stop", SIGN_EARLY_STOP), SIGN("stopping early", SIGN_EARLY_STOP),
+	SIGN("preempted", SIGN_TOLD_TO_STOP), SIGN("sigterm", SIGN_TOLD_TO_STOP), SIGN("sigint", SIGN_TOLD_TO_STOP),
+	SIGN("keyboardinterrupt", SIGN_TOLD_TO_STOP), SIGN("received signal", SIGN_TOLD_TO_STOP),
+	SIGN("caught signal", SIGN_TOLD_TO_STOP), SIGN("training stopped", SIGN_TOLD_TO_STOP),
 	SIGN("interpreter shutdown", SIGN_AT_EXIT),
 	SIGN("tpu", SIGN_TPU), SIGN("libtpu", SIGN_TPU), SIGN("jax", SIGN_TPU),
 	SIGN("jax/", SIGN_JAX), SIGN("jaxlib", SIGN_JAX), SIGN("jax.errors", SIGN_JAX),
@@ -247,6 +275,7 @@ static bool take_cue(const struct cue *cue, const char *text, const char *at, st
 	default:
 		return (size_t)(at - text) >= strlen(cue->before) &&
 		       has_prefix(at - strlen(cue->before), cue->before) &&
+		       contains(rest, cue->later) &&
 		       !(cue->signs == SIGN_TROUBLE && names_metric(rest));
 	}
 }

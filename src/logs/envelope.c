@@ -90,6 +90,16 @@ static void take_notebook(struct source *source, const cJSON *cells)
 	}
 }
 
+/* A structured logger keeps the rank or the step in a field of its own. */
+static void add_count(struct buf *text, const cJSON *payload, const char *key, const char *before,
+                      const char *behind)
+{
+	long count = json_number(json_get(payload, key));
+
+	if (count != UNSEEN)
+		buf_printf(text, "%s%ld%s", before, count, behind);
+}
+
 /* Cloud Logging's `severity` says only which stream a line came from, and so is left out. */
 static bool take_entry(struct source *source, const cJSON *json, const char *host, long line)
 {
@@ -113,6 +123,7 @@ static bool take_entry(struct source *source, const cJSON *json, const char *hos
 
 	/* The stamp and the level go before the text, where the line's reader looks for them. */
 	whole->len = 0;
+	add_count(whole, payload, "rank", "[rank", "]: ");
 	if (clock && clock - stamp >= 2 && *text != '\n') {
 		buf_add_bytes(whole, clock - 2, strnlen(clock - 2, strlen("00:00:00")));
 		buf_add_char(whole, ' ');
@@ -121,6 +132,7 @@ static bool take_entry(struct source *source, const cJSON *json, const char *hos
 	               : strncasecmp(name, "warn", 4) == 0 ? "WARNING "
 	                                                   : "");
 	buf_add(whole, text);
+	add_count(whole, payload, "step", " step ", "");
 	if (detail)
 		buf_printf(whole, "\n%s", detail);
 	pass_text(source, strlen(host) < HOST_MAX ? host : "", whole->data, stamp, line);

@@ -12,11 +12,38 @@ static const char *unreadable(int error)
 	return format(UNREADABLE "%s", strerror(error));
 }
 
-static const char *read_file(struct reader *reader, const char *path)
+static const char *read_file(struct reader *reader, const char *path, enum source_kind kind)
 {
 	CLEANUP(fs_close) int fd = fs_open_input(path);
 
-	return fd < 0 ? unreadable(-fd) : reader_read(reader, fs_input_name(path), fd);
+	return fd < 0 ? unreadable(-fd) : reader_read(reader, fs_input_name(path), fd, kind);
+}
+
+/* torchrun writes attempt_N/, `kubectl logs --previous` is saved so, and rotation adds a number or
+ * a date. */
+static enum source_kind kind_by_name(const char *path, size_t root_len)
+{
+	const char *attempt = strstr(path + root_len, "attempt_"),
+		   *rotated = strstr(path_base(path), ".log.");
+	const char *number = after_prefix(attempt, "attempt_");
+
+	if (number && char_in(*number, DIGITS) &&
+	    fs_is_dir(format("%.*s%ld", (int)(number - path), path,
+	                     parse_number(str_until(number, "/"), 10) + 1)))
+		return SOURCE_SUPERSEDED;
+	if (has_suffix(path, "-previous.log") &&
+	    fs_is_file(str_replace(path, "-previous.log", ".log")))
+		return SOURCE_SUPERSEDED;
+	/* A count from 0 numbers ranks, and not old parts. */
+	if (rotated && char_in(rotated[strlen(".log.")], DIGITS)) {
+		const char *newest =
+			format("%s/%.*s.log", path_dir(path),
+		               (int)(strlen(path_base(path)) - strlen(rotated)), path_base(path));
+
+		if (fs_is_file(newest) && !fs_exists(format("%s.0", newest)))
+			return SOURCE_ROTATED;
+	}
+	return SOURCE_FILE;
 }
 
 static int compare_names(const FTSENT **a, const FTSENT **b)
@@ -36,7 +63,8 @@ static bool is_new_folder(struct table *seen, const struct stat *folder)
 }
 
 /* Returns NULL, or why the entry was not read. */
-static const char *take_entry(struct reader *reader, FTS *walk, FTSENT *entry, struct table *seen)
+static const char *take_entry(struct reader *reader, FTS *walk, FTSENT *entry, struct table *seen,
+                              size_t root_len)
 {
 	/* Hidden folders hold stale copies, such as Jupyter's checkpoints. */
 	bool is_hidden = entry->fts_info == FTS_D && entry->fts_level && *entry->fts_name == '.';
@@ -50,7 +78,7 @@ static const char *take_entry(struct reader *reader, FTS *walk, FTSENT *entry, s
 	case FTS_DP:
 		return NULL;
 	case FTS_F:
-		return read_file(reader, entry->fts_path);
+		return read_file(reader, entry->fts_path, kind_by_name(entry->fts_path, root_len));
 	case FTS_SLNONE:
 		return "a link that leads nowhere";
 	case FTS_DEFAULT:
@@ -63,7 +91,7 @@ static const char *take_entry(struct reader *reader, FTS *walk, FTSENT *entry, s
 const char *reader_read_path(struct reader *reader, const char *path)
 {
 	if (streq(path, "-") || !fs_is_dir(path))
-		return read_file(reader, path);
+		return read_file(reader, path, SOURCE_FILE);
 
 	FTS *walk =
 		fts_open(strings_vector(STRINGS(path)), FTS_LOGICAL | FTS_NOCHDIR, compare_names);
@@ -74,7 +102,7 @@ const char *reader_read_path(struct reader *reader, const char *path)
 	if (!walk)
 		return unreadable(errno);
 	for (FTSENT *entry; (entry = fts_read(walk));) {
-		const char *fault = take_entry(reader, walk, entry, &seen);
+		const char *fault = take_entry(reader, walk, entry, &seen, strlen(path));
 
 		files += !fault && entry->fts_info == FTS_F;
 		if (fault) {

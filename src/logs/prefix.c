@@ -123,7 +123,9 @@ static size_t syslog_length(const char *text, const char *at, struct line *line)
 	if (!open || !isdigit((unsigned char)open[1]) || unit - at > GROUP_MAX)
 		return 0;
 	set_label(&line->host, text, host + 1, (size_t)(unit - host - 1));
-	/* The PID is ignored, because systemd, the service's shell and its Python are one job. */
+	/* systemd and the service's shell speak of the whole job, but each Python may be a rank. */
+	if (has_prefix(unit + 1, "python"))
+		set_label(&line->process, text, unit + 1, unit_len - 1);
 	return (size_t)(unit + 1 + unit_len - at);
 }
 
@@ -219,10 +221,16 @@ static const struct {
 	const char *start, *end;
 } fixed_prefixes[] = {
 	{ "stdout F", "" }, /* A container runtime marks a full or a partial line. */
-	{ "stdout P", "" },  { "stderr F", "" },
-	{ "stderr P", "" },  { "startup-script:", "" }, /* Compute Engine */
-	{ "##[error]", "" },                            /* GitHub Actions */
-	{ "Step #", ":" },                              /* Cloud Build */
+	{ "stdout P", "" },
+	{ "stderr F", "" },
+	{ "stderr P", "" },
+	{ "00O", "" }, /* GitLab numbers the stream of the runner and that of the job. */
+	{ "00E", "" },
+	{ "01O", "" },
+	{ "01E", "" },
+	{ "startup-script:", "" }, /* Compute Engine */
+	{ "##[error]", "" },       /* GitHub Actions */
+	{ "Step #", ":" },         /* Cloud Build */
 };
 
 static size_t fixed_length(const char *at)

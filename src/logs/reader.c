@@ -171,7 +171,7 @@ bool reader_feed(struct source *source, const char *bytes, size_t len)
 	source->started |= source->kind == SOURCE_OUTPUT;
 	for (size_t used; len && !source->refusal && !source->damage; bytes += used, len -= used) {
 		/* No text starts with the first byte of gzip's magic number. */
-		if (!source->gzip && !source->is_plain && source->kind == SOURCE_FILE &&
+		if (!source->gzip && !source->is_plain && source->kind != SOURCE_OUTPUT &&
 		    *bytes == *GZIP_MAGIC) {
 			source->gzip = pool_alloc(sizeof(*source->gzip));
 			inflateInit2(source->gzip, MAX_WBITS + 16);
@@ -248,9 +248,9 @@ const char *reader_close(struct source *source)
 	return refusal;
 }
 
-const char *reader_read(struct reader *reader, const char *name, int fd)
+const char *reader_read(struct reader *reader, const char *name, int fd, enum source_kind kind)
 {
-	struct source *source = reader_open(reader, name, SOURCE_FILE);
+	struct source *source = reader_open(reader, name, kind);
 	char chunk[CHUNK];
 	ssize_t len;
 
@@ -267,6 +267,7 @@ const char *reader_finish(struct reader *reader)
 	const char *results = reader->results.len ? str_copy(reader->results.data) : NULL;
 
 	report_empty_logs(reader);
+	story_finish(reader);
 	if (reader->hooks.show)
 		reader->hooks.show("");
 	pool_clear(&reader->pool);

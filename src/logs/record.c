@@ -175,8 +175,9 @@ static size_t apply(struct source *source, struct writer *writer, struct record 
 	struct matcher *matcher = source->reader->matcher;
 	struct search wrapped = { 0 }, own = { .dull = dull };
 	const char *whole = record.text;
+	bool is_history = source->writers.is_history || source->kind == SOURCE_SUPERSEDED;
 
-	if (source->writers.is_history)
+	if (is_history)
 		record.line.kind = LINE_PLAIN;
 	continue_other_writer(source, writer, record);
 	session_take(source, writer, &record);
@@ -194,7 +195,7 @@ static size_t apply(struct source *source, struct writer *writer, struct record 
 		settle(matcher, writer, &record, wrapped);
 	record.line.level = (uint8_t)level_for_messages(writer, &record);
 	remember_last(writer, &record);
-	writer->alive = source->writers.is_history ? record.order + 1 : writer->alive;
+	writer->alive = is_history ? record.order + 1 : writer->alive;
 	return record.text == whole ? own.dull : 0;
 }
 
@@ -247,6 +248,10 @@ static bool take_heading(struct writers *all, const struct record *record)
 		                         names_file ? "<" : " ");
 	}
 	all->fences += has_prefix(text, "```");
+	/* What stands before the first fence is an issue's prose. */
+	if (all->fences == 1 && has_prefix(text, "```") && all->all.len &&
+	    all->all.items[0]->state == FINISHED && !all->all.items[0]->has_progress)
+		all->all.items[0]->state = RUNNING;
 	/* A saved result quotes messages, and is no log. */
 	return names_file || has_prefix(text, "```") || contains(text, "{\"schema\":");
 }

@@ -30,12 +30,23 @@ static const char *name_of(const struct writer *writer)
 	return made_of(name, DIGITS) ? format("task %s", name) : name;
 }
 
-/* Whether the run went on after this writer's last line, by a restart or a passing session. */
+/* A peer of the same attempt resumes at the same step, and before the writer's last line. */
+static bool was_resumed_by_another(const struct resumption *resumed, const struct writer *writer)
+{
+	return writer->order < resumed->order &&
+	       (time_is_before(writer->time, resumed->time) ||
+	        (writer->step != UNSEEN && writer->first_step + writer->stride < resumed->step &&
+	         resumed->step <= writer->step + writer->stride));
+}
+
+/* Whether the run went on after this writer's end: restarted, resumed or in a passing session. */
 static bool is_forgiven(const struct writers *all, const struct writer *writer)
 {
-	return writer->order < all->revived ||
-	       (writer->episode && writer->episode->ending.order > all->session_start &&
-	        writer->order < all->session_passed);
+	const struct episode *e = writer->episode;
+
+	return writer->order < all->revived || was_resumed_by_another(&all->resumed, writer) ||
+	       (e && e->ending.kind && e->retried && e->ending.order < all->revived) ||
+	       (e && e->ending.order > all->session_start && writer->order < all->session_passed);
 }
 
 static const struct failure *failure_of(const struct writer *writer)
@@ -258,7 +269,11 @@ void story_take(struct source *source, struct writer *writer)
 	struct telling t = { source, writer, failure_of(writer), .log = reader->log };
 	struct pool *own = pool_use(reader->outer);
 
-	writer->number = forgiven || writer->session > IN_TESTS ? 0 : writer->number;
+	writer->number = forgiven || source->kind == SOURCE_ROTATED || writer->session > IN_TESTS
+	                         ? 0
+	                         : writer->number;
+	reader->finished_after_resuming |= has_finished && writer->has_resumed;
+	reader->failed_after_progress |= t.failure && writer->has_progress;
 	tell(&t, has_finished);
 	if (reader->hooks.log_of && writer->order) {
 		char *host = str_until(writer->key, "\n");
@@ -310,6 +325,20 @@ void story_end(struct source *source)
 	log->lines = plus(log->lines, source->line);
 	list_sort(&log->hits, compare_hits);
 	pool_use(own);
+}
+
+/* A requeued job appends to its standard error, where a traceback does not show its attempt. */
+void story_finish(const struct reader *reader)
+{
+	struct log_facts *log = reader->log;
+
+	if (!reader->finished_after_resuming || reader->failed_after_progress ||
+	    !ending_is_own(&log->ending) || !contains(path_base(log->ending.source), "err"))
+		return;
+	log->open_death = format("line %ld of %s", log->ending.line, log->ending.source);
+	record_reset(&ending_type, &log->ending);
+	foreach (hit, log->hits)
+		hit->place = hit->place > PLACE_OUTLIVED ? PLACE_OUTLIVED : hit->place;
 }
 
 void reader_gap(struct reader *reader, const char *name, const char *reason)

@@ -263,12 +263,15 @@ bool writer_stops_short(const struct writer *writer)
 	       writer->step + 2 * writer->stride + 1 < writer->counted_total;
 }
 
-/* A program may say "finished" on its way out, and an issue's prose may say what should have
- * happened. */
+/*
+ * A program may say "finished" on its way out, a script may echo it whatever happened, and an
+ * issue's prose may say what should have happened.
+ */
 static bool doubts_word_of_finish(const struct writers *all, const struct writer *writer)
 {
 	return (writer->episode && writer->episode->error.kind) ||
-	       (all->fences && all->fences % 2 == 0) ||
+	       (all->fences && all->fences % 2 == 0) || writer->signs & SIGN_TOLD_TO_STOP ||
+	       has_prefix(writer->last_text, "echo ") ||
 	       (writer_stops_short(writer) && !(writer->signs & SIGN_EARLY_STOP));
 }
 
@@ -348,6 +351,8 @@ static void take_progress(struct writers *all, struct writer *writer, const stru
 		(record->line.signs & SIGN_TRAINING) || record->line.kind == LINE_STARTED;
 	writer->late_bytes += record->len;
 	all->revived = all->restart;
+	if (all->resumed.step == UNSEEN)
+		all->resumed.step = writer->step;
 	if (has_failed(writer)) {
 		writer->state = DOUBTFUL;
 		e->progress_bytes += record->len;
@@ -413,8 +418,7 @@ static void keep_context(struct writers *all, struct writer *writer, const struc
 		keep_line(all, &e->lines, record);
 }
 
-static void take_sign_of_life(struct writers *all, struct writer *writer,
-                              const struct record *record)
+static void take_restart(struct writers *all, struct writer *writer, const struct record *record)
 {
 	enum line_kind kind = record->line.kind;
 
@@ -422,20 +426,33 @@ static void take_sign_of_life(struct writers *all, struct writer *writer,
 		all->restart = record->order;
 		writer->open_death = 0;
 	}
-	if ((kind == LINE_RESTART || kind == LINE_RETRY) && writer->episode)
+	if (kind == LINE_RESUME)
+		all->resumed = (struct resumption){ record->order, writer->time, UNSEEN };
+	writer->has_resumed |= kind == LINE_RESUME && writer->has_progress;
+	/* If no step came before the failure, the failed run's own start may be flushed late. */
+	if (writer->episode && (kind != LINE_RESUME || writer->has_progress))
 		writer->episode->retried = true;
-	if ((kind == LINE_NEXT_RUN || kind == LINE_STARTED || kind == LINE_TOTAL) &&
-	    writer->episode)
+}
+
+static void take_sign_of_life(struct writers *all, struct writer *writer,
+                              const struct record *record)
+{
+	enum line_kind kind = record->line.kind;
+	bool succeeds = kind == LINE_SUCCESS && !(writer->signs & SIGN_TOLD_TO_STOP);
+
+	if (kind <= LINE_RESUME)
+		take_restart(all, writer, record);
+	if ((kind == LINE_STARTED || kind == LINE_TOTAL) && writer->episode)
 		writer->episode->was_started = true;
 	if (kind == LINE_TOTAL)
 		writer->total = line_number_at(record->text, record->line.step);
 	if (kind == LINE_PROGRESS || kind == LINE_STARTED)
 		take_progress(all, writer, record);
-	if (kind == LINE_SUCCESS)
-		all->succeeded = writer == all->all.items[0] ? record->order : all->succeeded;
+	if (succeeds && writer == all->all.items[0])
+		all->succeeded = record->order;
 	if (kind == LINE_NEXT_RUN && writer->state == FINISHED)
 		writer->state = RUNNING;
-	if ((kind == LINE_FINISH && !doubts_word_of_finish(all, writer)) || kind == LINE_SUCCESS)
+	if ((kind == LINE_FINISH && !doubts_word_of_finish(all, writer)) || succeeds)
 		take_finish(writer, record, false);
 }
 

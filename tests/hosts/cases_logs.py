@@ -77,7 +77,7 @@ def steps_behind_an_uncaught_failure_may_be_another_ranks(h):
     has(h.text("explain", code=3, stdin=(death + rest).encode()), "line 4 of", "started again")
     child = death.replace('"t.py", line 2, in <module>', '"/lib/multiprocessing/process.py", line 314, in _bootstrap')
     h.text("explain", code=3, stdin=(child + rest).encode())
-    for restart in ("Restarting\n", "[TpuDevice(id=0, process_index=0)]\n", "+ python t.py\n"):
+    for restart in ("Restarting\n", "[TpuDevice(id=0, process_index=0)]\n", "Resuming from step 3\n"):
         h.text("explain", code=0, stdin=(death + restart + rest).encode())
     h.text("explain", code=0, stdin=(death + rest + "Job exited with code 0\n").encode())
 
@@ -90,3 +90,20 @@ def an_empty_log_of_one_worker_is_no_proof(h):
     h.text("explain", "/tmp/logs", code=0)
     write("/tmp/logs/1/out.log", "")
     has(h.text("explain", "/tmp/logs", code=3), "1/out.log is empty")
+
+
+def files_of_earlier_attempts_and_rotated_parts_do_not_end_a_run(h):
+    finish = "step 9 loss 2.5\nTraining complete\n"
+    for folder, old, new, text in (("a", "attempt_0/0/stderr.log", "attempt_1/0/stdout.log", OOM),
+                                   ("b", "pod-previous.log", "pod.log", OOM), ("c", "t.log.1", "t.log", "step 2 loss 2.5\n")):
+        write(f"/tmp/{folder}/{old}", text)
+        h.text("explain", f"/tmp/{folder}", code=1 if text == OOM else 3)
+        write(f"/tmp/{folder}/{new}", finish)
+        h.text("explain", f"/tmp/{folder}", code=0)
+    write("/tmp/c/t.log.2", OOM)
+    h.text("explain", "/tmp/c", code=1)
+    write("/tmp/d/job.err", OOM)
+    write("/tmp/d/job.out", finish)
+    h.text("explain", "/tmp/d", code=1)
+    write("/tmp/d/job.out", "step 8 loss 2.5\nResuming from step 8\n" + finish)
+    has(h.text("explain", "/tmp/d", code=3), "job.err")

@@ -53,7 +53,7 @@ enum probe_status probe_driver_log(struct probing *run)
 	bool cut = status.st_size > tail && lseek(fd, -tail, SEEK_END) > 0;
 	struct reader *reader = reader_new(run->request->messages, log, (struct reader_hooks){ 0 });
 
-	reader_read(reader, path, fd);
+	reader_read(reader, path, fd, SOURCE_FILE);
 	reader_finish(reader);
 	log->ending.line = cut ? UNSEEN : log->ending.line;
 	if (!run->request->criteria->watching)
