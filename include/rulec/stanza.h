@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <stdio.h>
-
 #include "base/str.h"
 
 enum value_type {
@@ -17,7 +15,7 @@ enum value_type {
 	SOURCE,   /* the key may be repeated, and `place:` stands for that place's address */
 	CHOICES,  /* members of an enum, in lower case and with dashes */
 	SECTIONS, /* the same, for a set of sections */
-	RULE_IDS,
+	IDS,      /* of stanzas of one kind */
 	FUNCTION,
 	VERSION_NUMBER,
 	VERSION_RANGE,
@@ -29,51 +27,54 @@ struct key {
 	enum value_type type;
 	bool is_required;
 	const char *member;          /* of the struct, or NULL if the value is only checked */
-	const char *choice, *prefix; /* the enum, and what the names of its members start with */
+	const char *choice, *prefix; /* the enum or the kind, and what members' names start with */
 };
 
 struct kind {
 	const char *name;
 	size_t in_head;          /* keys in the head line; the last takes the rest of it */
 	const char *type, *list; /* the struct and the list that it is written as, or NULL */
-	const struct key *keys;  /* They end with one that has no name. */
+	struct LIST_OF(const struct key) keys;
+};
+
+struct place {
+	const char *file;
+	long line;
 };
 
 struct value {
 	const struct key *key;
 	const char *text;
-	long line;
+	struct place at;
 };
 
 struct stanza {
 	const struct kind *kind;
-	const char *file;
-	long line;
+	struct place at;
 	struct LIST_OF(struct value) values;
 };
 
-struct knowledge {
-	struct LIST_OF(struct stanza) stanzas;
-	struct buf code; /* the C files that define the functions and the enums */
-	long slips;
-};
-
-/* It ends with a kind that has no name. */
-extern const struct kind kinds[];
+extern const struct kinds LIST_OF(const struct kind) kinds;
+extern struct stanzas LIST_OF(struct stanza) stanzas;
+/* The text of the C files that define the functions and the enums. */
+extern struct buf code;
+extern long slips;
 
 /* Prints "file:line: text", and makes the build fail. */
-PRINTF(4, 5)
-void slip(struct knowledge *all, const struct stanza *stanza, long line, const char *text, ...);
-void read_stanzas(struct knowledge *all, const char *file, const char *text);
-void check_stanzas(struct knowledge *all);
-void write_header(const struct knowledge *all, FILE *out);
-void write_tables(const struct knowledge *all, FILE *out);
+PRINTF(2, 3) void slip(struct place at, const char *text, ...);
+void read_file(const char *path);
+void check_stanzas(void);
+/* These print to standard output. */
+void write_header(void);
+void write_tables(void);
 
 bool is_kind(const struct stanza *stanza, const char *kind);
+/* Counts the messages of a rule, which are those that follow it. */
+size_t messages_behind(const struct stanza *rule);
 /* Each returns NULL if there is none. */
 const char *value_of(const struct stanza *stanza, const char *key);
-const struct stanza *stanza_named(const struct knowledge *all, const char *kind, const char *name);
+const struct stanza *stanza_named(const char *kind, const char *name);
 /* Returns a source with its place spelled out, or NULL if it names a place that is not defined. */
-const char *full_source(const struct knowledge *all, const char *source);
+const char *full_source(const char *source);
 /* Turns "needs-local-tpu" into NEEDS_LOCAL_TPU, behind a prefix that may be NULL. */
 const char *identifier(const char *prefix, const char *word);

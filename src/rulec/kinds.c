@@ -2,12 +2,13 @@
 #include "rulec/stanza.h"
 
 /* clang-format off */
-#define KEYS(...) (const struct key[]){ __VA_ARGS__, { .name = NULL } }
+#define KEY_ARRAY(...) ((const struct key[]){ __VA_ARGS__ })
+#define KEYS(...) { KEY_ARRAY(__VA_ARGS__), ARRAY_SIZE(KEY_ARRAY(__VA_ARGS__)) }
 #define REQUIRED(key, value_type, in_c) { key, value_type, true, .member = (in_c) }
 #define OPTIONAL(key, value_type, in_c) { key, value_type, false, .member = (in_c) }
 #define CITED REQUIRED("source", SOURCE, NULL)
 
-const struct kind kinds[] = {
+static const struct kind rows[] = {
 	{ "rule", 1, "rule", "all_rules", KEYS(
 		REQUIRED("id", NAME, "id"),
 		REQUIRED("title", TEXT, "title"),
@@ -19,7 +20,7 @@ const struct kind kinds[] = {
 		{ "traits", CHOICES, false, "traits", "rule_trait", NULL },
 		{ "needs", SECTIONS, false, "needs", "section", "SEC_" },
 		{ "needs-whole", SECTIONS, false, "needs_whole", "section", "SEC_" },
-		OPTIONAL("follows", RULE_IDS, "follows"),
+		{ "follows", IDS, false, "follows", "rule", NULL },
 		OPTIONAL("on-host", FUNCTION, "check[ON_HOST]"),
 		OPTIONAL("on-job", FUNCTION, "check[ON_JOB]"),
 		OPTIONAL("on-last-run", FUNCTION, "check[ON_LAST_RUN]"),
@@ -36,7 +37,7 @@ const struct kind kinds[] = {
 		OPTIONAL("fix", TEXT, "fix"),
 		OPTIONAL("note", TEXT, "note"),
 		OPTIONAL("unless", TEXT, "unless"),
-		OPTIONAL("candidates", RULE_IDS, "candidates"),
+		{ "candidates", IDS, false, "candidates", "rule", NULL },
 		OPTIONAL("example", TEXT, "example"),
 		OPTIONAL("not", NEAR_MISS, NULL),
 		REQUIRED("source", SOURCE, "source")) },
@@ -82,8 +83,9 @@ const struct kind kinds[] = {
 		REQUIRED("address", TEXT, NULL)) },
 	{ "released", 1, NULL, NULL, KEYS(
 		REQUIRED("version", NAME, NULL),
-		OPTIONAL("rules", RULE_IDS, NULL),
-		OPTIONAL("messages", TEXT, NULL)) },
-	{ .name = NULL },
+		{ "rules", IDS, false, NULL, "rule", NULL },
+		{ "messages", IDS, false, NULL, "message", NULL }) },
 };
 /* clang-format on */
+
+const struct kinds kinds = { rows, ARRAY_SIZE(rows) };

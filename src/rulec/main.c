@@ -1,34 +1,17 @@
 /* Compiles the .rules files to C, looking up their functions and enums in the C files given. */
-#include <errno.h>
+#include <err.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "rulec/stanza.h"
 
-static const char *read_whole(const char *path)
+static void write_file(const char *path, void (*print)(void))
 {
-	FILE *file = fopen(path, "r");
-	struct buf text = { 0 };
-	char chunk[BUFSIZ];
-
-	if (!file)
-		return NULL;
-	for (size_t len; (len = fread(chunk, 1, sizeof(chunk), file));)
-		buf_add_bytes(&text, chunk, len);
-	fclose(file);
-	return buf_text(&text);
-}
-
-static bool write_file(const char *path, void (*write)(const struct knowledge *, FILE *),
-                       const struct knowledge *all)
-{
-	FILE *out = fopen(path, "w");
-
-	if (out)
-		write(all, out);
-	if (out && fclose(out) == 0)
-		return true;
-	fprintf(stderr, "rulec: cannot write %s: %s\n", path, strerror(errno));
-	return false;
+	if (!freopen(path, "w", stdout))
+		err(1, "cannot write %s", path);
+	print();
+	if (fflush(stdout) != 0 || ferror(stdout))
+		err(1, "cannot write %s", path);
 }
 
 /* Sorts by file name alone, because its leading number gives the order across folders. */
@@ -39,8 +22,6 @@ static int compare_names(const void *a, const void *b)
 
 int main(int argc, char **argv)
 {
-	static struct knowledge all;
-
 	if (argc < 4) {
 		fputs("usage: rulec HEADER TABLES FILE...\n", stderr);
 		return 2;
@@ -49,19 +30,12 @@ int main(int argc, char **argv)
 	struct strings paths = strings_from((const char *const *)argv + 3);
 
 	list_sort(&paths, compare_names);
-	foreach (path, paths) {
-		const char *text = read_whole(*path);
-
-		if (!text) {
-			fprintf(stderr, "rulec: cannot read %s: %s\n", *path, strerror(errno));
-			return 2;
-		}
-		if (has_suffix(*path, ".rules"))
-			read_stanzas(&all, *path, text);
-		else
-			buf_add(&all.code, text);
-	}
-	check_stanzas(&all);
-	return all.slips || !write_file(argv[1], write_header, &all) ||
-	       !write_file(argv[2], write_tables, &all);
+	foreach (path, paths)
+		read_file(*path);
+	check_stanzas();
+	if (slips)
+		return 1;
+	write_file(argv[1], write_header);
+	write_file(argv[2], write_tables);
+	return 0;
 }

@@ -1,4 +1,5 @@
 /* Writes the stanzas as C: a header of names, and a table for each kind. */
+#include <stdio.h>
 #include <string.h>
 
 #include "rulec/stanza.h"
@@ -42,92 +43,75 @@ static const char *as_c(const struct value *value)
 	}
 }
 
-static void write_members(const struct knowledge *all, const struct stanza *stanza, FILE *out)
+static void write_members(const struct stanza *stanza)
 {
 	struct buf sources = { 0 };
 	const char *member_for_sources = NULL;
 
 	foreach (value, stanza->values) {
 		if (value->key->type == SOURCE) {
-			buf_printf(&sources, "%s\n", full_source(all, value->text));
+			buf_printf(&sources, "%s\n", full_source(value->text));
 			member_for_sources = value->key->member;
 		} else if (value->key->member) {
-			fprintf(out, "\t\t.%s = %s,\n", value->key->member, as_c(value));
+			printf("\t\t.%s = %s,\n", value->key->member, as_c(value));
 		}
 	}
 	if (member_for_sources)
-		fprintf(out, "\t\t.%s = %s,\n", member_for_sources, quoted(sources.data));
+		printf("\t\t.%s = %s,\n", member_for_sources, quoted(sources.data));
 }
 
-/* A rule's messages are those that follow it, and so a stretch of the table of all messages. */
-static void write_messages_of(const struct knowledge *all, const struct stanza *rule, FILE *out)
+static void write_table(const struct kind *kind)
 {
-	size_t first = 0, count = 0;
+	size_t count = 0, messages = 0;
 
-	for (const struct stanza *stanza = all->stanzas.items; stanza < rule; stanza++)
-		first += is_kind(stanza, "message");
-	while (rule + 1 + count < all->stanzas.items + all->stanzas.len &&
-	       is_kind(rule + 1 + count, "message"))
-		count++;
-	fprintf(out, "\t\t.messages = { all_messages_rows + %zu, %zu },\n", first, count);
-}
-
-static void write_table(const struct knowledge *all, const struct kind *kind, FILE *out)
-{
-	size_t count = 0;
-
-	fprintf(out, "\nstatic const struct %s %s_rows[] = {\n", kind->type, kind->list);
-	foreach (stanza, all->stanzas) {
+	printf("\nstatic const struct %s %s_rows[] = {\n", kind->type, kind->list);
+	foreach (stanza, stanzas) {
+		messages += is_kind(stanza, "message");
 		if (stanza->kind != kind)
 			continue;
-		fputs("\t{\n", out);
-		write_members(all, stanza, out);
+		puts("\t{");
+		write_members(stanza);
 		if (is_kind(stanza, "rule"))
-			write_messages_of(all, stanza, out);
-		fputs("\t},\n", out);
+			printf("\t\t.messages = { all_messages_rows + %zu, %zu },\n", messages,
+			       messages_behind(stanza));
+		puts("\t},");
 		count++;
 	}
-	fprintf(out, "};\nconst struct %s %s = { %s_rows, %zu };\n", kind->list, kind->list,
-	        kind->list, count);
+	printf("};\nconst struct %s %s = { %s_rows, %zu };\n", kind->list, kind->list, kind->list,
+	       count);
 }
 
-void write_tables(const struct knowledge *all, FILE *out)
+void write_tables(void)
 {
-	const struct kind *end = kinds;
-
-	fputs(NOTICE "#include \"finding/advice.h\"\n#include \"knowledge.h\"\n#include "
-	             "\"model/releases.h\"\n#include "
-	             "\"rules/catalogue.h\"\n",
-	      out);
-	while (end->name)
-		end++;
+	puts(NOTICE "#include \"finding/advice.h\"\n#include \"knowledge.h\"\n"
+	            "#include \"model/releases.h\"\n#include \"rules/catalogue.h\"");
 	/* The rules point into the messages, so those are written first. */
-	while (end-- > kinds)
-		if (end->list)
-			write_table(all, end, out);
+	for (size_t i = kinds.len; i--;)
+		if (kinds.items[i].list)
+			write_table(&kinds.items[i]);
 }
 
-void write_header(const struct knowledge *all, FILE *out)
+void write_header(void)
 {
 	struct strings functions = { 0 };
 
-	fputs(NOTICE "#pragma once\n\nstruct model;\nstruct finding;\n\nenum behaviour {\n", out);
-	foreach (stanza, all->stanzas)
+	puts(NOTICE "#pragma once\n\nstruct model;\nstruct finding;\n\nenum behaviour {");
+	foreach (stanza, stanzas)
 		if (is_kind(stanza, "behaviour"))
-			fprintf(out, "\t%s,\n", identifier(NULL, value_of(stanza, "name")));
-	fputs("};\n\n", out);
-	foreach (stanza, all->stanzas) {
+			printf("\t%s,\n", identifier(NULL, value_of(stanza, "name")));
+	puts("};\n");
+	foreach (stanza, stanzas) {
 		const char *id = value_of(stanza, "id");
 
 		if (id)
-			fprintf(out, "#define %s %s\n",
-			        identifier(is_kind(stanza, "rule") ? "RULE_" : "MESSAGE_", id),
-			        quoted(id));
+			printf("#define %s %s\n",
+			       identifier(is_kind(stanza, "rule") ? "RULE_" : "MESSAGE_", id),
+			       quoted(id));
 		foreach (value, stanza->values)
 			if (value->key->type == FUNCTION &&
-			    !contains(all->code.data, format("rule_fn %s;", value->text)))
+			    !contains(code.data, format("rule_fn %s;", value->text)))
 				strings_add_once(&functions, value->text);
 	}
 	foreach (function, functions)
-		fprintf(out, "void %s(const struct model *m, struct finding *f);\n", *function);
+		printf("void %s(const struct model *m, struct finding *f);\n", *function);
 }
