@@ -5,18 +5,7 @@
 
 enum { VERSION_PARTS_MAX = 8 };
 
-struct version {
-	long epoch;
-	long release[VERSION_PARTS_MAX];
-	size_t parts;
-	long pre_kind, pre, post, dev; /* UNSEEN where absent */
-	const char *local;             /* "" if absent */
-};
-
-/* Returns 0 or -EINVAL. */
-int version_parse(const char *text, struct version *version);
 bool version_valid(const char *text);
-int version_compare(const struct version *a, const struct version *b);
 
 /*
  * Whether `version` meets every clause of `specifier`, such as ">=1.2,!=1.3.*". Pre-releases

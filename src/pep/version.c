@@ -1,26 +1,25 @@
 /* Parses and compares Python package versions, and tests them against specifiers (PEP 440). */
 #include "pep/version.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <string.h>
 
 #define SEPARATORS "._-"
 
-struct spelling {
-	const char *word;
-	long kind;
+/* The places of a version's numbers, from the one that weighs most in a comparison. */
+enum { EPOCH, RELEASE, PRE_KIND = RELEASE + VERSION_PARTS_MAX, PRE, POST, DEV, KEY_LEN };
+
+struct version {
+	long key[KEY_LEN]; /* PRE and POST are UNSEEN where absent, and DEV is LONG_MAX */
+	size_t parts;      /* of the release */
+	bool is_prerelease;
+	const char *local; /* normalised, or "" if absent */
 };
 
 /* Longer spellings stand before their own prefixes. */
-static const struct spelling pre_words[] = {
-	{ "alpha", 0 }, { "a", 0 },  { "beta", 1 }, { "b", 1 },  { "preview", 2 },
-	{ "pre", 2 },   { "rc", 2 }, { "c", 2 },    { NULL, 0 },
-};
-static const struct spelling post_words[] = {
-	{ "post", 0 }, { "rev", 0 }, { "r", 0 }, { NULL, 0 }
-};
-static const struct spelling dev_words[] = { { "dev", 0 }, { NULL, 0 } };
+static const struct strings pre_words[] = { NAMES("alpha", "a"), NAMES("beta", "b"),
+	                                    NAMES("preview", "pre", "rc", "c") };
+static const struct strings post_words = NAMES("post", "rev", "r"), dev_words = NAMES("dev");
 
 static long take_number(const char **text)
 {
@@ -33,17 +32,14 @@ static long take_number(const char **text)
 }
 
 /* Takes a suffix such as ".rc1", and returns its number or UNSEEN. */
-static long take_suffix(const char **text, const struct spelling *spellings, long *kind)
+static long take_suffix(const char **text, struct strings spellings)
 {
-	const char *start = *text + char_in(**text, SEPARATORS);
-
-	for (; spellings->word; spellings++) {
-		const char *rest = after_prefix(start, spellings->word);
+	foreach (spelling, spellings) {
+		const char *rest = after_prefix(*text + char_in(**text, SEPARATORS), *spelling);
 
 		if (!rest)
 			continue;
 		*text = rest + char_in(*rest, SEPARATORS);
-		*kind = spellings->kind;
 
 		long number = take_number(text);
 
@@ -52,126 +48,88 @@ static long take_suffix(const char **text, const struct spelling *spellings, lon
 	return UNSEEN;
 }
 
-static int take_release(const char **text, struct version *version)
+static bool take_release(const char **text, struct version *version)
 {
 	long number = take_number(text);
 
 	if (number != UNSEEN && **text == '!') {
-		version->epoch = number;
+		version->key[EPOCH] = number;
 		++*text;
 		number = take_number(text);
 	}
 	while (number != UNSEEN && version->parts < VERSION_PARTS_MAX) {
-		version->release[version->parts++] = number;
+		version->key[RELEASE + version->parts++] = number;
 		if (**text != '.' || !char_in((*text)[1], DIGITS))
-			return 0;
+			return true;
 		++*text;
 		number = take_number(text);
 	}
-	return -EINVAL;
+	return false;
 }
 
-static bool local_valid(const char *local)
+static void take_suffixes(const char **text, struct version *version)
 {
-	struct strings segments = str_words(local, SEPARATORS);
+	long *key = version->key;
 
-	return made_of(local, ALNUM SEPARATORS) && strlen(str_join(segments, ".")) == strlen(local);
+	/* A final release gets the kind behind the last, and so sorts after its pre-releases. */
+	foreach_array (spellings, pre_words) {
+		key[PRE] = take_suffix(text, *spellings);
+		if (key[PRE] != UNSEEN)
+			break;
+		key[PRE_KIND]++;
+	}
+	if (**text == '-' && char_in((*text)[1], DIGITS)) {
+		++*text;
+		key[POST] = take_number(text);
+	} else {
+		key[POST] = take_suffix(text, post_words);
+	}
+	key[DEV] = take_suffix(text, dev_words);
+	version->is_prerelease = key[PRE] != UNSEEN || key[DEV] != UNSEEN;
+	if (key[DEV] == UNSEEN)
+		key[DEV] = LONG_MAX;
+	else if (key[PRE] == UNSEEN && key[POST] == UNSEEN)
+		key[PRE_KIND] = -1; /* 1.0.dev1 sorts before 1.0a1 */
 }
 
-int version_parse(const char *text, struct version *version)
+/* Spells a label such as "cpu-01" as "cpu.1". Returns NULL if it is not valid. */
+static const char *normal_local(const char *label)
 {
-	long no_kind;
+	struct strings segments = str_words(label, SEPARATORS);
 
-	*version = (struct version){ .pre_kind = UNSEEN, .local = "" };
+	if (!made_of(label, ALNUM SEPARATORS) || strlen(str_join(segments, ".")) != strlen(label))
+		return NULL;
+	foreach (segment, segments)
+		if (parse_number(*segment, 10) != UNSEEN)
+			*segment = format("%ld", parse_number(*segment, 10));
+	return str_join(segments, ".");
+}
+
+static bool version_parse(const char *text, struct version *version)
+{
+	*version = (struct version){ .local = "" };
 	text = str_lower(str_trim(or_else(text, "")));
 	text += *text == 'v';
-	if (take_release(&text, version) < 0)
-		return -EINVAL;
-	version->pre = take_suffix(&text, pre_words, &version->pre_kind);
-	if (*text == '-' && char_in(text[1], DIGITS)) {
-		text++;
-		version->post = take_number(&text);
-	} else {
-		version->post = take_suffix(&text, post_words, &no_kind);
-	}
-	version->dev = take_suffix(&text, dev_words, &no_kind);
-	if (*text == '+' && local_valid(text + 1))
-		version->local = text + 1;
-	else if (*text)
-		return -EINVAL;
-	return 0;
+	if (!take_release(&text, version))
+		return false;
+	take_suffixes(&text, version);
+	if (*text)
+		version->local = *text == '+' ? normal_local(text + 1) : NULL;
+	return version->local != NULL;
 }
 
 bool version_valid(const char *text)
 {
-	struct version version;
-
-	return version_parse(text, &version) == 0;
+	return version_parse(text, &(struct version){ .parts = 0 });
 }
 
-static int order(long a, long b)
+/* Compares the places before `end`. */
+static int compare(const struct version *a, const struct version *b, size_t end)
 {
-	return (a > b) - (a < b);
-}
-
-static int compare_release(const struct version *a, const struct version *b, size_t parts)
-{
-	int result = order(a->epoch, b->epoch);
-
-	for (size_t i = 0; !result && i < parts; i++)
-		result = order(a->release[i], b->release[i]);
-	return result;
-}
-
-/* 1.0.dev1 sorts before 1.0a1, and 1.0 after it. */
-static long pre_rank(const struct version *version)
-{
-	if (version->pre != UNSEEN)
-		return version->pre_kind;
-	return version->post == UNSEEN && version->dev != UNSEEN ? -1 : LONG_MAX;
-}
-
-static long dev_rank(const struct version *version)
-{
-	return version->dev == UNSEEN ? LONG_MAX : version->dev;
-}
-
-static int compare_public(const struct version *a, const struct version *b)
-{
-	const int steps[] = {
-		compare_release(a, b, VERSION_PARTS_MAX),
-		order(pre_rank(a), pre_rank(b)),
-		order(a->pre, b->pre),
-		order(a->post, b->post),
-		order(dev_rank(a), dev_rank(b)),
-	};
-
-	foreach_array (step, steps)
-		if (*step != 0)
-			return *step;
+	for (size_t i = 0; i < end; i++)
+		if (a->key[i] != b->key[i])
+			return a->key[i] < b->key[i] ? -1 : 1;
 	return 0;
-}
-
-static int compare_local(const char *a, const char *b)
-{
-	struct strings left = str_words(a, SEPARATORS), right = str_words(b, SEPARATORS);
-
-	for (size_t i = 0; i < left.len && i < right.len; i++) {
-		long x = parse_number(left.items[i], 10), y = parse_number(right.items[i], 10);
-		int result = x == UNSEEN && y == UNSEEN ? strcmp(left.items[i], right.items[i])
-		                                        : order(x, y);
-
-		if (result)
-			return order(result, 0);
-	}
-	return order((long)left.len, (long)right.len);
-}
-
-int version_compare(const struct version *a, const struct version *b)
-{
-	int result = compare_public(a, b);
-
-	return result ? result : compare_local(a->local, b->local);
 }
 
 struct clause {
@@ -180,7 +138,7 @@ struct clause {
 	bool wildcard;
 };
 
-static int clause_parse(const char *text, struct clause *clause)
+static bool clause_parse(const char *text, struct clause *clause)
 {
 	text = str_trim(text);
 	clause->op = str_slice(text, strspn(text, "<>=!~"));
@@ -191,46 +149,33 @@ static int clause_parse(const char *text, struct clause *clause)
 	clause->wildcard = word_in(clause->op, "== !=") && has_suffix(bound, ".*");
 	if (clause->wildcard)
 		bound[strlen(bound) - 2] = '\0';
-	if (!word_in(clause->op, "== != <= >= < > ~= ===") ||
-	    version_parse(bound, &clause->bound) < 0)
-		return -EINVAL;
-	return streq(clause->op, "~=") && clause->bound.parts < 2 ? -EINVAL : 0;
-}
-
-static bool is_prerelease(const struct version *version)
-{
-	return version->pre != UNSEEN || version->dev != UNSEEN;
-}
-
-static bool clause_equals(const struct clause *clause, const struct version *version)
-{
-	const struct version *bound = &clause->bound;
-
-	if (clause->wildcard)
-		return compare_release(version, bound, bound->parts) == 0;
-	return (*bound->local ? version_compare(version, bound) : compare_public(version, bound)) ==
-	       0;
+	return word_in(clause->op, "== != <= >= < > ~= ===") &&
+	       version_parse(bound, &clause->bound) &&
+	       (clause->bound.parts > 1 || !streq(clause->op, "~="));
 }
 
 static bool clause_holds(const struct clause *clause, const struct version *version)
 {
 	const struct version *bound = &clause->bound;
-	bool same_release = compare_release(version, bound, VERSION_PARTS_MAX) == 0;
-	int position = compare_public(version, bound);
+	bool same_release = compare(version, bound, PRE_KIND) == 0;
+	int position = compare(version, bound, KEY_LEN);
+	bool equal = clause->wildcard ? compare(version, bound, RELEASE + bound->parts) == 0
+	                              : position == 0 && (!*bound->local ||
+	                                                  streq(version->local, bound->local));
 
 	if (streq(clause->op, "<"))
 		return position < 0 &&
-		       !(same_release && is_prerelease(version) && !is_prerelease(bound));
+		       !(same_release && version->is_prerelease && !bound->is_prerelease);
 	if (streq(clause->op, ">"))
-		return position > 0 &&
-		       !(same_release && version->post != UNSEEN && bound->post == UNSEEN);
+		return position > 0 && !(same_release && version->key[POST] != UNSEEN &&
+		                         bound->key[POST] == UNSEEN);
 	if (streq(clause->op, "<="))
 		return position <= 0;
 	if (streq(clause->op, ">="))
 		return position >= 0;
 	if (streq(clause->op, "~="))
-		return position >= 0 && compare_release(version, bound, bound->parts - 1) == 0;
-	return clause_equals(clause, version) != streq(clause->op, "!=");
+		return position >= 0 && compare(version, bound, RELEASE + bound->parts - 1) == 0;
+	return equal != streq(clause->op, "!=");
 }
 
 bool version_meets(const char *version, const char *specifier)
@@ -239,14 +184,12 @@ bool version_meets(const char *version, const char *specifier)
 	struct version parsed;
 	struct clause clause;
 
-	if (version_parse(version, &parsed) < 0)
+	if (!version_parse(version, &parsed))
 		return false;
-	foreach (text, clauses) {
-		if (clause_parse(*text, &clause) < 0 || !clause_holds(&clause, &parsed))
+	foreach (text, clauses)
+		if (!clause_parse(*text, &clause) || !clause_holds(&clause, &parsed) ||
+		    (streq(clause.op, "===") && strcasecmp(version, clause.text) != 0))
 			return false;
-		if (streq(clause.op, "===") && strcasecmp(version, clause.text) != 0)
-			return false;
-	}
 	return true;
 }
 
@@ -256,7 +199,7 @@ bool specifier_valid(const char *specifier)
 	struct clause clause;
 
 	foreach (text, clauses)
-		if (clause_parse(*text, &clause) < 0)
+		if (!clause_parse(*text, &clause))
 			return false;
 	return true;
 }
@@ -266,10 +209,10 @@ const char *version_prefix(const char *version, size_t parts)
 	struct version parsed;
 	struct buf out = { 0 };
 
-	if (version_parse(version, &parsed) < 0)
+	if (!version_parse(version, &parsed))
 		return "";
 	for (size_t i = 0; i < parts && i < parsed.parts; i++)
-		buf_printf(&out, "%s%ld", i ? "." : "", parsed.release[i]);
+		buf_printf(&out, "%s%ld", i ? "." : "", parsed.key[RELEASE + i]);
 	return buf_text(&out);
 }
 

@@ -47,12 +47,10 @@ static void render_all(const struct result *judged)
 static void fuzz_versions(const char *text, size_t len)
 {
 	struct requirement requirement;
-	struct version version;
 
 	(void)len;
-	if (version_parse(text, &version) == 0)
-		REQUIRE(version_compare(&version, &version) == 0 &&
-		        version_meets(text, format("==%s", text)));
+	if (version_valid(text))
+		REQUIRE(version_meets(text, format("==%s", text)));
 	if (requirement_parse(text, &requirement) == 0)
 		REQUIRE(specifier_valid(requirement.specifier));
 	marker_holds(strchr(text, ';') ? strchr(text, ';') + 1 : text, "3.12", "tpu");

@@ -20,17 +20,14 @@ TEST(versions_sort_as_pep_440_says)
 	struct strings order =
 		str_words("0.0.7.1 0.0.42 0.1.dev20231213 0.9.0 0.9.0.1 1.0.dev1 1.0a1.dev1 1.0a1 "
 	                  "1.0b2 1.0rc1 "
-	                  "1.0 1.0+abc 1.0+5 1.0+5.1 1.0.post1.dev1 1.0-1 1.10 1!0.1",
+	                  "1.0 1.0.post1.dev1 1.0-1 1.10 1!0.1",
 	                  " ");
-	struct version a, b;
 
-	for (size_t i = 1; i < order.len; i++) {
-		assert_int_equal(version_parse(order.items[i - 1], &a) +
-		                         version_parse(order.items[i], &b),
-		                 0);
-		if (version_compare(&a, &b) >= 0 || version_compare(&b, &a) <= 0)
+	for (size_t i = 1; i < order.len; i++)
+		if (!version_meets(order.items[i - 1], format("<=%s", order.items[i])) ||
+		    version_meets(order.items[i - 1], format(">=%s", order.items[i])))
 			fail_msg("%s is not before %s", order.items[i - 1], order.items[i]);
-	}
+	assert_true(version_meets("1.0+CPU-05", "==1.0+cpu.5,==1.0,!=1.0+cpu,!=1.0+cpu.6"));
 	assert_false(version_valid("") || version_valid("1..2") || version_valid("1.0+") ||
 	             version_valid("one"));
 }
