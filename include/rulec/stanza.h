@@ -20,6 +20,7 @@ enum value_type {
 	VERSION_NUMBER,
 	VERSION_RANGE,
 	NEAR_MISS, /* the key may be repeated */
+	WORDS,     /* the same */
 };
 
 struct key {

@@ -4,52 +4,9 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include "knowledge.h"
+
 enum { LONE_LETTERS_MAX = 4, DIGITS_MAX = 6, WORD_MAX = 255 };
-
-/* A word that is not listed here is replaced, so an omission hides a hint but leaks nothing. */
-static const char known_words[] =
-	/* the system */
-	"root nobody users video render home usr local bin sbin lib opt tmp var run etc dev proc "
-	"sys mnt "
-	"share snap games cache config include src linux gnu so log logs info warning error fatal "
-	"txt json gz "
-	"accel vfio shm self stdin standard input output stdout stderr the command framework of "
-	"content kaggle working workspace app data service default kube system "
-	/* Python */
-	"python py pyc cp cpython ipython ipykernel launcher site dist packages venv env envs "
-	"conda miniconda anaconda miniforge "
-	"mamba micromamba pyenv asdf shims versions uv pixi poetry pip dynload zip egg whl cell in "
-	"module "
-	"pipe socket fuse gcsfuse pts jit wait sleep step load batch string frozen main train test "
-	"rank pid ip gcloud kubectl compute exec namespace zone project batchmode yes "
-	"connecttimeout "
-	"tests init utils model models job task replica device core loss tokens sec tflop it ms "
-	/* the frameworks */
-	"tpu tpus tpuvm cpu gpu cuda rocm jax jaxlib libtpu nightly torch pytorch xla xlac xrt "
-	"pjrt tensorflow tf keras numpy "
-	"serve vllm inference ray flax orbax maxtext plugin plugins driver runtime proxy pathways "
-	"interpreter "
-	"libtcmalloc tcmalloc minimal libjemalloc libpython localservice true false none auto "
-	"legacy api lite litepod pod slice podslice "
-	"worker workers pt thread bash sh torchrun "
-	/* the parts of models, and libraries that most of them use */
-	"decoder encoder decode encode layer layers mlp wi wo attention attn kernel bias weight "
-	"weights embed embedding norm params "
-	"all gather reduce scatter dimensional ml dtypes scikit learn "
-	/* services that the rules know */
-	"grpc healthagent instance agent monitoringagent vbar control ag vbarcontrolagen collectd "
-	"ssh sshd "
-	"cron crond atd getty serial docker containerd kubelet slurmd tmux screen rc code server "
-	"jupyter "
-	"jupyterhub jupyterlab guest tailscaled tty "
-	/* public addresses, and libtpu's placeholder for a missing one */
-	"http https socks file git gs localhost metadata google internal storage googleapis com "
-	"github "
-	"cloud artifacts releases wheels could not determine hostnames or ip addresses accelerator "
-	"type "
-	"number please set variable manually otherwise may properly initialize var";
-
-static const char public_addresses[] = "0.0.0.0 127.0.0.1 169.254.169.254 :: ::1";
 
 /* The word behind each of these, in any text, is a name of that kind. */
 /* clang-format off */
@@ -78,9 +35,8 @@ static bool is_known(const char *word)
 
 	if (!known.len) {
 		struct pool *outer = pool_use(&for_ever);
-		struct strings words = str_words(known_words, " ");
 
-		foreach (each, words)
+		foreach (each, WORDS_KNOWN)
 			table_put(&known, *each, *each);
 		pool_use(outer);
 	}
@@ -117,7 +73,7 @@ const char *alias_for(struct aliases *aliases, enum alias_kind kind, const char 
 	static const char *const nouns[] = { "name", "user", "host",  "project",
 		                             "tpu",  "zone", "bucket" };
 
-	if (kind >= ALIAS_IPV4 ? word_in(real, public_addresses)
+	if (kind >= ALIAS_IPV4 ? strings_contain(WORDS_PUBLIC_ADDRESSES, real)
 	                       : is_harmless(real, NULL) && !address_length(real, &kind))
 		return real;
 	if (table_find(&aliases->stand_ins, real, strlen(real)))
@@ -147,7 +103,7 @@ size_t address_length(const char *text, enum alias_kind *kind)
 	if (len >= 7 && inet_pton(AF_INET, str_slice(text, len), bytes) == 1 &&
 	    (bytes[0] > 3 || text[len] == ':')) {
 		*kind = ALIAS_IPV4;
-		return word_in(str_slice(text, len), public_addresses) ? 0 : len;
+		return strings_contain(WORDS_PUBLIC_ADDRESSES, str_slice(text, len)) ? 0 : len;
 	}
 	if (len6 < 6 || char_in(text[len6], ALNUM "_") ||
 	    inet_pton(AF_INET6, str_slice(text, len6), bytes) != 1)

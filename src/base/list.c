@@ -54,7 +54,7 @@ struct strings strings_after(struct strings list, size_t count)
 long strings_index(struct strings list, const char *text)
 {
 	foreach (item, list)
-		if (*item && strcmp(*item, text) == 0)
+		if (text && *item && strcmp(*item, text) == 0)
 			return item - list.items;
 	return UNSEEN;
 }

@@ -3,35 +3,12 @@
 #include <string.h>
 
 #include "base/scrub.h"
+#include "knowledge.h"
 
 #define WORD_CHARS ALNUM "-_.+"
 #define PATH_ENDS BLANKS "'\"`,;)]>"
 
 enum { NAME_MIN = 3, PORT_DIGITS = 4, OPTION_MAX = 80, QUOTED_PATH_MAX = 4096 };
-
-static const char kept_endings[] = ".py .so .log .service .sh .gz .json .txt .ipynb .yaml .csv";
-static const char native_endings[] = ".cc .cpp .h .c .cu .inc";
-/* What lies behind one of these is part of a published package or site. */
-static const char *const public_places[] = { "-packages/", "/lib/python3", "://openxla.org/",
-	                                     "://docs.jax.dev/", "://jax.readthedocs.io/" };
-/* A file of C++ below one of these is a framework's own. */
-static const char *const source_roots[] = { "external/", "third_party/", "xla/",           "tsl/",
-	                                    "jaxlib/",   "tensorflow/",  "torch_xla/",     "aten/",
-	                                    "c10/",      "platforms/",   "learning/45eac/" };
-/* A dotted word that starts with one of these is code, and not the name of a host or a file. */
-static const char modules[] =
-	"self cls os sys np numpy jnp jax jaxlib lax nn nnx flax optax orbax "
-	"ocp chex torch torch_xla xm xr xs "
-	"tf tensorflow keras vllm ray google absl grpc importlib "
-	"multiprocessing concurrent subprocess asyncio threading "
-	"transformers scipy pl pltpu stablehlo mhlo tpu arith vector func "
-	"libtpu libtpu_nightly typing collections e i model cfg config args params";
-/* The flags of libtpu start with one of these. */
-static const char flag_families[] = "megascale deepsea tpu jax tf grpc 2a886c8 enable vmodule";
-/* Any other ending of two letters is taken for a country's domain. */
-static const char domains[] = "com net org edu gov mil int info biz dev app cloud xyz tech local "
-			      "internal svc corp lan example";
-static const char short_endings[] = "py cc so nn np fx tf xm";
 
 static size_t span_of(const char *text, const char *chars)
 {
@@ -49,7 +26,8 @@ static bool is_runtime_flag(const char *word)
 	const char *first = str_until(name, "_");
 
 	return made_of(name, LOWER DIGITS "_") && strchr(name, '_') &&
-	       (word_in(first, "xla noxla") || (name > word + 1 && word_in(first, flag_families)));
+	       (word_in(first, "xla noxla") ||
+	        (name > word + 1 && strings_contain(WORDS_FLAG_FAMILIES, first)));
 }
 
 static const char *stand_in_of(const struct aliases *aliases, const char *word)
@@ -60,7 +38,8 @@ static const char *stand_in_of(const struct aliases *aliases, const char *word)
 static const char *word_or_stand_in(struct aliases *aliases, const char *word,
                                     const struct table *vocabulary)
 {
-	const char *dot = strrchr(word, '.'), *ending = word_in(dot, kept_endings) ? dot : "";
+	const char *dot = strrchr(word, '.'),
+		   *ending = strings_contain(WORDS_KEPT_ENDINGS, dot) ? dot : "";
 	size_t lead = strspn(word, "-.");
 	const char *stem = str_slice(word + lead, strlen(word + lead) > strlen(ending)
 	                                                  ? strlen(word + lead) - strlen(ending)
@@ -140,13 +119,13 @@ static const char *command_outline(struct aliases *aliases, const char *line)
 static const char *public_part(const struct aliases *aliases, const char *path, bool has_line)
 {
 	const char *base = path_base(path), *ending = strrchr(base, '.');
-	bool is_native = word_in(ending, native_endings);
+	bool is_native = strings_contain(WORDS_NATIVE_ENDINGS, ending);
 
-	foreach_array (place, public_places)
+	foreach (place, WORDS_PUBLIC_PLACES)
 		if (contains(path, *place))
 			return strstr(path, *place);
 	for (const char *at = path; is_native && at < base; at = strchr(at, '/') + 1)
-		foreach_array (root, source_roots)
+		foreach (root, WORDS_SOURCE_ROOTS)
 			if (has_prefix(at, *root))
 				return at;
 	if (has_line && (is_native || streq(ending, ".py")) &&
@@ -174,8 +153,9 @@ static bool is_host(const char *word, const char *rest)
 		return true;
 	return label && *rest != '(' && !has_prefix(word, "self.") &&
 	       !has_prefix(word, "jax.lax.") && !word_in(word, "np.int numpy.int jnp.int") &&
-	       (word_in(label + 1, domains) || (strlen(label) == 3 && made_of(label + 1, LOWER) &&
-	                                        !word_in(label + 1, short_endings)));
+	       (strings_contain(WORDS_DOMAINS, label + 1) ||
+	        (strlen(label) == 3 && made_of(label + 1, LOWER) &&
+	         !strings_contain(WORDS_SHORT_ENDINGS, label + 1)));
 }
 
 /* Whether the word is a call, a class, a release, an option or a shared library. */
@@ -187,7 +167,7 @@ static bool is_code(const char *word, const char *rest)
 	if (*word == '-' || *word == '%' || is_version || has_prefix(rest, "==") ||
 	    (has_prefix(word, "lib") && contains(word, ".so")))
 		return true;
-	return last && (word_in(first, modules) ||
+	return last && (strings_contain(WORDS_MODULES, first) ||
 	                (!strchr(word, '-') && (*rest == '(' || isupper((unsigned char)last[1]))));
 }
 
@@ -226,7 +206,8 @@ static const char *scrub_token(struct aliases *aliases, const char *token, const
 	bool has_line = *rest == ':' && isdigit((unsigned char)rest[1]);
 	const char *ending = strrchr(token, '.');
 
-	if (strpbrk(token, "/\\") || word_in(ending, native_endings) || streq(ending, ".py"))
+	if (strpbrk(token, "/\\") || strings_contain(WORDS_NATIVE_ENDINGS, ending) ||
+	    streq(ending, ".py"))
 		return scrub_path(aliases, token, has_line);
 	if (*rest == '@' &&
 	    (isalpha((unsigned char)rest[1]) || address_length(rest + 1, &(enum alias_kind){ 0 })))

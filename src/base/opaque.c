@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/secrets.h"
+#include "knowledge.h"
 
 /* Base64 and URLs join runs with these, and a terminal can wrap a key. */
 #define JOINTS "/+-_~.%\r\n"
@@ -54,26 +55,6 @@ static const char *const followers[] = { "bcdfgiklmnprstuvwxy",
 	                                 "acefiptl",
 	                                 "ceilmnopst",
 	                                 "aeio" };
-
-/* What follows one of these is a key, even if it could pass for words. */
-static const char *const key_prefixes[] = {
-	"hf_",     "ghp_",  "gho_",     "ghs_", "ghu_",      "ghr_",    "github_pat_",
-	"glpat-",  "sk-",   "sk_live_", "AKIA", "ASIA",      "AIza",    "ya29.",
-	"GOCSPX-", "xoxb-", "xoxp-",    "eyJ",  "wandb_v1_", "pypi-Ag",
-};
-
-/* Hexadecimal digits behind one of these are a commit or a checksum. */
-static const char *const digest_leads[] = {
-	"commit",    "revision",   "rev",      "sha",         "sha1",       "sha256",
-	"md5",       "checksum",   "digest",   "fingerprint", "blob",       "tree",
-	"resolve",   "buildid",    "build id", "commit hash", "graph hash", "computation hash",
-	"commit id", "commit_hash"
-};
-/* Tools name what they keep in these folders by its hash, and a fix may have to print that path. */
-static const char *const hashed_folders[] = { "/.cache/",         "/nix/store/", "-packages/",
-	                                      "/virtualenvs/",    "/snapshots/", "/_bazel_",
-	                                      "/lib/python",      "/bin/python", "/kubepods",
-	                                      "/jupyter/runtime/" };
 
 struct run {
 	const char *start;
@@ -134,7 +115,7 @@ static bool is_digest(const char *text, struct run run)
 		return true;
 	while (end > text && run.start - end < 4 && !isalnum((unsigned char)end[-1]))
 		end--;
-	foreach_array (word, digest_leads)
+	foreach (word, WORDS_DIGEST_LEADS)
 		if ((size_t)(end - text) >= strlen(*word) &&
 		    strncasecmp(end - strlen(*word), *word, strlen(*word)) == 0 &&
 		    (end - strlen(*word) == text ||
@@ -172,7 +153,7 @@ static size_t uuid_length(const char *text)
 /* The part after the prefix must look random, so that hf_transformers_cache is not a key. */
 static size_t prefixed_key_length(const char *text)
 {
-	foreach_array (prefix, key_prefixes) {
+	foreach (prefix, WORDS_KEY_PREFIXES) {
 		const char *tail = *text == **prefix ? after_prefix(text, *prefix) : NULL;
 		struct run run = run_at(or_else(tail, ""));
 
@@ -226,7 +207,7 @@ static size_t public_length(const char *text)
 
 	if (has_prefix(text, "_Z") && char_in(text[2], "NTSLZG" DIGITS))
 		return strspn(text, ALNUM "_.") == len ? len : 0;
-	foreach_array (folder, hashed_folders)
+	foreach (folder, WORDS_HASHED_FOLDERS)
 		if (char_in(*text, "/~") && memmem(text, len, *folder, strlen(*folder)))
 			return len;
 	return 0;

@@ -4,36 +4,12 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "knowledge.h"
+
 #define NAME_CHARS ALNUM "_-."
 #define QUOTES "'\"`"
 
 enum { NAME_MAX_LEN = 100, LOGIN_MAX = 512, WORD_MAX = 12 };
-
-/* A name marks a secret if any of its parts ends in one of these, as in DB_PASSWORD_PROD. */
-static const char *const telling_anywhere[] = { "password",      "passwd",     "passphrase",
-	                                        "secret",        "credential", "apikey",
-	                                        "authorization", "cookie",     "webhook" };
-/* These count only as the last part: HF_TOKEN is secret, and --num_key_value_heads is not. */
-static const char *const telling_last[] = { "token", "key", "auth", "signature" };
-static const char telling_last_words[] = "pass pwd pw sig pat dsn jwt creds bearer hmac";
-/* These pairs count anywhere in a name, as in --hf_token_read and API_KEY_OPENAI. */
-static const char *const telling_pairs[] = {
-	"api key",  "private key", "access key",   "hf token",
-	"token hf", "api token",   "access token", "auth token"
-};
-/* A last part like these changes nothing, so TOKEN_VALUE is as secret as TOKEN. */
-static const char neutral_parts[] =
-	"value val str string b64 base64 json data hash prod dev old new list";
-/* With a last part like these, the value is a place, a size, a line number or a message. */
-static const char pointing_parts[] = "path file dir name type url length len size id ids count "
-				     "error exception warning py cc cpp h go rs js java";
-/* After one of these, "token" or "key" is a term of machine learning, as in eos_token. */
-static const char model_parts[] =
-	"eos bos pad unk sep cls mask stop max min num new total missing unexpected train eval "
-	"special text label input prng rng sort cache first second no next last prev start end "
-	"decoder";
-/* These words are as common in code and in messages as they are in front of a secret. */
-static const char everyday_names[] = "key subkey token pass auth signature";
 
 /* These options of these programs take a password, although their names do not say so. */
 static const struct program {
@@ -82,29 +58,29 @@ bool names_secret(const char *name)
 {
 	struct strings parts = name_parts(name);
 
-	while (parts.len > 1 && (word_in(parts.items[parts.len - 1], neutral_parts) ||
+	while (parts.len > 1 && (strings_contain(WORDS_NEUTRAL_PARTS, parts.items[parts.len - 1]) ||
 	                         made_of(parts.items[parts.len - 1], DIGITS)))
 		parts.len--;
-	if (!parts.len || word_in(parts.items[parts.len - 1], pointing_parts))
+	if (!parts.len || strings_contain(WORDS_POINTING_PARTS, parts.items[parts.len - 1]))
 		return false;
 	foreach (part, parts)
-		foreach_array (ending, telling_anywhere)
+		foreach (ending, WORDS_TELLING_ANYWHERE)
 			if (ends_in(*part, *ending))
 				return true;
-	foreach_array (pair, telling_pairs)
-		if (contains(format(" %s ", str_join(parts, " ")), format(" %s ", *pair)))
+	foreach (pair, WORDS_TELLING_PAIRS)
+		if (contains(format("_%s_", str_join(parts, "_")), format("_%s_", *pair)))
 			return true;
 
 	const char *last = parts.items[parts.len - 1];
 
 	/* "tokens: 512" and "keys: [...]" are everyday words in a training log. */
-	if (parts.len > 1 ? word_in(parts.items[parts.len - 2], model_parts)
+	if (parts.len > 1 ? strings_contain(WORDS_MODEL_PARTS, parts.items[parts.len - 2])
 	                  : word_in(name, "tokens keys"))
 		return false;
-	foreach_array (ending, telling_last)
+	foreach (ending, WORDS_TELLING_LAST)
 		if (ends_in(last, *ending))
 			return true;
-	return word_in(last, telling_last_words);
+	return strings_contain(WORDS_TELLING_LAST_WHOLE, last);
 }
 
 static size_t quoted_length(const char *text, char quote)
@@ -179,7 +155,7 @@ static const char *value_behind(const char *name, const char *rest)
 	at += strspn(at, " \t");
 	/* YAML can put a value on the next line, and Kubernetes puts it behind a key of its own. */
 	if (*at == ':' && has_prefix(next = at + 1 + strspn(at + 1, " |>-"), "\n ") &&
-	    !word_in(name, everyday_names))
+	    !strings_contain(WORDS_EVERYDAY_NAMES, name))
 		return next + strspn(next, "\n ");
 	if (char_in(*at, "=:") && at[1] != at[0])
 		return at + 1 + strspn(at + 1, " \t=>");
@@ -211,7 +187,7 @@ static bool is_code_or_prose(const char *name, const char *value, const char *re
 
 	if (strcasecmp(name, "authorization") == 0)
 		return is_sentence && !word_in(str_slice(value, word), "bearer basic token");
-	if (!word_in(name, everyday_names))
+	if (!strings_contain(WORDS_EVERYDAY_NAMES, name))
 		return false;
 	return is_sentence || (identifier && char_in(value[identifier], "([")) ||
 	       has_prefix(value, "<|") ||

@@ -78,6 +78,10 @@ static const struct kind rows[] = {
 		REQUIRED("device", NUMBER, "device"),
 		OPTIONAL("subsystem", NUMBER, "subsystem"),
 		OPTIONAL("chip", TEXT, "generation"), CITED) },
+	{ "words", 1, NULL, NULL, KEYS(
+		REQUIRED("name", NAME, NULL),
+		REQUIRED("list", WORDS, NULL),
+		OPTIONAL("phrases", TEXT, NULL)) },
 	{ "place", 2, NULL, NULL, KEYS(
 		REQUIRED("name", NAME, NULL),
 		REQUIRED("address", TEXT, NULL)) },

@@ -111,7 +111,8 @@ static void take_value(struct stanza *stanza, const char *text, struct place at)
 		slip(at, "This line has no '='. To continue a value, indent it further.");
 	else if (!key)
 		slip(at, "A %s has no key '%s'.", stanza->kind->name, name);
-	else if (value_of(stanza, name) && key->type != SOURCE && key->type != NEAR_MISS)
+	else if (value_of(stanza, name) && key->type != SOURCE && key->type != NEAR_MISS &&
+	         key->type != WORDS)
 		slip(at, "The key '%s' is given twice.", name);
 	else
 		*list_add(&stanza->values) = (struct value){ key, str_trim(sign + 1), at };

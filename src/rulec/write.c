@@ -81,6 +81,19 @@ static void write_table(const struct kind *kind)
 	       count);
 }
 
+static void write_words(const struct stanza *stanza)
+{
+	struct strings words = str_words(value_of(stanza, "phrases"), ",");
+
+	foreach (value, stanza->values)
+		if (value->key->type == WORDS)
+			strings_extend(&words, str_words(value->text, " "));
+	foreach (word, words)
+		*word = quoted(str_trim(*word));
+	printf("const struct strings %s = NAMES(%s);\n",
+	       identifier("WORDS_", value_of(stanza, "name")), str_join(words, ", "));
+}
+
 void write_tables(void)
 {
 	puts(NOTICE "#include \"finding/advice.h\"\n#include \"knowledge.h\"\n"
@@ -89,6 +102,9 @@ void write_tables(void)
 	for (size_t i = kinds.len; i--;)
 		if (kinds.items[i].list)
 			write_table(&kinds.items[i]);
+	foreach (stanza, stanzas)
+		if (is_kind(stanza, "words"))
+			write_words(stanza);
 }
 
 void write_header(void)
@@ -107,6 +123,9 @@ void write_header(void)
 			printf("#define %s %s\n",
 			       identifier(is_kind(stanza, "rule") ? "RULE_" : "MESSAGE_", id),
 			       quoted(id));
+		if (is_kind(stanza, "words"))
+			printf("extern const struct strings %s;\n",
+			       identifier("WORDS_", value_of(stanza, "name")));
 		foreach (value, stanza->values)
 			if (value->key->type == FUNCTION &&
 			    !contains(code.data, format("rule_fn %s;", value->text)))
