@@ -25,9 +25,7 @@ void keep_only_descriptors(const int *kept, size_t count);
 int exit_as(int status);
 /* Leaves the child unreaped, so that its PID cannot be reused yet. */
 bool child_has_exited(pid_t pid);
-/*
- * Gives the child until `deadline` to exit, then kills its group. Returns its wait status, or -1.
- */
+/* Waits until `deadline`, then kills the child's group. Returns its wait status, or -1. */
 int child_end(struct child *child, double deadline);
 /* Puts a wait status in words, such as "exited with status 3". */
 const char *child_fate(int status);

@@ -68,8 +68,7 @@ void buf_add_char(struct buf *buf, char c);
 PRINTF(2, 3) void buf_printf(struct buf *buf, const char *template, ...);
 NEVER_NULL char *buf_text(struct buf *buf);
 
-/* Whether `c` is in `set`, as NUL never is. This is inline, since the reader of logs calls it
- * often. */
+/* NUL is in no set. This is inline because the reader of logs calls it often. */
 static inline bool char_in(char c, const char *set)
 {
 	return c && strchr(set, c);

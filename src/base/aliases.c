@@ -134,10 +134,7 @@ static const char *behind_lead(const struct aliases *aliases, const char *text, 
 		return made_of(lead, LOWER "_") ? rest + gap : rest;
 	if (!gap || *rest == ',' || (at > text && char_in(at[-1], LOWER)))
 		return "";
-	/*
-	 * In "project acme." the word is a name, because it ends the clause and is not a known
-	 * word.
-	 */
+	/* In "project acme." the word is a name, since it is unknown and ends the clause. */
 	if (gap == 1 && char_in(rest[1 + strlen(name_at(rest + 1))], ".:,") &&
 	    !is_harmless(name_at(rest + 1), &aliases->vocabulary))
 		return rest + 1;

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Stands for "not a regular file", which has no errno of its own. */
@@ -49,9 +50,7 @@ int fs_lstat(const char *path, struct stat *status)
 
 bool fs_exists(const char *path)
 {
-	struct stat status;
-
-	return fs_stat(path, &status) == 0;
+	return fs_stat(path, &(struct stat){ 0 }) == 0;
 }
 
 bool fs_is_dir(const char *path)
@@ -138,12 +137,7 @@ int fs_open(const char *path)
 	return fd < 0 ? fs_failed(path, errno) : fd;
 }
 
-struct identity {
-	dev_t device;
-	ino_t inode;
-};
-
-static struct LIST_OF(struct identity) inputs;
+static struct LIST_OF(struct stat) inputs;
 
 int fs_open_input(const char *path)
 {
@@ -158,7 +152,7 @@ int fs_open_input(const char *path)
 	struct pool *outer = pool_use(&for_ever);
 
 	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-		*list_add(&inputs) = (struct identity){ status.st_dev, status.st_ino };
+		*list_add(&inputs) = status;
 	pool_use(outer);
 	return fd;
 }
@@ -166,7 +160,7 @@ int fs_open_input(const char *path)
 bool fs_was_input(const struct stat *file)
 {
 	foreach (input, inputs)
-		if (input->device == file->st_dev && input->inode == file->st_ino)
+		if (input->st_dev == file->st_dev && input->st_ino == file->st_ino)
 			return true;
 	return false;
 }
@@ -191,8 +185,7 @@ int fs_read(const char *path, size_t limit, struct buf *content)
 	if (fd < 0)
 		return fd;
 	while (content->len < limit) {
-		size_t room = limit - content->len;
-		ssize_t len = read(fd, chunk, room < sizeof(chunk) ? room : sizeof(chunk));
+		ssize_t len = read(fd, chunk, MIN(limit - content->len, sizeof(chunk)));
 
 		if (len < 0)
 			return fs_failed(path, errno);

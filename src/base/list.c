@@ -15,9 +15,7 @@ void *list_grow(void *items, size_t len, size_t item_size)
 
 void *list_copy(const void *items, size_t len, size_t item_size)
 {
-	/*
-	 * Twice the length reaches the next power of two, which list_grow() takes for the capacity.
-	 */
+	/* Twice the length reaches the next power of two, which list_grow() expects. */
 	return len ? memcpy(pool_alloc(2 * len * item_size), items, len * item_size) : NULL;
 }
 

@@ -22,7 +22,6 @@ static size_t span_of(const char *text, const char *chars)
 static bool is_runtime_flag(const char *word)
 {
 	const char *name = word + strspn(word, "-");
-
 	const char *first = str_until(name, "_");
 
 	return made_of(name, LOWER DIGITS "_") && strchr(name, '_') &&

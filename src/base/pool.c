@@ -7,8 +7,6 @@
 
 #include "base/exit.h"
 
-/* Each allocation is a malloc() of its own, so that sanitizers see its bounds. */
-
 static struct pool process_pool;
 static struct pool *current = &process_pool;
 
@@ -39,15 +37,11 @@ struct pool *pool_use(struct pool *pool)
 
 void pool_clear(struct pool *pool)
 {
-	struct pool_block *block = pool->head.next;
-
-	pool->head.next = NULL;
-	while (block) {
-		struct pool_block *next = block->next;
-
+	for (struct pool_block *block = pool->head.next, *next; block; block = next) {
+		next = block->next;
 		free(block);
-		block = next;
 	}
+	pool->head.next = NULL;
 }
 
 void pool_adopt(struct pool *pool)
@@ -65,8 +59,7 @@ void *pool_alloc(size_t size)
 {
 	struct pool_block *block = checked(calloc(1, sizeof(*block) + size));
 
-	block->prev = &current->head;
-	block->next = current->head.next;
+	*block = (struct pool_block){ &current->head, current->head.next };
 	return attach(block);
 }
 

@@ -101,11 +101,7 @@ char *format(const char *template, ...)
 
 char *str_slice(const char *text, size_t len)
 {
-	char *copy = pool_alloc(len + 1);
-
-	memcpy(copy, text, len);
-	copy[len] = '\0';
-	return copy;
+	return memcpy(pool_alloc(len + 1), text, len);
 }
 
 char *str_copy(const char *text)

@@ -36,20 +36,18 @@ const char *words_duration(long seconds)
 
 const char *words_ranges(struct numbers numbers)
 {
-	struct numbers sorted = { 0 };
 	struct buf out = { 0 };
 
-	foreach (number, numbers)
-		numbers_add(&sorted, *number);
-	numbers_sort(&sorted);
-	for (size_t i = 0; i < sorted.len; i++) {
-		long first = sorted.items[i];
+	list_detach(&numbers);
+	numbers_sort(&numbers);
+	for (size_t i = 0; i < numbers.len; i++) {
+		long first = numbers.items[i];
 
-		while (i + 1 < sorted.len && sorted.items[i + 1] - sorted.items[i] <= 1)
+		while (i + 1 < numbers.len && numbers.items[i + 1] - numbers.items[i] <= 1)
 			i++;
 		buf_printf(&out, "%s%ld", out.len ? "," : "", first);
-		if (sorted.items[i] != first)
-			buf_printf(&out, "-%ld", sorted.items[i]);
+		if (numbers.items[i] != first)
+			buf_printf(&out, "-%ld", numbers.items[i]);
 	}
 	return buf_text(&out);
 }
