@@ -36,8 +36,5 @@ void add_wrapped(struct buf *out, const char *lead, size_t indent, const char *t
 /* Appends a step, indented and broken where a shell allows it. */
 void add_step(struct buf *out, const struct step *step, size_t indent);
 void add_fix(struct buf *out, const struct fix *fix, const char *lead);
-/* `text` in the colour of a mark, if colour is on. */
-const char *paint(const struct style *style, enum mark mark, const char *text);
-const char *mark_word(enum mark mark);
 /* "worker 3: " or "workers 0-2,5: "; "" for a finding of one host. */
 const char *workers_prefix(const struct finding *finding);

@@ -33,9 +33,7 @@ static struct chip_row chip_row(const struct model *m, long chip)
 	foreach (holder, m->holding.holders)
 		if (strings_overlap(holder->nodes, row.nodes))
 			*list_add(&row.holders) = *holder;
-	/*
-	 * The accel driver reports its owner, but without root a VFIO group's holder can be hidden.
-	 */
+	/* The accel driver reports its owner, but a VFIO group's holder can hide from a user. */
 	bool unsure =
 		row.nodes.len && is_vfio_node(row.nodes.items[0]) && m->holding.root_would_see_more;
 

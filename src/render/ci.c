@@ -11,9 +11,9 @@ static const char *xml(const char *text)
 
 static const char *finding_body(const struct finding *finding)
 {
-	struct strings lines = { 0 };
+	struct strings lines = finding->evidence;
 
-	strings_extend(&lines, finding->evidence);
+	list_detach(&lines);
 	if (finding->fix.summary)
 		strings_add(&lines, format("Fix: %s", finding->fix.summary));
 	foreach (step, finding->fix.steps)
@@ -139,6 +139,7 @@ const char *render_prometheus(const struct result *result, const struct style *s
 const char *render_line(const struct result *result, const struct style *style UNUSED)
 {
 	enum { LINE_MAX_BYTES = 79 }; /* and a newline */
+	const struct model *m = result->model;
 	const struct finding *diagnosis = result->diagnosis;
 	const char *line = "ok: no error found";
 
@@ -147,26 +148,23 @@ const char *render_line(const struct result *result, const struct style *style U
 		              diagnosis->rule->title);
 	else if (result->verdict == VERDICT_UNKNOWN)
 		line = result->has_doubt ? "unknown: the log shows a failure that no rule explains"
-		       : result->model->has_host ? "unknown: not everything could be seen"
-		                                 : "unknown: nothing was recognised";
-	else if (result->model->has_workers)
-		line = format("ok: %s", words_count(result->model->roster.total, "worker"));
-	else if (result->model->generation)
-		line = format("ok: TPU %s, %s", result->model->generation,
-		              words_count(result->model->chips, "chip"));
+		       : m->has_host     ? "unknown: not everything could be seen"
+		                         : "unknown: nothing was recognised";
+	else if (m->has_workers)
+		line = format("ok: %s", words_count(m->roster.total, "worker"));
+	else if (m->generation)
+		line = format("ok: TPU %s, %s", m->generation, words_count(m->chips, "chip"));
 	for (enum section section = SEC_COUNT; result->verdict == VERDICT_UNKNOWN && section--;)
-		if (facts_failed(result->model->facts, section))
-			line = format(
-				"unknown: the %s probe ended with %s", section_name(section),
-				probe_statuses
-					.items[result->model->facts->outcomes[section].status]);
+		if (facts_failed(m->facts, section))
+			line = format("unknown: the %s probe ended with %s", section_name(section),
+			              probe_statuses.items[m->facts->outcomes[section].status]);
 	foreach (finding, result->findings)
 		if (result->verdict == VERDICT_OK && finding->severity == SEV_WARNING &&
 		    !finding->ignored && finding->rule->area == AREA_SLICE &&
 		    finding->rule->traits & IN_NODE_SCOPE)
 			line = format("%s; %s", line, finding->rule->title);
-	if (result->verdict == VERDICT_OK && result->model->tpu.chips &&
-	    facts_seen(result->model->facts, SEC_PYTHON) && !result->model->installed)
+	if (result->verdict == VERDICT_OK && m->tpu.chips && facts_seen(m->facts, SEC_PYTHON) &&
+	    !m->installed)
 		line = format("%s; no framework", line);
 	return format("%s\n", text_shorten(line, LINE_MAX_BYTES));
 }

@@ -1,4 +1,4 @@
-/* Lays out paragraphs, commands and colour for an 80-column screen. */
+/* Lays out paragraphs, commands and fixes for an 80-column screen. */
 #include <string.h>
 
 #include "base/text.h"
@@ -74,20 +74,6 @@ void add_step(struct buf *out, const struct step *step, size_t indent)
 		else
 			buf_printf(out, "%*s%s\n", (int)indent, "", *line);
 	}
-}
-
-const char *paint(const struct style *style, enum mark mark, const char *text)
-{
-	static const char *const codes[] = { "32", "33", "1;31", "2", "35" };
-
-	return style->color ? format("\x1b[%sm%s\x1b[0m", codes[mark], text) : text;
-}
-
-const char *mark_word(enum mark mark)
-{
-	static const char *const words[] = { "ok", "warn", "FAIL", "-", "?" };
-
-	return words[mark];
 }
 
 const char *workers_prefix(const struct finding *finding)

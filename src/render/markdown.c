@@ -5,6 +5,7 @@
  * backticks in it, so it cannot become markup, a link or a mention.
  */
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "render/render.h"
@@ -20,15 +21,9 @@ enum {
 
 static const char *backticks(const char *text, size_t least)
 {
-	size_t longest = 0;
-
 	for (; (text = strchr(text, '`')); text += strspn(text, "`"))
-		if (strspn(text, "`") > longest)
-			longest = strspn(text, "`");
-
-	size_t len = longest + 1 > least ? longest + 1 : least;
-
-	return memset(pool_alloc(len + 1), '`', len);
+		least = MAX(least, strspn(text, "`") + 1);
+	return memset(pool_alloc(least + 1), '`', least);
 }
 
 static const char *code(const char *text)
@@ -174,22 +169,20 @@ static void add_holders(struct buf *out, const struct model *m)
 
 static void add_ending(struct buf *out, const struct ending *ending)
 {
-	struct buf lines = { 0 };
+	const char *lines = "";
 
 	if (!ending->kind)
 		return;
 	/* Keep the last lines, because they matter most and a saved traceback can be any size. */
-	for (size_t i = ending->traceback.len; i-- && lines.len < TRACEBACK_MAX;) {
-		const char *line = text_shorten(
-			text_printable(str_replace(ending->traceback.items[i], "\t", "  ")), 1000);
-		const char *rest = buf_text(&lines);
+	for (size_t i = ending->traceback.len; i-- && strlen(lines) < TRACEBACK_MAX;) {
+		const char *line =
+			text_printable(str_replace(ending->traceback.items[i], "\t", "  "));
 
-		lines = (struct buf){ 0 };
-		buf_printf(&lines, "%s\n%s", line, rest);
+		lines = format("%s\n%s", text_shorten(line, 1000), lines);
 	}
 	buf_printf(out, "### How the run ended\n\n%s\n\n", code(ending_in_words(ending, false)));
-	if (lines.len)
-		add_block(out, "text", lines.data);
+	if (*lines)
+		add_block(out, "text", lines);
 }
 
 static const char *prose(const struct result *result, struct strings *cuts)
@@ -288,7 +281,7 @@ static const char *folded_facts(const struct result *result, size_t room, struct
 	}
 	while (strlen(json_print(json, false)) > room)
 		if (!cut_largest_section(json, cuts))
-			return "{}";
+			return "{}\n";
 	return json_print(json, false);
 }
 
@@ -308,7 +301,6 @@ const char *render_markdown(const struct result *result, const struct style *sty
 	buf_add(&out, "<details>\n<summary>Facts from tpudoctor " VERSION
 	              "; replay them with <code>tpudoctor check --from FILE</code></summary>\n\n");
 	/* The JSON is one line that starts with a brace, so its backticks cannot end the fence. */
-	buf_printf(&out, "```json\n%s%s```\n\n</details>\n", facts,
-	           has_suffix(facts, "\n") ? "" : "\n");
+	buf_printf(&out, "```json\n%s```\n\n</details>\n", facts);
 	return buf_text(&out);
 }

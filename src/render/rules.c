@@ -34,15 +34,12 @@ static void add_sources(struct buf *out, const char *sources, int indent)
 		add_wrapped(out, format("%*s", indent, ""), (size_t)indent + 2, *line);
 }
 
-static void add_detail(struct buf *out, const struct rule *rule, bool opens_area UNUSED)
+static void add_detail(struct buf *out, const struct rule *rule)
 {
+	static const char *const usually[] = { "nothing", "information", "a warning", "an error" };
+
 	add_wrapped(out, "", 2, format("%s: %s", rule->id, rule->title));
-	buf_printf(out, "Usually %s. Seen by: %s.\n\n",
-	           rule->severity == SEV_INFO
-	                   ? "information"
-	                   : format("a%s %s", rule->severity == SEV_ERROR ? "n" : "",
-	                            severity_name(rule->severity)),
-	           seen_by(rule));
+	buf_printf(out, "Usually %s. Seen by: %s.\n\n", usually[rule->severity], seen_by(rule));
 	add_wrapped(out, "", 0, rule->about);
 	if (rule->advice || rule->check[ON_HOST])
 		buf_add(out, "\n");
@@ -60,34 +57,55 @@ static void add_detail(struct buf *out, const struct rule *rule, bool opens_area
 	}
 }
 
-static void add_listed(struct buf *out, const struct rule *rule, bool opens_area)
+const char *render_rules(const struct rule *only)
 {
-	if (opens_area)
-		buf_printf(out, "%s%s\n", out->len ? "\n" : "", area_name(rule->area));
-	add_wrapped(out, format("  %-25s %-8s", rule->id, severity_name(rule->severity)), 36,
-	            rule->title);
+	enum area area = AREA_COUNT;
+	struct buf out = { 0 };
+
+	if (only) {
+		add_detail(&out, only);
+		return buf_text(&out);
+	}
+	foreach_rule (rule) {
+		if (rule->area != area)
+			buf_printf(&out, "%s%s\n", out.len ? "\n" : "", area_name(rule->area));
+		area = rule->area;
+		add_wrapped(&out, format("  %-25s %-8s", rule->id, severity_name(rule->severity)),
+		            36, rule->title);
+	}
+	return buf_text(&out);
 }
 
-static void add_markdown(struct buf *out, const struct rule *rule, bool opens_area)
-{
-	const char *area = area_name(rule->area);
+static const char preface[] =
+	"# Rules\n\n`make docs` writes this page from the rule table. `tpudoctor rules ID` adds "
+	"the sources of a rule and the\nmessages that it recognises. The order is that of "
+	"start-up: of several independent errors, the first is the diagnosis.\n\nAn **error** "
+	"means that the TPU will not start, or that the program will quietly run on the CPU. A "
+	"**warning**\nis likely to cause trouble. A fault in one framework is an error only if "
+	"that framework is wanted or no other would start.\n";
+static const char table_head[] = "| ID | Usually | Seen by | What is wrong | More |\n"
+				 "|---|---|---|---|---|\n";
 
-	if (!out->len)
-		buf_add(out,
-		        "# Rules\n\n`make docs` writes this page from the rule table. `tpudoctor "
-		        "rules ID` adds the sources of a rule and the\nmessages that it "
-		        "recognises. The order is that of start-up: of several independent errors, "
-		        "the first is the diagnosis.\n\nAn **error** means that the TPU will not "
-		        "start, or that the program will quietly run on the CPU. A **warning**\nis "
-		        "likely to cause trouble. A fault in one framework is an error only if "
-		        "that framework is wanted or no other would start.\n");
-	if (opens_area)
-		buf_printf(out,
-		           "\n## %c%s\n\n| ID | Usually | Seen by | What is wrong | More "
-		           "|\n|---|---|---|---|---|\n",
-		           area[0] - 'a' + 'A', area + 1);
-	buf_printf(out, "| `%s` | %s | %s | %s | %s |\n", rule->id, severity_name(rule->severity),
-	           seen_by(rule), rule->title, str_replace(rule->about, "*", "\\*"));
+const char *render_rules_markdown(const struct rule *only)
+{
+	const char *area = NULL;
+	struct buf out = { 0 };
+
+	buf_add(&out, preface);
+	foreach_rule (rule) {
+		const char *name = area_name(rule->area);
+
+		if (only && rule != only)
+			continue;
+		if (!streq(name, area))
+			buf_printf(&out, "\n## %c%s\n\n%s", *name - 'a' + 'A', name + 1,
+			           table_head);
+		area = name;
+		buf_printf(&out, "| `%s` | %s | %s | %s | %s |\n", rule->id,
+		           severity_name(rule->severity), seen_by(rule), rule->title,
+		           str_replace(rule->about, "*", "\\*"));
+	}
+	return buf_text(&out);
 }
 
 static void add_json(cJSON *list, const struct rule *rule)
@@ -110,31 +128,6 @@ static void add_json(cJSON *list, const struct rule *rule)
 	json_add_string(json, "explanation", rule->about);
 	json_add_strings(json, "messages", messages);
 	json_add_strings(json, "sources", sources);
-}
-
-static const char *listing(const struct rule *only,
-                           void (*add)(struct buf *, const struct rule *, bool))
-{
-	enum area area = AREA_COUNT;
-	struct buf out = { 0 };
-
-	foreach_rule (rule) {
-		if (only && rule != only)
-			continue;
-		add(&out, rule, rule->area != area);
-		area = rule->area;
-	}
-	return buf_text(&out);
-}
-
-const char *render_rules(const struct rule *only)
-{
-	return listing(only, only ? add_detail : add_listed);
-}
-
-const char *render_rules_markdown(const struct rule *only)
-{
-	return listing(only, add_markdown);
 }
 
 cJSON *rules_to_json(const struct rule *only)

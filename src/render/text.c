@@ -7,14 +7,22 @@
 
 enum { CANDIDATES_SHOWN = 6, GRID_COLUMNS = 64, GRID_WORKERS_MAX = 1024 };
 
+static const char *paint(const struct style *style, enum mark mark, const char *text)
+{
+	static const char *const codes[] = { "32", "33", "1;31", "2", "35" };
+
+	return style->color ? format("\x1b[%sm%s\x1b[0m", codes[mark], text) : text;
+}
+
 static void add_overview(struct buf *out, const struct result *result, const struct style *style)
 {
 	enum { TEXT_COLUMN = 22 };
+	static const char *const words[] = { "ok", "warn", "FAIL", "-", "?" };
 
 	if (result->overview.len)
 		buf_add(out, "\n");
 	foreach (line, result->overview) {
-		const char *mark = paint(style, line->mark, format("%-4s", mark_word(line->mark)));
+		const char *mark = paint(style, line->mark, format("%-4s", words[line->mark]));
 
 		add_wrapped(out, format("  %s  %-14s", mark, line->name), TEXT_COLUMN, line->text);
 	}
