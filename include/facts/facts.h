@@ -455,7 +455,6 @@ enum probe_status {
 	PROBE_DENIED,
 	PROBE_TIMEOUT,
 	PROBE_ERROR,
-	PROBE_STATUS_COUNT
 };
 
 /* One item that a probe could not read. The rest of its section is good. */
@@ -535,6 +534,9 @@ struct criteria *criteria_copy(const struct criteria *criteria);
 const char *section_name(enum section section);
 const struct record_type *section_type(enum section section);
 void *section_data(const struct facts *facts, enum section section);
+/* Empties a section, and records why. */
+void section_fail(struct facts *facts, enum section section, enum probe_status status,
+                  const char *reason);
 
 /* Whether the probe succeeded, or found that there was nothing to read. */
 bool facts_seen(const struct facts *facts, enum section section);
@@ -560,6 +562,7 @@ const char *facts_variable(const struct facts *facts, const char *name);
 const struct package *facts_package(const struct facts *facts, const char *name);
 const struct node *facts_node(const struct facts *facts, const char *path);
 const struct command *facts_command(const struct facts *facts, long pid);
+struct process *processes_find(struct processes processes, long pid);
 
 /* Whether `ending` is more likely than `other` to be the first cause of the failure. */
 bool ending_precedes(const struct ending *ending, const struct ending *other);

@@ -32,9 +32,7 @@ enum field_trait {
 	IS_PROJECT = 1 << 6,
 	IS_TPU_NAME = 1 << 7,
 	IS_ZONE = 1 << 8,
-	/*
-	 * Redaction keeps only known words, except in commands and free text (see enum text_kind).
-	 */
+	/* Redaction keeps only known words, except in these two (see enum text_kind). */
 	IS_COMMAND = 1 << 9,
 	FREE_TEXT = 1 << 10,
 	LONG_LIST = 1 << 11, /* it may have up to RECORD_LONG_LIST_MAX items */
@@ -109,5 +107,5 @@ struct leaf {
 };
 struct leaves LIST_OF(struct leaf);
 
-/* Appends every value that is not NOT_COMPARED. */
-void record_flatten(const struct record_type *type, const void *record, struct leaves *leaves);
+/* Lists every value that is not NOT_COMPARED. */
+struct leaves record_flatten(const struct record_type *type, const void *record);

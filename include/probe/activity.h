@@ -16,9 +16,7 @@ struct activity {
 struct watch;
 
 struct watch *watch_start(long pid);
-/*
- * Whether files written in the last `seconds` suggest a paused save. Call it before watch_look().
- */
+/* Whether files written in the last `seconds` suggest a paused save. Ask before watch_look(). */
 bool watch_suspects_save(struct watch *watch, double seconds);
 struct activity watch_look(struct watch *watch);
 void watch_stop(struct watch *watch);
@@ -28,6 +26,5 @@ void watch_stop(struct watch *watch);
  * socket gives UNSEEN, and so does one in another network namespace.
  */
 struct numbers tcp_bytes_sent(struct numbers inodes);
-/* Returns the Unix sockets that are connected to a server. The kernel does not count their bytes.
- */
+/* The Unix sockets that are connected to a server. The kernel does not count their bytes. */
 struct numbers unix_clients(void);

@@ -16,14 +16,18 @@ struct grpc_call {
 	bool closed;
 };
 
-/* Makes all calls at once on a connected socket. Returns 0, or a negative errno if none came back.
- */
+/* Makes all calls at once on a connected socket. Returns a negative errno if none came back. */
 int grpc_exchange(int socket, struct grpc_call *calls, size_t count, double deadline);
 /* The message of a good reply. It is empty if there is none, or if it is malformed. */
 struct bytes grpc_message(const struct grpc_call *call);
 
-/* Advances to the next field of that number. A number lands in `value`, and contents in `body`. */
-bool proto_next(struct bytes *message, unsigned number, uint64_t *value, struct bytes *body);
+struct proto_field {
+	uint64_t number, value; /* `value` is that of an integer */
+	struct bytes body;      /* the contents of any other type */
+};
+
+/* Advances to the next field of that number. */
+bool proto_next(struct bytes *message, unsigned number, struct proto_field *field);
 /* These read the first field of that number. If it is absent, they return empty, UNSEEN or NaN. */
 struct bytes proto_part(struct bytes message, unsigned number);
 long proto_number(struct bytes message, unsigned number);

@@ -9,6 +9,7 @@ bool may_look_into(long pid);
 struct descriptor {
 	long number;
 	const char *target;
+	long socket; /* its inode; UNSEEN if it is no socket */
 };
 struct descriptors LIST_OF(struct descriptor);
 

@@ -23,13 +23,12 @@ struct probe_request {
 	enum probe_set set;
 	/* The first sample, if this is a second. Sections outside the set are copied from it. */
 	const struct facts *earlier;
-	struct messages messages; /* to look for in the driver log */
-	long pid;                 /* the subject; UNSEEN for the caller */
-	long job;                 /* the process that SET_JOB looks at */
-	const struct strings
-		*environment; /* the variables of a command to come; NULL for our own */
-	bool ignore_sudo;     /* judge this very process, even under sudo */
-	double seconds;       /* the limit on all probes together */
+	struct messages messages;          /* to look for in the driver log */
+	long pid;                          /* the subject; UNSEEN for the caller */
+	long job;                          /* the process that SET_JOB looks at */
+	const struct strings *environment; /* of a command to come; NULL for our own */
+	bool ignore_sudo;                  /* judge this very process, even under sudo */
+	double seconds;                    /* the limit on all probes together */
 };
 
 /* Runs the probes in child processes, and returns in time whatever they do. */
@@ -44,6 +43,7 @@ struct probing {
 	double deadline, end; /* of this probe, and of all */
 	struct outcome *outcome;
 	const char *trouble; /* the first I/O error outside any item */
+	bool became_subject; /* this child has dropped its own rights */
 };
 
 /* Ends a probe with anything but PROBE_OK. */
@@ -63,5 +63,3 @@ probe_fn probe_subject, probe_platform, probe_pci, probe_driver, probe_kernels, 
 	probe_nodes, probe_lockfile, probe_holders, probe_mappings, probe_commands, probe_caller,
 	probe_environment, probe_python, probe_nearby, probe_job, probe_metrics, probe_stacks,
 	probe_driver_log, probe_last_run, probe_tpu_env, probe_metadata;
-
-void find_variable_origins(struct facts *facts);

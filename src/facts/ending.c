@@ -21,9 +21,9 @@ static int rank_of(const struct ending *ending)
 {
 	if (ending->kind <= ENDING_ERROR_LINE)
 		return (int)ending->kind;
-	return ending->echo                                                  ? 2
-	       : ending->signal == SIGTERM || ending->kind == ENDING_CUT_OFF ? 3
-	                                                                     : 4;
+	if (ending->echo)
+		return 2;
+	return ending->signal == SIGTERM || ending->kind == ENDING_CUT_OFF ? 3 : 4;
 }
 
 bool ending_precedes(const struct ending *ending, const struct ending *other)

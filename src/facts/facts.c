@@ -45,6 +45,13 @@ void *section_data(const struct facts *facts, enum section section)
 	return (char *)facts + facts_type.fields[section].offset;
 }
 
+void section_fail(struct facts *facts, enum section section, enum probe_status status,
+                  const char *reason)
+{
+	facts->outcomes[section] = (struct outcome){ .status = status, .reason = reason };
+	record_reset(section_type(section), section_data(facts, section));
+}
+
 bool facts_seen(const struct facts *facts, enum section section)
 {
 	enum probe_status status = facts->outcomes[section].status;
@@ -139,6 +146,14 @@ const struct command *facts_command(const struct facts *facts, long pid)
 	foreach (command, facts->commands.commands)
 		if (command->pid == pid)
 			return command;
+	return NULL;
+}
+
+struct process *processes_find(struct processes processes, long pid)
+{
+	foreach (process, processes)
+		if (process->pid == pid)
+			return process;
 	return NULL;
 }
 

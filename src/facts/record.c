@@ -31,20 +31,25 @@ static struct any_list records_of(const void *record, const struct field *field)
 	return list;
 }
 
+static void *item_at(struct any_list list, const struct field *field, size_t index)
+{
+	return list.items + index * field->record->size;
+}
+
 void record_detach(const struct record_type *type, void *record)
 {
 	foreach_field (field, type) {
-		size_t size = field->record ? field->record->size : sizeof(char *);
-		struct any_list list;
+		void *member = member_of(record, field);
+		struct any_list nested = records_of(record, field);
 
-		if (field->type == FIELD_STRINGS || field->type == FIELD_RECORDS) {
-			memcpy(&list, member_of(record, field), sizeof(list));
-			list.items = list_copy(list.items, list.len, size);
-			memcpy(member_of(record, field), &list, sizeof(list));
+		if (field->type == FIELD_STRINGS)
+			list_detach((struct strings *)member);
+		if (field->type == FIELD_RECORDS) {
+			nested.items = list_copy(nested.items, nested.len, field->record->size);
+			memcpy(member, &nested, sizeof(nested));
 		}
-		list = records_of(record, field);
-		for (size_t i = 0; field->record && i < list.len; i++)
-			record_detach(field->record, list.items + i * size);
+		for (size_t i = 0; i < nested.len; i++)
+			record_detach(field->record, item_at(nested, field, i));
 	}
 }
 
@@ -68,8 +73,7 @@ void record_rewrite(const struct record_type *type, void *record, rewrite_fn *re
 			if (*text || rewrite == never_null)
 				*text = rewrite(*text, field->traits, context);
 		for (size_t i = 0; i < nested.len; i++)
-			record_rewrite(field->record, nested.items + i * field->record->size,
-			               rewrite, context);
+			record_rewrite(field->record, item_at(nested, field, i), rewrite, context);
 	}
 }
 
@@ -127,8 +131,7 @@ static void field_to_json(cJSON *json, const struct field *field, const void *re
 		json = json_add_array(json, field->name);
 		for (size_t i = 0; i < nested.len; i++)
 			json_add(json, NULL,
-			         record_to_json(field->record,
-			                        nested.items + i * field->record->size));
+			         record_to_json(field->record, item_at(nested, field, i)));
 		break;
 	}
 }
@@ -160,7 +163,9 @@ static int enum_from_json(unsigned *value, struct strings names, const cJSON *js
 	long index = strings_index(names, or_else(json_string(json), ""));
 
 	*value = index == UNSEEN ? 0 : (unsigned)index;
-	return !cJSON_IsString(json) ? -EINVAL : index == UNSEEN ? -ENODATA : 0;
+	if (!cJSON_IsString(json))
+		return -EINVAL;
+	return index == UNSEEN ? -ENODATA : 0;
 }
 
 static int item_from_json(const struct field *field, void *member, const cJSON *json,
@@ -172,33 +177,21 @@ static int item_from_json(const struct field *field, void *member, const cJSON *
 		return number_from_json(list_add((struct numbers *)member), json);
 	if (field->type == FIELD_STRINGS)
 		return string_from_json(list_add((struct strings *)member), json);
-
-	size_t size = field->record->size;
-
 	memcpy(&list, member, sizeof(list));
-	list.items = list_grow(list.items, list.len++, size);
+	list.items = list_grow(list.items, list.len++, field->record->size);
 	memcpy(member, &list, sizeof(list));
-	return record_from_json(field->record, list.items + (list.len - 1) * size, json, fault);
+	return record_from_json(field->record, item_at(list, field, list.len - 1), json, fault);
 }
 
 static int list_from_json(const struct field *field, void *member, const cJSON *json,
                           const char **fault)
 {
-	const cJSON *item;
-	size_t count = 0;
+	size_t room = field->traits & LONG_LIST ? RECORD_LONG_LIST_MAX : RECORD_LIST_MAX;
+	int result = cJSON_IsArray(json) ? 0 : -EINVAL;
 
-	if (!cJSON_IsArray(json))
-		return -EINVAL;
-	cJSON_ArrayForEach (item, json) {
-		int result = ++count > (field->traits & LONG_LIST ? RECORD_LONG_LIST_MAX
-		                                                  : RECORD_LIST_MAX)
-		                     ? -EINVAL
-		                     : item_from_json(field, member, item, fault);
-
-		if (result < 0)
-			return result;
-	}
-	return 0;
+	for (const cJSON *item = json->child; item && result == 0; item = item->next)
+		result = room-- ? item_from_json(field, member, item, fault) : -EINVAL;
+	return result;
 }
 
 static int field_from_json(const struct field *field, void *member, const cJSON *json,
@@ -250,8 +243,9 @@ static const char *number_in_words(long number)
 	return number == UNSEEN ? "" : format("%ld", number);
 }
 
-static const char *value_in_words(const struct field *field, const void *member)
+static const char *value_in_words(const struct field *field, const void *record)
 {
+	const void *member = member_of(record, field);
 	struct strings parts = { 0 };
 
 	switch (field->type) {
@@ -279,8 +273,7 @@ static void flatten(const struct record_type *type, const void *record, const ch
 {
 	foreach_field (field, type)
 		if (field->traits & NAMES_RECORD)
-			item = format("%s %s", type->noun,
-			              value_in_words(field, member_of(record, field)));
+			item = format("%s %s", type->noun, value_in_words(field, record));
 	foreach_field (field, type) {
 		struct any_list nested = records_of(record, field);
 		const char *name = str_replace(field->name, "_", " ");
@@ -288,21 +281,21 @@ static void flatten(const struct record_type *type, const void *record, const ch
 		if (field->traits & NOT_COMPARED)
 			continue;
 		for (size_t i = 0; i < nested.len; i++)
-			flatten(field->record, nested.items + i * field->record->size,
+			flatten(field->record, item_at(nested, field, i),
 			        format("%s %s", item, name), leaves);
 		if (!field->record)
-			*list_add(leaves) = (struct leaf){
-				.item = item,
-				.field = name,
-				.value = value_in_words(field, member_of(record, field)),
-				.is_key = field->traits & NAMES_RECORD,
-			};
+			*list_add(leaves) =
+				(struct leaf){ item, name, value_in_words(field, record),
+				               field->traits & NAMES_RECORD };
 	}
 }
 
-void record_flatten(const struct record_type *type, const void *record, struct leaves *leaves)
+struct leaves record_flatten(const struct record_type *type, const void *record)
 {
-	flatten(type, record, type->noun, leaves);
+	struct leaves leaves = { 0 };
+
+	flatten(type, record, type->noun, &leaves);
+	return leaves;
 }
 
 /* NOLINTEND(misc-no-recursion) */

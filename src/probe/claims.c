@@ -88,11 +88,8 @@ const char *claims_turn_setting(void)
 struct ticket queue_join(chip_set wanted)
 {
 	long time = microseconds_now();
-	struct ticket ticket = {
-		open_name("queue", format("%ld %ld %lu", time, proc_self(), (unsigned long)wanted),
-		          true),
-		.wanted = wanted
-	};
+	const char *own = format("%ld %ld %lu", time, proc_self(), (unsigned long)wanted);
+	struct ticket ticket = { open_name("queue", own, true), .wanted = wanted };
 	const char *start = format(" @%s", name_start("queue")), *line;
 	CLEANUP(lines_close) struct lines lines;
 

@@ -104,10 +104,7 @@ const char *changeable_by_others(const char *path)
 {
 	enum { LINKS_MAX = 40 };
 
-	/*
-	 * Whoever can replace a link can redirect the path, so check each link and its real
-	 * directory.
-	 */
+	/* Whoever can replace a link can redirect the path, so check each link on the way. */
 	for (int hops = 0; hops < LINKS_MAX; hops++) {
 		const char *real = path_join(fs_resolve(path_dir(path)), path_base(path));
 		const char *weak = or_else(changeable_component(path), changeable_component(real));

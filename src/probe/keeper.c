@@ -18,13 +18,11 @@ static void end_orphans(void)
 
 	while (waitpid(-1, NULL, WNOHANG) >= 0 && proc_self() == getpid() &&
 	       clock_now() < deadline) {
-		struct numbers pids;
-		struct proc_stat stat;
+		struct proc_stats all = proc_all();
 
-		proc_list("/proc", &pids);
-		foreach (pid, pids)
-			if (proc_read_stat(*pid, &stat) == 0 && stat.ppid == getpid())
-				kill((pid_t)*pid, SIGKILL);
+		foreach (process, all)
+			if (process->ppid == getpid())
+				kill((pid_t)process->pid, SIGKILL);
 		sleep_until(clock_now() + 0.002);
 	}
 }

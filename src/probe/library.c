@@ -30,21 +30,18 @@ enum library_state library_state(const char *head, size_t head_len, long size)
 
 struct library library_look(const char *path)
 {
-	struct library library = { path, LIBRARY_ABSENT, UNSEEN };
 	struct stat status;
 	struct buf head;
 	int result = fs_stat(path, &status);
+	struct library library = { path, LIBRARY_UNREADABLE,
+		                   S_ISREG(status.st_mode) ? status.st_size : UNSEEN };
 
-	if (result < 0) {
+	if (result < 0)
 		library.state = result == -EACCES ? LIBRARY_UNREADABLE : LIBRARY_ABSENT;
-	} else if (!S_ISREG(status.st_mode)) {
+	else if (!S_ISREG(status.st_mode))
 		library.state = S_ISDIR(status.st_mode) ? LIBRARY_DIRECTORY : LIBRARY_NOT_ELF;
-	} else {
-		library.size = status.st_size;
-		library.state = fs_read(path, sizeof(Elf64_Ehdr), &head) < 0
-		                        ? LIBRARY_UNREADABLE
-		                        : library_state(head.data, head.len, library.size);
-	}
+	else if (fs_read(path, sizeof(Elf64_Ehdr), &head) == 0)
+		library.state = library_state(head.data, head.len, library.size);
 	return library;
 }
 

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/scrub.h"
-#include "base/text.h"
 #include "probe/identity.h"
 
 long proc_self(void)
@@ -22,17 +21,19 @@ const char *proc_path(long pid, const char *name)
 	return format("/proc/%ld/%s", pid, name);
 }
 
+const char *proc_text(long pid, const char *name)
+{
+	return fs_text(proc_path(pid, name), MIB);
+}
+
+long proc_value(long pid, const char *name, const char *key)
+{
+	return proc_number(proc_text(pid, name), key, 0, 10);
+}
+
 int proc_parse_stat(const char *text, struct proc_stat *stat)
 {
-	enum {
-		STATE = 0,
-		PPID = 1,
-		FLAGS = 6,
-		FIRST_TIME = 11,
-		LAST_TIME = 14,
-		THREADS = 17,
-		START_TIME = 19
-	};
+	enum { STATE, PPID, FLAGS = 6, UTIME = 11, CSTIME = 14, THREADS = 17, START_TIME = 19 };
 	/* The name can itself hold brackets and blanks. */
 	const char *open = strchr(text, '('), *close = strrchr(text, ')');
 	struct strings fields = str_words(close ? close + 1 : "", BLANKS);
@@ -40,12 +41,13 @@ int proc_parse_stat(const char *text, struct proc_stat *stat)
 	*stat = (struct proc_stat){ .name = "", .ppid = UNSEEN, .start_ticks = UNSEEN };
 	if (!open || !close || close < open || fields.len <= START_TIME)
 		return -EINVAL;
+	stat->pid = parse_number(str_until(text, " "), 10);
 	stat->name = str_slice(open + 1, (size_t)(close - open - 1));
 	stat->state = fields.items[STATE][0];
 	stat->ppid = parse_number(fields.items[PPID], 10);
 	stat->flags = parse_number(fields.items[FLAGS], 10);
 	stat->threads = parse_number(fields.items[THREADS], 10);
-	for (size_t i = FIRST_TIME; i <= LAST_TIME; i++)
+	for (size_t i = UTIME; i <= CSTIME; i++)
 		stat->cpu_ticks += parse_number(fields.items[i], 10) % JSON_NUMBER_MAX;
 	stat->start_ticks = parse_number(fields.items[START_TIME], 10);
 	return 0;
@@ -53,7 +55,7 @@ int proc_parse_stat(const char *text, struct proc_stat *stat)
 
 int proc_read_stat(long pid, struct proc_stat *stat)
 {
-	return proc_parse_stat(fs_text(proc_path(pid, "stat"), 4 * KIB), stat) < 0 ? -ESRCH : 0;
+	return proc_parse_stat(proc_text(pid, "stat"), stat) < 0 ? -ESRCH : 0;
 }
 
 int proc_parse_lock(const char *line, struct proc_lock *lock)
@@ -63,18 +65,8 @@ int proc_parse_lock(const char *line, struct proc_lock *lock)
 
 	if (words.len <= FILE_ID || !word_in(words.items[KIND], "POSIX OFDLCK"))
 		return -EINVAL;
-
-	struct strings id = str_fields(words.items[FILE_ID], ':');
-
-	if (id.len != 3)
-		return -EINVAL;
-	*lock = (struct proc_lock){
-		.pid = parse_number(words.items[PID], 10),
-		.major = parse_number(id.items[0], 16),
-		.minor = parse_number(id.items[1], 16),
-		.inode = parse_number(id.items[2], 10),
-	};
-	return lock->inode == UNSEEN ? -EINVAL : 0;
+	*lock = (struct proc_lock){ parse_number(words.items[PID], 10), words.items[FILE_ID] };
+	return 0;
 }
 
 struct strings proc_row(const char *text, const char *key)
@@ -95,16 +87,35 @@ long proc_number(const char *text, const char *key, size_t column, int base)
 	return column < words.len ? parse_number(words.items[column], base) : UNSEEN;
 }
 
-int proc_list(const char *dir, struct numbers *ids)
+const char *proc_word(const char *text, const char *marker, const char *stops)
 {
-	struct strings names;
-	int result = fs_list(dir, &names);
+	const char *at = strstr(text, marker);
 
-	*ids = (struct numbers){ 0 };
+	return at ? str_until(at + strlen(marker), stops) : "";
+}
+
+struct numbers proc_list(const char *dir)
+{
+	struct numbers ids = { 0 };
+	struct strings names;
+
+	fs_list(dir, &names);
 	foreach (name, names)
 		if (made_of(*name, DIGITS))
-			numbers_add(ids, parse_number(*name, 10));
-	return result;
+			numbers_add(&ids, parse_number(*name, 10));
+	return ids;
+}
+
+struct proc_stats proc_all(void)
+{
+	struct numbers pids = proc_list("/proc");
+	struct proc_stats all = { 0 };
+	struct proc_stat stat;
+
+	foreach (pid, pids)
+		if (proc_read_stat(*pid, &stat) == 0)
+			*list_add(&all) = stat;
+	return all;
 }
 
 struct numbers proc_lineage(long pid)
@@ -122,17 +133,14 @@ struct numbers proc_lineage(long pid)
 
 struct numbers proc_descendants(long pid)
 {
-	struct numbers all, parents = { 0 }, family = { 0 };
-	struct proc_stat stat;
+	struct proc_stats all = proc_all();
+	struct numbers family = { 0 };
 
-	proc_list("/proc", &all);
-	foreach (other, all)
-		numbers_add(&parents, proc_read_stat(*other, &stat) == 0 ? stat.ppid : UNSEEN);
 	numbers_add(&family, pid);
 	for (size_t known = 0; known < family.len && family.len <= all.len; known++)
-		for (size_t i = 0; i < parents.len; i++)
-			if (parents.items[i] == family.items[known])
-				numbers_add(&family, all.items[i]);
+		foreach (other, all)
+			if (other->ppid == family.items[known])
+				numbers_add(&family, other->pid);
 	return family;
 }
 
@@ -142,7 +150,7 @@ const char *proc_live_dir(long pid)
 	struct proc_stat stat;
 
 	if (proc_read_stat(pid, &stat) == 0 && stat.state == 'Z')
-		proc_list(proc_path(pid, "task"), &threads);
+		threads = proc_list(proc_path(pid, "task"));
 	foreach (thread, threads)
 		if (*thread != pid)
 			return format("/proc/%ld/task/%ld", pid, *thread);
@@ -203,13 +211,12 @@ static long start_time(long start_ticks)
 int proc_describe(long pid, struct process *process)
 {
 	struct proc_stat stat;
-	int result = proc_read_stat(pid, &stat);
 
-	if (result < 0)
-		return result;
+	if (proc_read_stat(pid, &stat) < 0)
+		return -ESRCH;
 	process->pid = pid;
 	process->ppid = stat.ppid;
-	process->uid = proc_number(fs_text(proc_path(pid, "status"), 4 * KIB), "Uid:", 0, 10);
+	process->uid = proc_value(pid, "status", "Uid:");
 	process->user = user_name(process->uid);
 	process->name = stat.name;
 	process->state = format("%c", stat.state);

@@ -1,5 +1,6 @@
 /* Runs the probes in child processes, because a read can block for ever. */
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -74,34 +75,30 @@ static enum section next_requested(const struct probe_request *request, enum sec
 /* No probe gets all the time that is left, so several can stall and the rest still run. */
 static double time_for(const struct probing *run, enum section section)
 {
-	double budget = probes[section].budget * run->request->seconds;
-	double left = (run->end - clock_now()) * 0.7;
-
-	return budget < left ? budget : left;
+	return fmin(probes[section].budget * run->request->seconds, (run->end - clock_now()) * 0.7);
 }
 
-static enum probe_status attempt(struct probing *run, const struct probe *probe,
-                                 bool *became_subject)
+static enum probe_status attempt(struct probing *run, const struct probe *probe)
 {
 	section_set needs = probe->needs | (probe->traits & AS_SUBJECT ? SECTION(SUBJECT) : 0) |
 	                    (probe->traits & NEEDS_CHIPS ? SECTION(PCI) : 0);
 	const char *unseen = facts_unseen_reason(run->facts, needs);
+	const struct subject_facts *subject = &run->facts->subject;
 
 	if (probe->traits & NEEDS_CHIPS && facts_seen(run->facts, SEC_PCI) &&
 	    !tpu_find(run->facts).chips)
 		return probe_end(run, PROBE_NOT_RUN, "there is no local TPU");
 	if (unseen)
 		return probe_end(run, PROBE_NOT_RUN, "%s", unseen);
-	if (probe->traits & AS_SUBJECT && !*became_subject &&
-	    subject_differs(&run->facts->subject)) {
-		int result = become_subject(&run->facts->subject);
+	if (probe->traits & AS_SUBJECT && !run->became_subject && subject_differs(subject)) {
+		int result = become_subject(subject);
 
 		if (result < 0)
 			return probe_end(
 				run, PROBE_ERROR,
 				"cannot take on the rights and root directory of user %s: %s",
-				run->facts->subject.user, strerror(-result));
-		*became_subject = true;
+				subject->user, strerror(-result));
+		run->became_subject = true;
 	}
 
 	enum probe_status status = probe->run(run);
@@ -110,7 +107,7 @@ static enum probe_status attempt(struct probing *run, const struct probe *probe,
 	return trouble ? probe_end(run, PROBE_ERROR, "%s", trouble) : status;
 }
 
-static const char *run_one(struct probing *run, enum section section, bool *became_subject)
+static const char *run_one(struct probing *run, enum section section)
 {
 	const struct record_type *type = section_type(section);
 	struct outcome *outcome = &run->facts->outcomes[section];
@@ -123,7 +120,7 @@ static const char *run_one(struct probing *run, enum section section, bool *beca
 	run->outcome = outcome;
 	*outcome = (struct outcome){ .reason = "" };
 	record_reset(type, data);
-	outcome->status = attempt(run, &probes[section], became_subject);
+	outcome->status = attempt(run, &probes[section]);
 	outcome->ms = milliseconds(clock_now() - start);
 	if (!facts_seen(run->facts, section))
 		record_reset(type, data);
@@ -137,15 +134,13 @@ static const char *run_one(struct probing *run, enum section section, bool *beca
 
 static _Noreturn void run_in_child(struct probing *run, enum section section, int output)
 {
-	bool became_subject = false;
-
 	fs_take_trouble();
 	for (; section < SEC_COUNT; section = next_requested(run->request, section + 1)) {
 		/* Dropped rights cannot be regained, so the parent must start a fresh child. */
-		if (became_subject && !(probes[section].traits & AS_SUBJECT))
+		if (run->became_subject && !(probes[section].traits & AS_SUBJECT))
 			break;
 
-		const char *report = run_one(run, section, &became_subject);
+		const char *report = run_one(run, section);
 
 		if (write_all(output, report, strlen(report)) < 0)
 			_exit(1);
@@ -186,24 +181,17 @@ static int receive(struct probing *run, enum section section, int input, struct 
 	return result;
 }
 
-static void record_failure(struct facts *facts, enum section section, struct outcome outcome)
+static void record_failure(struct facts *facts, enum section section, int error, int status,
+                           double seconds)
 {
-	facts->outcomes[section] = outcome;
-	record_reset(section_type(section), section_data(facts, section));
-}
-
-static struct outcome failure_outcome(int error, int status, double seconds)
-{
-	struct outcome outcome = { PROBE_ERROR, "its facts are too large",
-		                   .ms = milliseconds(seconds) };
-
-	if (error == -ETIMEDOUT) {
-		outcome.status = PROBE_TIMEOUT;
-		outcome.reason = format("a read did not return within %.2g s", seconds);
-	} else if (error == -EPIPE) {
-		outcome.reason = format("it %s", child_fate(status));
-	}
-	return outcome;
+	if (error == -ETIMEDOUT)
+		section_fail(facts, section, PROBE_TIMEOUT,
+		             format("a read did not return within %.2g s", seconds));
+	else if (error == -EPIPE)
+		section_fail(facts, section, PROBE_ERROR, format("it %s", child_fate(status)));
+	else
+		section_fail(facts, section, PROBE_ERROR, "its facts are too large");
+	facts->outcomes[section].ms = milliseconds(seconds);
 }
 
 /* Runs one child from `section` on, and returns the section at which the next must start. */
@@ -217,10 +205,8 @@ static enum section run_batch(struct probing *run, enum section section)
 	int result = child_fork(&child);
 
 	if (result < 0) {
-		const char *reason = format("cannot start a process: %s", strerror(-result));
-
-		record_failure(run->facts, section,
-		               (struct outcome){ PROBE_ERROR, reason, .ms = 0 });
+		section_fail(run->facts, section, PROBE_ERROR,
+		             format("cannot start a process: %s", strerror(-result)));
 		return next_requested(run->request, section + 1);
 	}
 	if (child.pid == 0)
@@ -236,7 +222,7 @@ static enum section run_batch(struct probing *run, enum section section)
 
 	if (result == 0 || (result == -EPIPE && status == 0 && section != first))
 		return section;
-	record_failure(run->facts, section, failure_outcome(result, status, seconds));
+	record_failure(run->facts, section, result, status, seconds);
 	return next_requested(run->request, section + 1);
 }
 

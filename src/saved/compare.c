@@ -1,9 +1,10 @@
 /* Compares two results, and puts each change into words. */
 #include "saved/compare.h"
-#include "base/scrub.h"
-#include "base/table.h"
 
 #include <string.h>
+
+#include "base/scrub.h"
+#include "base/table.h"
 
 static const char *key_of(const char *item, const char *field)
 {
@@ -68,26 +69,29 @@ static void compare_leaves(struct leaves before, struct leaves after, struct com
 				(struct change){ leaf->item, NULL, NULL, gist(&new, leaf->item) };
 }
 
+/* Adds an item that is named by its kind and its name, and has one field. */
+static void add_item(struct leaves *leaves, const char *kind, const char *name, const char *field,
+                     const char *value)
+{
+	const char *item = format("%s %s", kind, name);
+
+	*list_add(leaves) = (struct leaf){ item, "name", name, true };
+	*list_add(leaves) = (struct leaf){ item, field, value, false };
+}
+
 static struct leaves judgements(const struct result *result)
 {
+	const struct model *model = result->model;
+	const char *chips = format("%ld x %s", model->chips, or_else(model->generation, "none"));
 	struct leaves leaves = { 0 };
 
 	*list_add(&leaves) =
 		(struct leaf){ "verdict", "value", verdict_name(result->verdict), false };
 	*list_add(&leaves) =
-		(struct leaf){ "chips", "value",
-		               result->model->chips == UNSEEN
-		                       ? ""
-		                       : format("%ld x %s", result->model->chips,
-		                                or_else(result->model->generation, "none")),
-		               false };
-	foreach (finding, result->findings) {
-		const char *item = format("finding %s", finding->rule->id);
-
-		*list_add(&leaves) = (struct leaf){ item, "id", finding->rule->id, true };
-		*list_add(&leaves) =
-			(struct leaf){ item, "severity", severity_name(finding->severity), false };
-	}
+		(struct leaf){ "chips", "value", model->chips == UNSEEN ? "" : chips, false };
+	foreach (finding, result->findings)
+		add_item(&leaves, "finding", finding->rule->id, "severity",
+		         severity_name(finding->severity));
 	return leaves;
 }
 
@@ -105,15 +109,11 @@ static struct leaves libraries(const struct facts *facts, bool all)
 			strings_add(&pins,
 			            format("%s==%s", installation->name, installation->version));
 	foreach (pin, pins) {
-		const char *name = str_until(*pin, "="), *item = format("package %s", name);
+		const char *name = str_until(*pin, "=");
 
-		if (facts_package(facts, name))
-			continue;
-		*list_add(&leaves) = (struct leaf){ item, "name", name, true };
-		*list_add(&leaves) =
-			(struct leaf){ item, "version",
-			               or_else(after_prefix(*pin, format("%s==", name)), ""),
-			               false };
+		if (!facts_package(facts, name))
+			add_item(&leaves, "package", name, "version",
+			         or_else(after_prefix(*pin + strlen(name), "=="), ""));
 	}
 	return leaves;
 }
@@ -135,36 +135,32 @@ static bool was_hidden(const struct facts *facts, enum section section)
 	       facts_gap(facts, section_bit(section));
 }
 
+static struct leaves leaves_of(const struct facts *facts, enum section section)
+{
+	return record_flatten(section_type(section), section_data(facts, section));
+}
+
 /* A section that one side could not see is listed as not compared, rather than as changed. */
 struct comparison compare_results(const struct result *before, const struct result *after)
 {
+	const struct facts *old = before->model->facts, *new = after->model->facts;
 	struct comparison out = { 0 };
 
 	compare_leaves(judgements(before), judgements(after), &out);
 	for (enum section section = 0; section < SEC_COUNT; section++) {
-		struct leaves old = { 0 }, new = { 0 };
+		bool hidden = was_hidden(old, section) || was_hidden(new, section);
 
 		if (facts_type.fields[section].traits & NOT_COMPARED)
 			continue;
-		bool hidden = was_hidden(before->model->facts, section) ||
-		              was_hidden(after->model->facts, section);
-
 		out.incomplete |= hidden;
-		if (hidden || facts_seen(before->model->facts, section) !=
-		                      facts_seen(after->model->facts, section))
+		if (hidden || facts_seen(old, section) != facts_seen(new, section))
 			strings_add(&out.uncompared, section_name(section));
-		if (!facts_seen(before->model->facts, section) ||
-		    !facts_seen(after->model->facts, section))
-			continue;
-		record_flatten(section_type(section), section_data(before->model->facts, section),
-		               &old);
-		record_flatten(section_type(section), section_data(after->model->facts, section),
-		               &new);
-		compare_leaves(old, new, &out);
+		if (facts_seen(old, section) && facts_seen(new, section))
+			compare_leaves(leaves_of(old, section), leaves_of(new, section), &out);
 	}
 	/* The result of `explain` has no facts of a host. */
 	out.incomplete |= !before->model->has_host || !after->model->has_host;
-	compare_libraries(before->model->facts, after->model->facts, &out);
+	compare_libraries(old, new, &out);
 	return out;
 }
 

@@ -7,19 +7,22 @@
 #include "engine/result.h"
 #include "logs/decode.h"
 
+static const char *text_in(const cJSON *json, const char *key)
+{
+	return or_else(json_string(json_get(json, key)), "");
+}
+
 static const char *read_outcomes(const cJSON *json, struct facts *facts)
 {
 	const cJSON *probes = json_get(json, "probes"), *item;
+	const cJSON *excuses = json_get(json, "probes_not_run");
 
 	cJSON_ArrayForEach (item, probes)
 		if (outcome_from_json(facts, item) == -EINVAL)
 			return "damaged: an entry of \"probes\" has no name or an unknown status";
 	for (enum section section = 0; section < SEC_COUNT; section++)
 		if (facts->outcomes[section].status == PROBE_NOT_RUN)
-			facts->outcomes[section].reason =
-				or_else(json_string(json_get(json_get(json, "probes_not_run"),
-			                                     section_name(section))),
-			                "");
+			facts->outcomes[section].reason = text_in(excuses, section_name(section));
 	return NULL;
 }
 
@@ -36,12 +39,8 @@ static const char *read_section(const cJSON *sections, struct facts *facts, enum
 	                  : -ENODATA;
 	const char *key = format("facts.%s%s%s", section_name(section), *fault ? "." : "", fault);
 
-	if (result == -ENODATA) {
-		record_reset(section_type(section), section_data(facts, section));
-		facts->outcomes[section] =
-			(struct outcome){ PROBE_ERROR, format("the saved result lacks %s", key),
-			                  .ms = 0 };
-	}
+	if (result == -ENODATA)
+		section_fail(facts, section, PROBE_ERROR, format("the saved result lacks %s", key));
 	return result == -EINVAL ? format("damaged: %s has the wrong type or is too large", key)
 	                         : NULL;
 }
@@ -64,9 +63,9 @@ const char *saved_from_json(const cJSON *json, struct saved *saved)
 
 	*saved = (struct saved){
 		.facts = facts_new(),
-		.verdict = or_else(json_string(json_get(json, "verdict")), ""),
-		.diagnosis = or_else(json_string(json_get(json, "diagnosis")), ""),
-		.version = or_else(json_string(json_get(json, "version")), ""),
+		.verdict = text_in(json, "verdict"),
+		.diagnosis = text_in(json, "diagnosis"),
+		.version = text_in(json, "version"),
 	};
 	if (schema > SCHEMA_VERSION)
 		return format("of schema %ld, but this tpudoctor reads only up to schema "

@@ -11,18 +11,18 @@ static enum probe_status pretend(struct probing *run UNUSED)
 
 void lose_probe(struct facts *facts, enum section lost)
 {
-	record_failure(facts, lost, (struct outcome){ PROBE_TIMEOUT, "it was lost", .ms = 0 });
+	section_fail(facts, lost, PROBE_TIMEOUT, "it was lost");
 	for (enum section section = lost + 1; section < SEC_LOG; section++) {
 		struct outcome outcome = { .reason = "" };
 		struct probing run = { .facts = facts, .outcome = &outcome };
 		struct probe probe = probes[section];
-		bool became_subject = true; /* or the test would drop its rights */
 
+		run.became_subject = true; /* or the test would drop its rights */
 		probe.run = pretend;
 		fs_take_trouble();
-		outcome.status = attempt(&run, &probe, &became_subject);
+		outcome.status = attempt(&run, &probe);
 		if (outcome.status != PROBE_OK)
-			record_failure(facts, section, outcome);
+			section_fail(facts, section, outcome.status, outcome.reason);
 	}
 }
 

@@ -104,7 +104,7 @@ TEST(proc_files_parse)
 	assert_true(streq(stat.name, "a) R (\nb") && stat.state == 'T' && stat.ppid == 3 &&
 	            stat.start_ticks == 99);
 	assert_int_equal(proc_parse_lock("1: POSIX  ADVISORY  WRITE 269 00:17:20 0 EOF", &lock), 0);
-	assert_true(lock.pid == 269 && lock.minor == 0x17 && lock.inode == 20);
+	assert_true(lock.pid == 269 && streq(lock.file, "00:17:20"));
 	assert_true(proc_parse_lock("1: -> POSIX  ADVISORY  WRITE 270 00:17:20 0 EOF", &lock) < 0);
 	assert_true(proc_parse_lock("2: FLOCK  ADVISORY  WRITE 270 00:17:20 0 EOF", &lock) < 0);
 	proc_parse_cgroup(format("0::/kubepods.slice/kubepods-burstable-pod12_ab.slice/"

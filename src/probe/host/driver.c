@@ -1,6 +1,5 @@
 /* Reads each chip's driver and device node, and the state of the IOMMU. */
 #include <libudev.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 
 #include "base/fs.h"
@@ -9,16 +8,6 @@
 
 static const char known_modules[] = "vfio vfio_pci vfio_iommu_type1 gasket accel_class tpu_common "
 				    "tpu_v2 tpu_v3 tpu_v4 tpu_v4_lite";
-
-static void number_from_sysfs(struct binding *binding, const char *syspath)
-{
-	struct strings number = str_fields(fs_line(path_join(syspath, "dev")), ':');
-
-	if (number.len == 2) {
-		binding->major = parse_number(number.items[0], 10);
-		binding->minor = parse_number(number.items[1], 10);
-	}
-}
 
 /* libudev refuses an emulated /sys, such as gVisor's. Then `default_node` is used. */
 static void take_node(struct udev *udev, struct binding *binding, const char *syspath,
@@ -32,7 +21,12 @@ static void take_node(struct udev *udev, struct binding *binding, const char *sy
 		binding->major = major(udev_device_get_devnum(device));
 		binding->minor = minor(udev_device_get_devnum(device));
 	} else {
-		number_from_sysfs(binding, syspath);
+		struct strings number = str_fields(fs_line(path_join(syspath, "dev")), ':');
+
+		if (number.len == 2) {
+			binding->major = parse_number(number.items[0], 10);
+			binding->minor = parse_number(number.items[1], 10);
+		}
 	}
 	udev_device_unref(device);
 }
@@ -85,9 +79,7 @@ static struct binding read_binding(struct udev *udev, const char *address, bool 
 	return binding;
 }
 
-/*
- * allow_unsafe_interrupts is off on healthy hosts too, but they have remapped ("IR-") interrupts.
- */
+/* allow_unsafe_interrupts is off on healthy hosts too, but they remap interrupts ("IR-"). */
 static bool interrupts_refused(void)
 {
 	CLEANUP(lines_close) struct lines lines = { .fd = -1 };

@@ -36,13 +36,12 @@ static const char *newest_log(const char *dir, struct stat *newest)
 enum probe_status probe_driver_log(struct probing *run)
 {
 	struct log_facts *log = &run->facts->driver_log;
+	const char *dir = run->facts->environment.log_dir, *of_job = run->facts->job.driver_log;
 	struct stat status = { 0 };
-	const char *path = *run->facts->environment.log_dir
-	                           ? newest_log(run->facts->environment.log_dir, &status)
-	                           : NULL;
+	const char *path = *dir ? newest_log(dir, &status) : NULL;
 
-	if (*run->facts->job.driver_log && fs_stat(run->facts->job.driver_log, &status) == 0)
-		path = run->facts->job.driver_log;
+	if (*of_job && fs_stat(of_job, &status) == 0)
+		path = of_job;
 
 	CLEANUP(fs_close) int fd = path ? fs_open(path) : -1;
 

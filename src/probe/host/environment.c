@@ -1,4 +1,4 @@
-/* Inspects the files that the subject's variables name, and the resources that libtpu needs. */
+/* Inspects the files that set or are named by the subject's variables, and libtpu's resources. */
 #include <errno.h>
 #include <string.h>
 #include <sys/statvfs.h>
@@ -8,6 +8,7 @@
 #include "probe/identity.h"
 #include "probe/library.h"
 #include "probe/probe.h"
+#include "probe/procfs.h"
 
 static const char loader_dirs[] = "/lib:/usr/lib:/lib64:/usr/lib64:/lib/x86_64-linux-gnu:"
 				  "/usr/lib/x86_64-linux-gnu:/usr/local/lib";
@@ -102,6 +103,60 @@ static void look_at_log_dir(struct facts *facts)
 	environment->log_dir_free = space_of(nearest, true);
 }
 
+static const char startup_files[] =
+	"/etc/environment /etc/profile /etc/bash.bashrc .profile .bash_profile "
+	".bashrc .zshenv .zshrc";
+
+static const char *without_comment(const char *value)
+{
+	const char *comment = strstr(value, " #");
+
+	return str_unquote(comment ? str_slice(value, (size_t)(comment - value)) : value);
+}
+
+static void search_startup_file(struct facts *facts, const char *path)
+{
+	struct strings lines = str_fields(fs_text(path, 256 * KIB), '\n');
+
+	foreach (line, lines) {
+		const char *start = str_trim(*line),
+			   *setting = or_else(after_prefix(start, "export "), start),
+			   *name = str_until(setting, "=");
+		const char *value = after_prefix(setting, format("%s=", name));
+
+		foreach (variable, facts->subject.variables)
+			if (value && streq(variable->name, name) &&
+			    streq(variable->value, without_comment(value)))
+				*list_add(&facts->environment.origins) =
+					(struct origin_of_variable){ name, path,
+					                             line - lines.items + 1 };
+	}
+}
+
+/* Finds the lines of shell start-up files that set the subject's variables. */
+static void find_variable_origins(struct facts *facts)
+{
+	struct strings names = str_words(startup_files, " ");
+	bool any = false;
+
+	/* A home directory can be slow, so skip the search if only the usual variables are set. */
+	foreach (variable, facts->subject.variables)
+		any |= !word_in(variable->name, "PATH VIRTUAL_ENV CONDA_PREFIX");
+	if (!any)
+		return;
+
+	struct strings scripts = fs_names("/etc/profile.d");
+	const char *venv = facts_variable(facts, "VIRTUAL_ENV");
+
+	foreach (script, scripts)
+		if (has_suffix(*script, ".sh"))
+			strings_add(&names, path_join("/etc/profile.d", *script));
+	if (!is_empty(venv))
+		strings_add(&names, path_join(venv, "bin/activate"));
+	foreach (name, names)
+		search_startup_file(facts, path_join(or_else(facts->subject.home, "/"), *name));
+}
+
 enum probe_status probe_environment(struct probing *run)
 {
 	struct environment_facts *environment = &run->facts->environment;
@@ -113,10 +168,7 @@ enum probe_status probe_environment(struct probing *run)
 		environment->log_dir = "";
 		environment->log_dir_free = UNSEEN;
 	}
-
-	const char *choice = strchr(fs_line(HUGEPAGES_FILE), '[');
-
-	environment->hugepages = choice ? str_until(choice + 1, "]") : "";
+	environment->hugepages = proc_word(fs_line(HUGEPAGES_FILE), "[", "]");
 	environment->shm_size = space_of("/dev/shm", false);
 	find_variable_origins(run->facts);
 	item_failed(run, ITEM_OPTIONAL);

@@ -9,10 +9,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
-
-#include "base/fs.h"
 
 /* The threads must not allocate from the pool, and each writes only to its own sightings. */
 

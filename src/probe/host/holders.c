@@ -1,5 +1,4 @@
 /* Finds the holders of the chips and the lock from descriptors, the lock table and the driver. */
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -36,11 +35,11 @@ static const struct fd_sighting *sighting_of(const struct search *search, long p
 static struct process *holder(struct search *search, long pid)
 {
 	struct processes *processes = &search->holders->processes;
+	struct process *known = processes_find(*processes, pid);
 	struct process process = { .descriptors_seen = !sighting_of(search, pid)->denied };
 
-	foreach (known, *processes)
-		if (known->pid == pid)
-			return known;
+	if (known)
+		return known;
 	if (pid < 1 || processes->len == RECORD_LIST_MAX || proc_describe(pid, &process) < 0)
 		return NULL;
 	*list_add(processes) = process;
@@ -49,10 +48,7 @@ static struct process *holder(struct search *search, long pid)
 
 static void note_sighting(struct search *search, long pid, const struct fd_sighting *sighting)
 {
-	/*
-	 * If the process has a non-TPU VFIO group open, as a hypervisor does, the device is that
-	 * group's.
-	 */
+	/* If it has another VFIO group open, as a hypervisor does, the device is that group's. */
 	bool vfio_device = sighting->vfio_device && !sighting->other_vfio_group;
 	bool holds = sighting->functions || vfio_device;
 	bool has_room = search->holders->processes.len < ALIKE_HOLDERS_MAX ||
@@ -143,6 +139,8 @@ static void read_lock_table(struct search *search, const struct stat *file)
 {
 	CLEANUP(lines_close) struct lines lines;
 	const char *inode = format(":%lu ", (unsigned long)file->st_ino), *line;
+	const char *id = format("%02x:%02x:%lu", major(file->st_dev), minor(file->st_dev),
+	                        (unsigned long)file->st_ino);
 	struct proc_lock lock;
 
 	lines_open(&lines, "/proc/locks");
@@ -153,8 +151,7 @@ static void read_lock_table(struct search *search, const struct stat *file)
 		 * On overlayfs and btrfs the table shows another device number, so also accept a
 		 * process that has the lock file open.
 		 */
-		if ((lock.major == major(file->st_dev) && lock.minor == minor(file->st_dev)) ||
-		    sighting_of(search, lock.pid)->lockfile)
+		if (streq(lock.file, id) || sighting_of(search, lock.pid)->lockfile)
 			note_locker(search, lock.pid);
 	}
 }
@@ -190,7 +187,8 @@ enum probe_status probe_holders(struct probing *run)
 	struct strings busy_before = nodes_in_use(&search.tpu);
 	long self = proc_self();
 
-	if (proc_list("/proc", &search.pids) < 0 || !search.pids.len)
+	search.pids = proc_list("/proc");
+	if (!search.pids.len)
 		return probe_end(run, PROBE_ERROR, "no process can be seen; is /proc mounted?");
 	search.sightings = fdscan(&search.tpu, search.pids);
 	holders->unreadable = 0;

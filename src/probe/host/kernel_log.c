@@ -2,11 +2,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/fs.h"
 #include "base/scrub.h"
-#include "base/text.h"
 #include "facts/kernel_signs.h"
 #include "model/chips.h"
 #include "probe/probe.h"
@@ -53,7 +51,7 @@ static void note_record(struct kernel_log_facts *log, const struct tpu *tpu, con
 
 enum probe_status probe_kernel_log(struct probing *run)
 {
-	CLEANUP(lines_close) struct lines lines = { .path = KERNEL_LOG, .fd = -1 };
+	CLEANUP(lines_close) struct lines lines = { KERNEL_LOG, .until_drained = true };
 	struct tpu tpu = tpu_find(run->facts);
 	long order = 0;
 
@@ -66,7 +64,6 @@ enum probe_status probe_kernel_log(struct probing *run)
 		                 absent ? "the kernel log is not available here"
 		                        : "the kernel log needs root");
 	}
-	lines.until_drained = true;
 	for (const char *line; (line = lines_next(&lines));)
 		note_record(&run->facts->kernel_log, &tpu, line, order++);
 	return PROBE_OK;

@@ -1,5 +1,4 @@
 /* Finds which installed kernels have the v2-v4 driver, which a kernel upgrade can leave behind. */
-#include <string.h>
 
 #include "base/fs.h"
 #include "model/chips.h"

@@ -1,5 +1,4 @@
 /* Lists the PCI bus through libpci's sysfs method, without reading configuration space. */
-#include <errno.h>
 #include <pci/pci.h>
 #include <setjmp.h>
 #include <string.h>

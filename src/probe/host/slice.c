@@ -23,24 +23,23 @@ enum probe_status probe_tpu_env(struct probing *run)
 	return PROBE_OK;
 }
 
-/* An absent value is "". Returns 0 or a negative errno. */
-static int fetch(const struct probing *run, const char *name, const char **value)
+/* Returns a value, or "" if it is absent. Once `*error` is a negative errno, it asks no more. */
+static const char *fetch(const struct probing *run, const char *name, int *error)
 {
+	const char *path = format("/computeMetadata/v1/instance/%s", name);
 	struct http_reply reply;
-	int result =
-		http_get(run->facts->metadata.host, format("/computeMetadata/v1/instance/%s", name),
-	                 run->deadline, &reply);
 
-	*value = "";
-	if (result < 0)
-		return result;
+	if (!*error)
+		*error = http_get(run->facts->metadata.host, path, run->deadline, &reply);
+	if (*error)
+		return "";
 	if (!reply.from_google)
-		return -EPROTO;
-	if (reply.status == HTTP_OK)
-		*value = text_shorten(str_trim(reply.body), 32 * KIB);
+		*error = -EPROTO;
+	else if (reply.status == HTTP_OK)
+		return text_shorten(str_trim(reply.body), 32 * KIB);
 	else if (reply.status != HTTP_NOT_FOUND && reply.status != HTTP_FORBIDDEN)
-		return -EAGAIN;
-	return 0;
+		*error = -EAGAIN;
+	return "";
 }
 
 /* Google's pages for TPU VMs and for Compute Engine spell this key differently. */
@@ -56,34 +55,26 @@ static const char *start_of_window(const char *text)
 
 static int fetch_all(const struct probing *run, struct metadata_facts *metadata)
 {
-	const char *value;
-	int result = fetch(run, "attributes/tpu-env", &value);
+	struct tpu_env *env = &metadata->env;
+	int error = 0;
 
-	tpu_env_parse(value, &metadata->env);
-	if (result == 0 && !*metadata->env.accelerator_type) {
-		result = fetch(run, "attributes/accelerator-type", &value);
-		metadata->env.accelerator_type = text_shorten(value, WORD_MAX);
-	}
-	if (result == 0 && metadata->env.worker == UNSEEN) {
-		result = fetch(run, "attributes/agent-worker-number", &value);
-		metadata->env.worker = parse_number(value, 10);
-	}
-	if (result == 0 && metadata->env.instance) {
-		result = fetch(run, "attributes/worker-network-endpoints", &value);
-		metadata->env.hosts = str_words(value, ",");
-	}
-	if (result == 0) {
-		result = fetch(run, "preempted", &value);
-		metadata->preempted = streq(value, "TRUE");
-	}
-	if (result == 0) {
-		result = fetch(run, "maintenance-event", &value);
-		metadata->maintenance = text_shorten(value, WORD_MAX);
-	}
+	tpu_env_parse(fetch(run, "attributes/tpu-env", &error), env);
+	if (!*env->accelerator_type)
+		env->accelerator_type =
+			text_shorten(fetch(run, "attributes/accelerator-type", &error), WORD_MAX);
+	if (env->worker == UNSEEN)
+		env->worker =
+			parse_number(fetch(run, "attributes/agent-worker-number", &error), 10);
+	if (env->instance)
+		env->hosts =
+			str_words(fetch(run, "attributes/worker-network-endpoints", &error), ",");
+	metadata->preempted = streq(fetch(run, "preempted", &error), "TRUE");
+	metadata->maintenance = text_shorten(fetch(run, "maintenance-event", &error), WORD_MAX);
 	/* Ignore a failure here, because the server returns an error when nothing is scheduled. */
-	if (result == 0 && fetch(run, "upcoming-maintenance?alt=json", &value) == 0)
-		metadata->upcoming = start_of_window(value);
-	return result;
+	if (!error)
+		metadata->upcoming =
+			start_of_window(fetch(run, "upcoming-maintenance?alt=json", &(int){ 0 }));
+	return error;
 }
 
 static const char *reason_not_to_ask(const struct probing *run)
@@ -111,9 +102,7 @@ enum probe_status probe_metadata(struct probing *run)
 
 	int result = fetch_all(run, metadata);
 
-	/*
-	 * The runtime waits and retries, so only an outright refusal shows that it would fail too.
-	 */
+	/* The runtime waits and retries, so only an outright refusal shows that it would fail. */
 	if (result == -ETIMEDOUT)
 		return probe_end(run, PROBE_TIMEOUT, "%s did not answer in time", metadata->host);
 	if (result == -EPROTO || result == -EAGAIN)

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/child.h"
@@ -15,9 +14,7 @@ static void take_variables(struct subject_facts *subject, struct strings environ
 {
 	struct strings names = str_words(collected_variables, " ");
 
-	/*
-	 * RECORD_STRING_MAX fits any value that exec() takes, so a fix never sees a shortened one.
-	 */
+	/* Any value that exec() takes fits the limit, so a fix never sees a shortened one. */
 	subject->variables_seen = true;
 	foreach (name, names) {
 		const char *value = environment_value(environment, *name);
@@ -63,15 +60,14 @@ static bool in_user_namespace(long pid)
 static int take_rights_of(struct subject_facts *subject, long pid)
 {
 	enum { EFFECTIVE = 1, SOFT = 0, HARD = 1 };
-	const char *status = fs_text(proc_path(pid, "status"), MIB);
-	const char *limits = fs_text(proc_path(pid, "limits"), 4 * KIB);
+	const char *status = proc_text(pid, "status"), *limits = proc_text(pid, "limits");
 	struct strings groups = proc_row(status, "Groups:");
+	long uid = proc_number(status, "Uid:", EFFECTIVE, 10);
 	long capabilities = proc_number(status, "CapEff:", 0, 16);
 
-	if (proc_number(status, "Uid:", EFFECTIVE, 10) == UNSEEN || capabilities == UNSEEN)
+	if (uid == UNSEEN || capabilities == UNSEEN)
 		return -ESRCH;
-	take_user(subject, proc_number(status, "Uid:", EFFECTIVE, 10),
-	          proc_number(status, "Gid:", EFFECTIVE, 10));
+	take_user(subject, uid, proc_number(status, "Gid:", EFFECTIVE, 10));
 	foreach (group, groups)
 		numbers_add(&subject->groups, parse_number(*group, 10));
 	subject->can_lock_memory = capabilities >> CAP_IPC_LOCK & 1 && !in_user_namespace(pid);
@@ -142,10 +138,7 @@ static bool has_own_root(const char *dir)
 		return false;
 	if (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino)
 		return true;
-	/*
-	 * A service with PrivateTmp or PrivateDevices has its own mounts, which only root can
-	 * enter.
-	 */
+	/* PrivateTmp or PrivateDevices gives a service mounts that only root can enter. */
 	return geteuid() == 0 &&
 	       !streq(fs_link(path_join(dir, "ns/mnt")), fs_link("/proc/self/ns/mnt"));
 }
@@ -167,9 +160,7 @@ static enum probe_status take_process(struct probing *run, long pid)
 	return PROBE_OK;
 }
 
-/*
- * Returns the full path unless tpudoctor is in a system directory, since sudo searches only those.
- */
+/* sudo searches only the system directories, so elsewhere it needs the full path. */
 static const char *own_command(void)
 {
 	const char *path = fs_link("/proc/self/exe");

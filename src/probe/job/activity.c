@@ -11,7 +11,6 @@
 #include "base/table.h"
 #include "logs/line.h"
 #include "probe/job.h"
-#include "probe/procfs.h"
 
 /* Logs, heartbeats and metrics stay below this many bytes a second. */
 #define QUIET_RATE (16 * KIB)
@@ -22,6 +21,7 @@
 /* A regular file that is open for writing, or a socket. */
 struct outlet {
 	const char *target, *path;
+	long socket;      /* its inode; UNSEEN for a file */
 	long bytes;       /* the file's size or what the socket has sent; UNSEEN if not known */
 	bool is_standard; /* it is standard output or standard error */
 	bool is_log, is_new;
@@ -47,31 +47,26 @@ struct watch {
 	long step, threads; /* the last step that it logged, and its threads when the watch began */
 };
 
-static bool is_socket(const struct outlet *outlet)
-{
-	return has_prefix(outlet->target, "socket:[");
-}
-
 static void add_outlet(struct sample *sample, long pid, const struct descriptor *descriptor)
 {
-	struct outlet outlet = {
-		descriptor->target, format("%s/fd/%ld", proc_live_dir(pid), descriptor->number),
-		UNSEEN, .is_standard = descriptor->number == 1 || descriptor->number == 2
-	};
+	const char *path = format("%s/fd/%ld", proc_live_dir(pid), descriptor->number);
+	struct outlet outlet = { descriptor->target, path, descriptor->socket,
+		                 .is_standard =
+		                         descriptor->number == 1 || descriptor->number == 2 };
 	struct statx file;
 	struct stat link;
 	/* Without AT_STATX_DONT_SYNC a stalled mount would block this call. */
 	bool is_file = *outlet.target == '/' && !has_prefix(outlet.target, "/dev/shm/") &&
-	               !has_prefix(outlet.target, "/memfd:") && lstat(outlet.path, &link) == 0 &&
+	               !has_prefix(outlet.target, "/memfd:") && lstat(path, &link) == 0 &&
 	               link.st_mode & S_IWUSR &&
-	               statx(AT_FDCWD, outlet.path, AT_STATX_DONT_SYNC,
+	               statx(AT_FDCWD, path, AT_STATX_DONT_SYNC,
 	                     STATX_SIZE | STATX_TYPE | STATX_MTIME, &file) == 0 &&
 	               S_ISREG(file.stx_mode);
 
 	sample->prints_unread |= outlet.is_standard && !is_file;
 	outlet.bytes = is_file ? (long)file.stx_size : UNSEEN;
 	outlet.modified = is_file ? (long)file.stx_mtime.tv_sec : UNSEEN;
-	if ((is_file || is_socket(&outlet)) &&
+	if ((is_file || outlet.socket != UNSEEN) &&
 	    !table_find(&sample->by_target, outlet.target, strlen(outlet.target))) {
 		table_put(&sample->by_target, outlet.target, outlet.target);
 		*list_add(&sample->outlets) = outlet;
@@ -102,9 +97,9 @@ static bool maps_file_for_writing(long pid)
 
 static void add_process(struct sample *sample, long pid)
 {
-	const char *io = fs_text(proc_path(pid, "io"), KIB);
+	const char *io = proc_text(pid, "io");
 	struct descriptors descriptors = proc_descriptors(pid);
-	struct numbers threads;
+	struct numbers threads = proc_list(proc_path(pid, "task"));
 	struct proc_stat stat;
 
 	if (proc_read_stat(pid, &stat) < 0 || (stat.state == 'Z' && stat.threads < 2))
@@ -116,11 +111,9 @@ static void add_process(struct sample *sample, long pid)
 	sample->written += proc_number(io, "wchar:", 0, 10);
 	sample->writes += proc_number(io, "syscw:", 0, 10);
 	sample->stored += proc_number(io, "write_bytes:", 0, 10);
-	sample->resident +=
-		KIB * proc_number(fs_text(proc_path(pid, "status"), 4 * KIB), "VmRSS:", 0, 10);
+	sample->resident += KIB * proc_value(pid, "status", "VmRSS:");
 	foreach (descriptor, descriptors)
 		add_outlet(sample, pid, descriptor);
-	proc_list(proc_path(pid, "task"), &threads);
 	foreach (thread, threads)
 		sample->in_kernel |= proc_read_stat(*thread, &stat) == 0 && stat.state == 'D';
 }
@@ -129,12 +122,12 @@ static void add_process(struct sample *sample, long pid)
 static long network_bytes(long pid)
 {
 	enum { BYTES_SENT = 8 };
-	struct strings rows = str_words(fs_text(proc_path(pid, "net/dev"), MIB), "\n");
+	struct strings rows = str_words(proc_text(pid, "net/dev"), "\n");
 	long sum = 0;
 
 	foreach (row, rows)
-		sum += contains(*row, ":") ? proc_number(strchr(*row, ':'), ":", BYTES_SENT, 10)
-		                           : 0;
+		if (contains(*row, ":"))
+			sum += proc_number(strchr(*row, ':'), ":", BYTES_SENT, 10);
 	return sum;
 }
 
@@ -144,26 +137,24 @@ static void measure_sockets(struct sample *sample, long pid)
 	bool measured = false;
 
 	foreach (outlet, sample->outlets)
-		if (is_socket(outlet))
-			numbers_add(
-				&inodes,
-				parse_number(str_until(strchr(outlet->target, '[') + 1, "]"), 10));
+		if (outlet->socket != UNSEEN)
+			numbers_add(&inodes, outlet->socket);
+	if (!inodes.len)
+		return;
 
-	struct numbers sent = tcp_bytes_sent(inodes),
-		       clients = inodes.len ? unix_clients() : inodes;
-	size_t next = 0;
+	struct numbers sent = tcp_bytes_sent(inodes), clients = unix_clients();
 
 	foreach (outlet, sample->outlets) {
-		if (is_socket(outlet) && next < inodes.len) {
-			sample->has_unmeasured_outlet |=
-				numbers_contain(clients, inodes.items[next]) &&
-				!outlet->is_standard;
-			outlet->bytes = sent.items[next++];
-			measured |= outlet->bytes != UNSEEN;
-		}
+		if (outlet->socket == UNSEEN)
+			continue;
+		sample->has_unmeasured_outlet |=
+			numbers_contain(clients, outlet->socket) && !outlet->is_standard;
+		outlet->bytes = *sent.items++;
+		measured |= outlet->bytes != UNSEEN;
 	}
 	/* The kernel does not show the sockets of a container that has its own network. */
-	sample->network = inodes.len && !measured ? network_bytes(pid) : UNSEEN;
+	if (!measured)
+		sample->network = network_bytes(pid);
 }
 
 static struct sample *take_sample(struct watch *watch)
@@ -171,7 +162,7 @@ static struct sample *take_sample(struct watch *watch)
 	struct sample *sample = &watch->samples[watch->looks++ % 2];
 
 	pool_clear(&sample->pool);
-	*sample = (struct sample){ .clock = clock_now() };
+	*sample = (struct sample){ .clock = clock_now(), .network = UNSEEN };
 
 	struct pool *outer = pool_use(&sample->pool);
 	struct numbers family = proc_descendants(watch->pid);
@@ -285,21 +276,20 @@ static long compare_outlets(struct watch *watch, const struct sample *before, st
 			table_find(&before->by_target, outlet->target, strlen(outlet->target));
 		long from = old && old->bytes != UNSEEN ? old->bytes : 0;
 		long growth = outlet->bytes > from ? outlet->bytes - from : 0;
+		bool is_file = outlet->socket == UNSEEN;
 
 		outlet->is_new = !old || old->is_new;
 		outlet->gained = growth + (old ? old->gained : 0);
-		outlet->is_log =
-			(growth && !is_socket(outlet) && read_log(watch, outlet, from, seen)) ||
-			(old && old->is_log);
+		outlet->is_log = (growth && is_file && read_log(watch, outlet, from, seen)) ||
+		                 (old && old->is_log);
 		*(outlet->is_log ? &logged : data) += growth;
 		/*
 		 * A save can stall, so an outlet that is new or has carried much data counts as a
 		 * possible save for as long as it is open.
 		 */
-		seen->may_be_saving |=
-			!outlet->is_log &&
-			(outlet->gained > MIB ||
-		         (outlet->is_new && (!is_socket(outlet) || outlet->bytes == UNSEEN)));
+		seen->may_be_saving |= !outlet->is_log &&
+		                       (outlet->gained > MIB ||
+		                        (outlet->is_new && (is_file || outlet->bytes == UNSEEN)));
 	}
 	return logged;
 }

@@ -10,27 +10,22 @@
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/scrub.h"
-#include "base/text.h"
 #include "probe/procfs.h"
 
 enum { DEATHS_KEPT = 256, TEXT_SHOWN = 240, YEAR = 366 * 24 * 60 * 60 };
 
-/* "Out of memory: Killed process 361 (victim) total-vm:..." or "python3[335]: segfault at 0 ip ..."
- */
+/* It reads "Out of memory: Killed process 361 (name) ..." or "python3[335]: segfault at 0 ...". */
 static void note_death(struct last_run_facts *last, const char *message, long time)
 {
-	const char *killed = strstr(message, "ut of memory: Killed process "),
-		   *crashed = strstr(message, "]: segfault at ");
-	struct death death = { .time = time, .for_memory = killed != NULL, .uid = UNSEEN };
+	const char *killed = proc_word(message, "ut of memory: Killed process ", "");
+	const char *crashed =
+		or_else(strstr(message, "]: segfault at "), strstr(message, "] trap "));
+	struct death death = { .time = time, .for_memory = *killed, .uid = UNSEEN, .name = "" };
 
-	crashed = crashed ? crashed : strstr(message, "] trap ");
-	if (killed) {
-		killed += strlen("ut of memory: Killed process ");
+	if (*killed) {
 		death.pid = parse_number(str_until(killed, " "), 10);
-		if (contains(killed, " UID:"))
-			death.uid = parse_number(
-				str_until(strstr(killed, " UID:") + strlen(" UID:"), " "), 10);
-		death.name = str_until(strchrnul(killed, '(') + (strchr(killed, '(') != NULL), ")");
+		death.uid = parse_number(proc_word(killed, " UID:", " "), 10);
+		death.name = proc_word(killed, "(", ")");
 		death.text = format("%s: Killed process %s",
 		                    contains(message, "cgroup") ? "Memory cgroup out of memory"
 		                                                : "Out of memory",
@@ -39,7 +34,6 @@ static void note_death(struct last_run_facts *last, const char *message, long ti
 		const char *open = memrchr(message, '[', (size_t)(crashed - message));
 
 		death.pid = parse_number(open ? str_until(open + 1, "]") : "", 10);
-		death.name = "";
 		death.text = scrub_and_cut(crashed + strspn(crashed, "]: "), TEXT_SHOWN);
 	} else {
 		return;
@@ -97,8 +91,7 @@ static bool read_kern_log(struct last_run_facts *last)
 	return true;
 }
 
-/* Each line starts with the seconds since 1970. A user without the right to read it gets nothing.
- */
+/* Each line starts with the seconds since 1970. A user who may not read it gets nothing. */
 static bool read_journal(struct last_run_facts *last, long since, double deadline)
 {
 	enum { MARGIN = 120 };
@@ -128,9 +121,7 @@ void read_deaths(struct last_run_facts *last, long since, double deadline)
 {
 	last->booted = proc_number(fs_text("/proc/stat", MIB), "btime", 0, 10);
 	last->oom_kills = oom_counts_now().on_host;
-	/*
-	 * kern.log and the journal come first, because they reach further back, even past a reboot.
-	 */
+	/* kern.log and the journal come first, because they reach back even past a reboot. */
 	last->kernel_log = read_kern_log(last) ? "/var/log/kern.log" : "";
 	if (!*last->kernel_log && read_journal(last, since, deadline))
 		last->kernel_log = "the journal";

@@ -104,7 +104,9 @@ static int converse(nghttp2_session *session, int socket, double deadline)
 	if (len > 0 && nghttp2_session_mem_recv(session, (const uint8_t *)in.data, in.len) < 0)
 		len = -EPROTO;
 	pool_free(in.data);
-	return len > 0 ? 0 : len == -ETIMEDOUT ? -ETIMEDOUT : -EPROTO;
+	if (len == -ETIMEDOUT)
+		return -ETIMEDOUT;
+	return len > 0 ? 0 : -EPROTO;
 }
 
 int grpc_exchange(int socket, struct grpc_call *calls, size_t count, double deadline)

@@ -1,5 +1,4 @@
 /* Finds the last run's PID and times from its driver log, and the deaths that the kernel logged. */
-#include <stdlib.h>
 #include <time.h>
 
 #include "base/deadline.h"

@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/deadline.h"
 #include "probe/grpc.h"
 #include "probe/job.h"
@@ -23,15 +24,15 @@ static const double time_to_answer = 1;
 static long port_of(long pid)
 {
 	struct tcp_sockets sockets = proc_sockets(pid, proc_descriptors(pid), true);
-	struct strings variables = { 0 }, named = { 0 };
+	struct strings variables = { 0 };
 	long port = UNSEEN;
 
 	if (sockets.len)
 		proc_environment(pid, &variables);
-	foreach (variable, variables)
-		strings_extend(
-			&named,
-			str_words(after_prefix(*variable, "TPU_RUNTIME_METRICS_PORTS="), ","));
+
+	struct strings named =
+		str_words(environment_value(variables, "TPU_RUNTIME_METRICS_PORTS"), ",");
+
 	foreach (socket, sockets) {
 		long own = socket->local_port;
 

@@ -18,55 +18,50 @@ static bool read_varint(struct bytes *bytes, uint64_t *value)
 	return false;
 }
 
-static bool read_field(struct bytes *message, uint64_t *key, uint64_t *value, struct bytes *body)
+static bool read_field(struct bytes *message, struct proto_field *field)
 {
-	uint64_t size = 0;
+	uint64_t key, size = 0;
 
-	*value = 0;
-	if (!read_varint(message, key))
+	if (!read_varint(message, &key))
 		return false;
 
-	uint64_t type = *key & 7;
+	uint64_t type = key & 7;
 
+	*field = (struct proto_field){ .number = key >> 3 };
 	if (type == FIXED64 || type == FIXED32)
 		size = type == FIXED64 ? 8 : 4;
 	else if ((type != VARINT && type != SIZED) ||
-	         !read_varint(message, type == VARINT ? value : &size))
+	         !read_varint(message, type == VARINT ? &field->value : &size))
 		return false;
 	if (size > (uint64_t)(message->end - message->at))
 		return false;
-	*body = (struct bytes){ message->at, message->at + size };
+	field->body = (struct bytes){ message->at, message->at + size };
 	message->at += size;
 	return true;
 }
 
-bool proto_next(struct bytes *message, unsigned number, uint64_t *value, struct bytes *body)
+bool proto_next(struct bytes *message, unsigned number, struct proto_field *field)
 {
-	uint64_t key;
-
-	while (read_field(message, &key, value, body))
-		if (key >> 3 == number)
+	while (read_field(message, field))
+		if (field->number == number)
 			return true;
 	return false;
 }
 
 struct bytes proto_part(struct bytes message, unsigned number)
 {
-	struct bytes body;
-	uint64_t value;
+	struct proto_field field;
 
-	return proto_next(&message, number, &value, &body) ? body : (struct bytes){ 0 };
+	return proto_next(&message, number, &field) ? field.body : (struct bytes){ 0 };
 }
 
 long proto_number(struct bytes message, unsigned number)
 {
-	struct bytes body;
-	uint64_t value;
+	struct proto_field field;
 
-	return proto_next(&message, number, &value, &body) && body.at == body.end &&
-	                       value <= JSON_NUMBER_MAX
-	               ? (long)value
-	               : UNSEEN;
+	if (!proto_next(&message, number, &field) || field.body.at != field.body.end)
+		return UNSEEN;
+	return field.value <= JSON_NUMBER_MAX ? (long)field.value : UNSEEN;
 }
 
 double proto_real(struct bytes message, unsigned number)
@@ -83,8 +78,7 @@ double proto_real(struct bytes message, unsigned number)
 struct bytes grpc_message(const struct grpc_call *call)
 {
 	const unsigned char *data = (const unsigned char *)call->reply.data;
-	struct bytes body;
-	uint64_t key, value;
+	struct proto_field field;
 
 	if (call->status != 0 || call->reply.len < 5 || data[0] ||
 	    ((size_t)data[1] << 24 | (size_t)data[2] << 16 | (size_t)data[3] << 8 | data[4]) !=
@@ -94,7 +88,7 @@ struct bytes grpc_message(const struct grpc_call *call)
 	struct bytes message = { data + 5, data + call->reply.len }, rest = message;
 
 	while (rest.at < rest.end)
-		if (!read_field(&rest, &key, &value, &body))
+		if (!read_field(&rest, &field))
 			return (struct bytes){ 0 };
 	return message;
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/scrub.h"
-#include "base/text.h"
 #include "facts/job.h"
 #include "probe/grpc.h"
 
@@ -31,15 +30,8 @@ static const char *const names[STATUS] = {
 
 /* The fields of a reply's points, and of what they hold. */
 enum { METRIC = 1, POINTS = 3, ATTRIBUTE = 1, GAUGE = 3, DISTRIBUTION = 5 };
-enum {
-	KEY = 1,
-	VALUE = 2,
-	AS_STRING = 1,
-	AS_INTEGER = 3,
-	AS_LIST = 6,
-	GAUGE_REAL = 1,
-	GAUGE_INTEGER = 2
-};
+enum { KEY = 1, VALUE = 2, AS_STRING = 1, AS_INTEGER = 3, AS_LIST = 6 };
+enum { GAUGE_REAL = 1, GAUGE_INTEGER = 2 };
 enum { COUNT = 1, MEAN = 2, MAX = 4, CORES = 2, CORE = 2, SEQUENCERS = 2, RUN_ID = 7, QUEUED = 6 };
 
 void metrics_calls(struct grpc_call calls[static METRICS_CALLS])
@@ -81,14 +73,13 @@ static struct device_metrics *device_of(struct metrics_facts *metrics, struct by
 
 static void read_error(struct metrics_facts *metrics, struct bytes point)
 {
-	struct bytes list = proto_part(proto_part(proto_part(point, ATTRIBUTE), VALUE), AS_LIST),
-		     label;
+	struct bytes list = proto_part(proto_part(proto_part(point, ATTRIBUTE), VALUE), AS_LIST);
 	const char *what = "an error of no stated kind";
-	uint64_t unused;
+	struct proto_field label;
 
-	while (proto_next(&list, 1, &unused, &label))
-		if (word_in(text_of(proto_part(label, KEY)), "error_message error_type"))
-			what = text_of(proto_part(proto_part(label, VALUE), AS_STRING));
+	while (proto_next(&list, 1, &label))
+		if (word_in(text_of(proto_part(label.body, KEY)), "error_message error_type"))
+			what = text_of(proto_part(proto_part(label.body, VALUE), AS_STRING));
 	if (gauge_of(point) > 0 && metrics->errors.len < ERRORS_MAX)
 		strings_add_once(&metrics->errors, scrub_and_cut(what, ERROR_SHOWN));
 }
@@ -124,15 +115,14 @@ static void read_point(struct metrics_facts *metrics, size_t call, struct bytes 
 
 static void read_cores(struct metrics_facts *metrics, struct bytes status)
 {
-	struct bytes entry, item;
-	uint64_t unused;
+	struct proto_field entry, item;
 
-	while (proto_next(&status, CORES, &unused, &entry) &&
+	while (proto_next(&status, CORES, &entry) &&
 	       metrics->run_ids.len < 4 * (size_t)DEVICES_MAX) {
-		struct bytes core = proto_part(entry, CORE);
+		struct bytes core = proto_part(entry.body, CORE);
 		long run_id = proto_number(proto_part(core, SEQUENCERS), RUN_ID), queued = 0;
 
-		while (proto_next(&core, QUEUED, &unused, &item))
+		while (proto_next(&core, QUEUED, &item))
 			queued++;
 		if (run_id != UNSEEN)
 			numbers_add(&metrics->run_ids, run_id);
@@ -151,11 +141,11 @@ static int compare_ids(const void *a, const void *b)
 void metrics_read(const struct grpc_call calls[static METRICS_CALLS], struct metrics_facts *metrics)
 {
 	for (size_t call = 0; call < STATUS; call++) {
-		struct bytes metric = proto_part(grpc_message(&calls[call]), METRIC), point;
-		uint64_t unused;
+		struct bytes metric = proto_part(grpc_message(&calls[call]), METRIC);
+		struct proto_field point;
 
-		while (proto_next(&metric, POINTS, &unused, &point))
-			read_point(metrics, call, point);
+		while (proto_next(&metric, POINTS, &point))
+			read_point(metrics, call, point.body);
 	}
 	read_cores(metrics, grpc_message(&calls[STATUS]));
 	list_sort(&metrics->devices, compare_ids);

@@ -11,76 +11,64 @@ enum { PROCESSES_MAX = 256, EXAMINED_MAX = 16, CONNECTIONS_MAX = 4000, FORKED_NO
 
 static bool holds_chips(const struct facts *facts, long pid)
 {
-	foreach (process, facts->holders.processes)
-		if (process->pid == pid)
-			return true;
-	return false;
+	return processes_find(facts->holders.processes, pid);
 }
 
 static bool is_frozen(long pid)
 {
-	struct strings group = proc_row(fs_text(proc_path(pid, "cgroup"), 16 * KIB), "0::");
+	struct strings group = proc_row(proc_text(pid, "cgroup"), "0::");
 
 	return group.len &&
 	       proc_number(fs_text(format("/sys/fs/cgroup%s/cgroup.events", group.items[0]), KIB),
 	                   "frozen", 0, 10) == 1;
 }
 
-static void add_process(struct facts *facts, long pid, const struct proc_stat *stat)
+static void add_process(struct facts *facts, const struct proc_stat *stat)
 {
-	const char *io = fs_text(proc_path(pid, "io"), KIB);
+	const char *io = proc_text(stat->pid, "io");
+	long moved = proc_number(io, "rchar:", 0, 10) + proc_number(io, "wchar:", 0, 10);
 
 	*list_add(&facts->job.processes) = (struct job_process){
-		pid,
-		stat->ppid,
-		stat->start_ticks,
-		stat->threads,
-		format("%c", stat->state),
-		.holds_chips = holds_chips(facts, pid),
-		.frozen = is_frozen(pid),
+		.pid = stat->pid,
+		.ppid = stat->ppid,
+		.start_ticks = stat->start_ticks,
+		.threads = stat->threads,
+		.state = format("%c", stat->state),
+		.holds_chips = holds_chips(facts, stat->pid),
+		.frozen = is_frozen(stat->pid),
 		.forked = stat->flags & FORKED_NO_EXEC,
-		.tracer = proc_number(fs_text(proc_path(pid, "status"), 4 * KIB), "TracerPid:", 0,
-		                      10),
+		.tracer = proc_value(stat->pid, "status", "TracerPid:"),
 		.cpu_ticks = stat->cpu_ticks,
-		.io_bytes =
-			*io ? proc_number(io, "rchar:", 0, 10) + proc_number(io, "wchar:", 0, 10)
-			    : UNSEEN,
+		.io_bytes = *io ? moved : UNSEEN,
 		.wait = { .thread = UNSEEN, .descriptor = UNSEEN, .switches = UNSEEN },
 	};
 }
 
-static bool has_process(const struct job_facts *job, long pid)
+static const struct job_process *find_process(const struct job_facts *job, long pid)
 {
 	foreach (process, job->processes)
 		if (process->pid == pid)
-			return true;
-	return false;
+			return process;
+	return NULL;
 }
 
 /* The job, all its descendants, and the other ranks that its launcher started. */
-static void find_family(struct facts *facts, long root, const struct proc_stat *own)
+static void find_family(struct facts *facts, const struct proc_stat *root)
 {
-	struct numbers pids;
+	const struct job_facts *job = &facts->job;
+	struct proc_stats all = proc_all();
 
-	add_process(facts, root, own);
-	proc_list("/proc", &pids);
+	add_process(facts, root);
+	for (size_t known = 0; known < job->processes.len; known++) {
+		foreach (other, all) {
+			bool is_rank = root->ppid > 1 && other->ppid == root->ppid &&
+			               holds_chips(facts, root->pid) &&
+			               holds_chips(facts, other->pid);
 
-	struct proc_stat *stats = pool_alloc(pids.len * sizeof(*stats) + 1);
-
-	for (size_t i = 0; i < pids.len; i++)
-		proc_read_stat(pids.items[i], &stats[i]);
-	for (size_t known = 0; known < facts->job.processes.len; known++) {
-		long parent = facts->job.processes.items[known].pid;
-
-		for (size_t i = 0; i < pids.len && facts->job.processes.len < PROCESSES_MAX; i++) {
-			bool is_rank = own->ppid > 1 && stats[i].ppid == own->ppid &&
-			               holds_chips(facts, root) &&
-			               holds_chips(facts, pids.items[i]);
-
-			if ((stats[i].ppid == parent || is_rank) &&
-			    !has_process(&facts->job, pids.items[i]) &&
-			    !contains(stats[i].name, "tpudoctor"))
-				add_process(facts, pids.items[i], &stats[i]);
+			if ((other->ppid == job->processes.items[known].pid || is_rank) &&
+			    job->processes.len < PROCESSES_MAX && !find_process(job, other->pid) &&
+			    !contains(other->name, "tpudoctor"))
+				add_process(facts, other);
 		}
 	}
 }
@@ -89,15 +77,12 @@ static void find_family(struct facts *facts, long root, const struct proc_stat *
 static void look_at_threads(struct job_facts *job, struct job_process *process,
                             struct descriptors descriptors)
 {
-	struct numbers threads;
+	struct numbers threads = proc_list(proc_path(process->pid, "task"));
 
-	proc_list(proc_path(process->pid, "task"), &threads);
 	foreach (thread, threads) {
 		struct proc_stat stat;
 
-		proc_parse_stat(
-			fs_text(format("/proc/%ld/task/%ld/stat", process->pid, *thread), KIB),
-			&stat);
+		proc_parse_stat(proc_text(process->pid, format("task/%ld/stat", *thread)), &stat);
 		job->compiler_runs |= stat.state == 'R' && (strcasestr(stat.name, "compil") ||
 		                                            strcasestr(stat.name, "llvm"));
 		if (stat.state != 'D' || process->wait.kind == WAIT_MOUNT)
@@ -158,18 +143,8 @@ static void count_compiles(struct job_facts *job, long since)
 	for (const char *line; (line = lines_next(&lines));) {
 		job->compiles += contains(line, "END_TO_END stage duration");
 		if (contains(line, "(HLO module "))
-			job->compiled = str_until(
-				strstr(line, "(HLO module ") + strlen("(HLO module "), ")");
+			job->compiled = proc_word(line, "(HLO module ", ")");
 	}
-}
-
-static const struct job_process *same_process(const struct job_facts *job,
-                                              const struct job_process *process)
-{
-	foreach (other, job->processes)
-		if (other->pid == process->pid && other->start_ticks == process->start_ticks)
-			return other;
-	return NULL;
 }
 
 static void compare(struct job_facts *job, const struct job_facts *before)
@@ -180,13 +155,13 @@ static void compare(struct job_facts *job, const struct job_facts *before)
 	job->io_moved = 0;
 	job->compiler_runs &= before->compiler_runs;
 	foreach (process, job->processes) {
-		const struct job_process *was = same_process(before, process);
+		const struct job_process *was = find_process(before, process->pid);
+		bool is_same = was && was->start_ticks == process->start_ticks;
+		long moved = process->io_bytes - (is_same ? was->io_bytes : 0);
 
-		ticks += process->cpu_ticks - (was ? was->cpu_ticks : 0);
-		job->io_moved += process->io_bytes > (was ? was->io_bytes : 0)
-		                         ? process->io_bytes - (was ? was->io_bytes : 0)
-		                         : 0;
-		if (!was)
+		ticks += process->cpu_ticks - (is_same ? was->cpu_ticks : 0);
+		job->io_moved += moved > 0 ? moved : 0;
+		if (!is_same)
 			continue;
 		process->stayed_stopped = char_in(*process->state, STOPPED_STATES) &&
 		                          streq(process->state, was->state) &&
@@ -220,7 +195,7 @@ enum probe_status probe_job(struct probing *run)
 	job->command = facts_command(run->facts, pid) ? facts_command(run->facts, pid)->line
 	                                              : or_else(proc_command_line(pid), stat.name);
 	item_begin(run);
-	find_family(run->facts, pid, &stat);
+	find_family(run->facts, &stat);
 	foreach (member, job->processes)
 		if (member->holds_chips || examined++ < EXAMINED_MAX)
 			examine(job, member);

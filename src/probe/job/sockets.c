@@ -10,15 +10,17 @@ enum { DESCRIPTORS_MAX = 20000 };
 struct descriptors proc_descriptors(long pid)
 {
 	const char *dir = path_join(proc_live_dir(pid), "fd");
+	struct numbers numbers = proc_list(dir);
 	struct descriptors descriptors = { 0 };
-	struct numbers numbers;
 
-	proc_list(dir, &numbers);
-	foreach (number, numbers)
-		if (descriptors.len < DESCRIPTORS_MAX)
-			*list_add(&descriptors) =
-				(struct descriptor){ *number,
-				                     fs_link(format("%s/%ld", dir, *number)) };
+	for (size_t i = 0; i < numbers.len && i < DESCRIPTORS_MAX; i++) {
+		const char *target = fs_link(format("%s/%ld", dir, numbers.items[i]));
+		const char *inode = or_else(after_prefix(target, "socket:["), "");
+
+		*list_add(&descriptors) =
+			(struct descriptor){ numbers.items[i], target,
+			                     parse_number(str_until(inode, "]"), 10) };
+	}
 	return descriptors;
 }
 
@@ -62,16 +64,13 @@ bool tcp_parse(const char *line, struct tcp_socket *socket)
 struct tcp_sockets proc_sockets(long pid, struct descriptors descriptors, bool only_listening)
 {
 	static const char *const tables[] = { "net/tcp6", "net/tcp" };
-	long uid = proc_number(fs_text(proc_path(pid, "status"), 4 * KIB), "Uid:", 0, 10);
+	long uid = proc_value(pid, "status", "Uid:");
 	struct tcp_sockets sockets = { 0 };
 	struct numbers inodes = { 0 };
 
 	foreach (descriptor, descriptors)
-		if (has_prefix(descriptor->target, "socket:["))
-			numbers_add(&inodes,
-			            parse_number(
-					    str_until(descriptor->target + strlen("socket:["), "]"),
-					    10));
+		if (descriptor->socket != UNSEEN)
+			numbers_add(&inodes, descriptor->socket);
 	foreach_array (table, tables) {
 		CLEANUP(lines_close) struct lines lines;
 		struct tcp_socket socket;
@@ -81,8 +80,7 @@ struct tcp_sockets proc_sockets(long pid, struct descriptors descriptors, bool o
 		     (inodes.len || !descriptors.len) && (line = lines_next(&lines));) {
 			if (!tcp_parse(line, &socket))
 				continue;
-			/* Listening sockets come first, and the rest of the table is slow to read.
-			 */
+			/* Listening sockets come first, and the rest is slow to read. */
 			if (only_listening && !socket.listening)
 				break;
 			if (descriptors.len ? numbers_contain(inodes, socket.inode)

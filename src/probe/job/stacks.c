@@ -1,12 +1,9 @@
 /* Reads the job's Python frames with py-spy, whose --nonblocking option never pauses the job. */
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/scrub.h"
-#include "base/text.h"
 #include "logs/writer.h"
 #include "probe/identity.h"
 #include "probe/job.h"

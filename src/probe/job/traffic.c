@@ -75,8 +75,7 @@ struct numbers tcp_bytes_sent(struct numbers inodes)
 			{ *family, IPPROTO_TCP, 1 << (INET_DIAG_INFO - 1), .idiag_states = ~0U },
 		};
 
-		if (inodes.len)
-			ask_kernel(&request.header, take_tcp_socket, &tally);
+		ask_kernel(&request.header, take_tcp_socket, &tally);
 	}
 	return tally.sent;
 }

@@ -5,10 +5,7 @@
 
 #include "probe/job.h"
 
-/*
- * These match parts of wchan, because its names differ by kernel. They were seen on Linux 6.1 and
- * later.
- */
+/* These are parts of wchan, whose names differ by kernel. They were seen from Linux 6.1 on. */
 /* clang-format off */
 static const struct {
 	const char *part;
@@ -42,8 +39,7 @@ bool may_look_into(long pid)
 
 	if (capabilities != UNSEEN && capabilities >> CAP_SYS_PTRACE & 1)
 		return scope < 3;
-	return scope <= 0 && proc_number(fs_text(proc_path(pid, "status"), 4 * KIB), "Uid:", 0,
-	                                 10) == (long)geteuid();
+	return scope <= 0 && proc_value(pid, "status", "Uid:") == (long)geteuid();
 }
 
 static const char *target_of(struct descriptors descriptors, long number)
@@ -60,8 +56,7 @@ static long first_argument(long pid, const char *dir)
 	struct strings call =
 		str_words(may_look_into(pid) ? fs_line(path_join(dir, "syscall")) : "", " ");
 
-	return call.len > 3 ? parse_number(or_else(after_prefix(call.items[1], "0x"), ""), 16)
-	                    : UNSEEN;
+	return call.len > 3 ? parse_number(after_prefix(call.items[1], "0x"), 16) : UNSEEN;
 }
 
 static bool is_terminal(const char *target)
@@ -88,9 +83,7 @@ static bool take_if_remote(struct strings row, struct wait *wait)
 static bool find_mount(long pid, const struct descriptor *descriptor, const char *mounts,
                        struct wait *wait)
 {
-	long id =
-		proc_number(fs_text(proc_path(pid, format("fdinfo/%ld", descriptor->number)), KIB),
-	                    "mnt_id:", 0, 10);
+	long id = proc_value(pid, format("fdinfo/%ld", descriptor->number), "mnt_id:");
 
 	if (!take_if_remote(proc_row(mounts, format("%ld ", id)), wait))
 		return false;
@@ -98,9 +91,7 @@ static bool find_mount(long pid, const struct descriptor *descriptor, const char
 	return true;
 }
 
-/*
- * A file that is being opened has no descriptor yet, so name a remote mount if there is only one.
- */
+/* A file that is being opened has no descriptor yet, so name the only remote mount, if any. */
 static void take_only_remote_mount(const char *mounts, struct wait *wait)
 {
 	struct strings lines = str_words(mounts, "\n");
@@ -122,7 +113,7 @@ static bool selects_on_terminal(long pid, const char *dir, const char *function,
 
 static void name_mount(long pid, struct descriptors descriptors, bool is_remote, struct wait *wait)
 {
-	const char *mounts = fs_text(proc_path(pid, "mountinfo"), MIB);
+	const char *mounts = proc_text(pid, "mountinfo");
 
 	foreach (descriptor, descriptors)
 		if ((wait->descriptor == UNSEEN || descriptor->number == wait->descriptor) &&
@@ -143,10 +134,10 @@ static void name_socket_or_terminal(struct descriptors descriptors, struct tcp_s
 		has_terminal |= is_terminal(target_of(descriptors, number));
 	foreach (socket, sockets)
 		has_connection |= !socket->listening;
-	if (wait->descriptor != UNSEEN)
-		wait->kind = has_prefix(wait->target, "socket:") ? WAIT_SOCKET
-		             : is_terminal(wait->target)         ? WAIT_TERMINAL
-		                                                 : WAIT_NOTHING;
+	if (has_prefix(wait->target, "socket:"))
+		wait->kind = WAIT_SOCKET;
+	else if (*wait->target)
+		wait->kind = is_terminal(wait->target) ? WAIT_TERMINAL : WAIT_NOTHING;
 	else if (wait->kind == WAIT_TERMINAL_OR_SOCKET && has_terminal != has_connection)
 		wait->kind = has_terminal ? WAIT_TERMINAL : WAIT_SOCKET;
 	else if (wait->kind == WAIT_TERMINAL_OR_SOCKET && !has_terminal)
@@ -162,17 +153,14 @@ static void name_socket_or_terminal(struct descriptors descriptors, struct tcp_s
 struct wait proc_wait(long pid, long thread, struct descriptors descriptors,
                       struct tcp_sockets sockets)
 {
-	const char *dir = format("/proc/%ld/task/%ld", pid, thread),
-		   *status = fs_text(path_join(dir, "status"), 64 * KIB);
+	const char *dir = format("/proc/%ld/task/%ld", pid, thread);
+	long switches =
+		proc_value(pid, format("task/%ld/status", thread), "voluntary_ctxt_switches:");
 	const char *function = fs_line(path_join(dir, "wchan"));
-	struct wait wait = { descriptors.len ? WAIT_NOTHING : WAIT_UNSEEN,
-		             thread,
-		             UNSEEN,
-		             "",
-		             "",
-		             "",
-		             .switches = proc_number(status, "voluntary_ctxt_switches:", 0, 10) };
+	struct wait wait = { WAIT_UNSEEN, thread, UNSEEN, "", "", "", .switches = switches };
 
+	if (descriptors.len)
+		wait.kind = WAIT_NOTHING;
 	foreach_array (row, functions)
 		if (wait.kind <= WAIT_NOTHING && contains(function, row->part))
 			wait.kind = row->kind;

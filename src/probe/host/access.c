@@ -1,4 +1,4 @@
-/* Checks access to the device nodes without opening one, which would take the chip. */
+/* Checks access to the nodes and the lock file without opening one, which could take a chip. */
 #include <errno.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -47,5 +47,36 @@ enum probe_status probe_nodes(struct probing *run)
 		*list_add(&run->facts->nodes.nodes) = look_at(&run->facts->subject, *path);
 		run->facts->nodes.nodes.len -= item_failed(run, ITEM_MATTERS);
 	}
+	return PROBE_OK;
+}
+
+static enum entry_kind kind_of(mode_t mode)
+{
+	if (S_ISREG(mode))
+		return ENTRY_FILE;
+	if (S_ISDIR(mode))
+		return ENTRY_DIRECTORY;
+	return S_ISLNK(mode) ? ENTRY_LINK : ENTRY_OTHER;
+}
+
+enum probe_status probe_lockfile(struct probing *run)
+{
+	const struct subject_facts *subject = &run->facts->subject;
+	struct lockfile_facts *lockfile = &run->facts->lockfile;
+	struct stat status;
+
+	lockfile->protected_regular = parse_number(fs_line("/proc/sys/fs/protected_regular"), 10);
+	lockfile->tmp_exists = fs_stat("/tmp", &status) == 0 && S_ISDIR(status.st_mode);
+	lockfile->tmp_uid = status.st_uid;
+	lockfile->tmp_mode = status.st_mode & ALLPERMS;
+	lockfile->tmp_writable = subject_may(subject, "/tmp", W_OK | X_OK);
+	lockfile->kind = ENTRY_ABSENT;
+	if (fs_lstat(LOCKFILE, &status) < 0)
+		return PROBE_OK;
+	lockfile->kind = kind_of(status.st_mode);
+	lockfile->uid = status.st_uid;
+	lockfile->owner = user_name(lockfile->uid);
+	lockfile->mode = status.st_mode & ALLPERMS;
+	lockfile->accessible = subject_may(subject, LOCKFILE, R_OK | W_OK);
 	return PROBE_OK;
 }
