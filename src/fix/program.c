@@ -58,13 +58,27 @@ static _Noreturn void start(struct strings argv, const struct facts *facts, long
 	child_exec(argv, NULL);
 }
 
+/* Reads as read_some() does, but drops NUL bytes, which would end the text for its readers. */
+static long read_text(int fd, struct buf *text)
+{
+	size_t kept = text->len;
+	long len = read_some(fd, text, clock_now() + 0.1);
+
+	for (size_t at = kept; at < text->len; at++)
+		if (text->data[at])
+			text->data[kept++] = text->data[at];
+	text->len = kept;
+	buf_text(text)[kept] = '\0';
+	return len;
+}
+
 /* Shows each line that a program prints, without the login that an index's address may hold. */
 static void relay_output(int fd, pid_t child, struct buf *output)
 {
 	size_t shown = output->len;
 
 	for (bool more = true, told = false; more;) {
-		long len = read_some(fd, output, clock_now() + 0.1);
+		long len = read_text(fd, output);
 		const char *text = buf_text(output) + shown, *end = strrchr(text, '\n');
 
 		if (interrupted() && !told)
