@@ -147,8 +147,11 @@ const char *undo_begin(struct undo *undo, struct steps steps, const struct facts
 		close(ends[0]);
 		guard(ends[1], steps.items[0].args.items[0], facts, changed);
 	}
+	if (undo->guardian < 0)
+		fault = format("cannot start the process that backs up the packages: %s",
+		               strerror(errno));
 	close(ends[1]);
-	fault = await_answer(undo);
+	fault = fault ? fault : await_answer(undo);
 	if (fault)
 		undo_end(undo, true);
 	return fault;

@@ -19,3 +19,11 @@ def an_installers_output_goes_on_after_a_nul_byte(h):
     said = h.text("fix", "--install", code=1)
     has(said, "first line", "last line")
     lacks(said, "sword", "fish")
+
+
+def no_package_changes_if_the_backup_cannot_start(h):
+    _host_with_pip(h, "import os, resource as r, sys; r.prlimit(os.getppid(), r.RLIMIT_NPROC, (1, 1))\n"
+                      "print('Would install libtpu-1' if '--dry-run' in sys.argv else 'Really installing')")
+    said = " ".join(h.text("fix", "--install", code=1).split())
+    has(said, "cannot start the process that backs up the packages", "Nothing was changed")
+    lacks(said, "Really installing")
