@@ -39,7 +39,8 @@ static bool is_program(const char *text, const char *name, const char *ending)
 static bool is_node(const char *text)
 {
 	return streq(text, VFIO_CONTAINER) || made_of(after_prefix(text, "/dev/accel"), DIGITS) ||
-	       made_of(after_prefix(text, "/dev/vfio/"), DIGITS);
+	       made_of(after_prefix(text, "/dev/vfio/"), DIGITS) ||
+	       made_of(after_prefix(text, "/dev/vfio/noiommu-"), DIGITS);
 }
 
 /* Only packages that the rules know are ever installed, and only from the usual places. */

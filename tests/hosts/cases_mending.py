@@ -1,5 +1,7 @@
 """`fix` with an installer that prints odd bytes, without room for a process, and on no-IOMMU nodes."""
 
+import os
+import shutil
 import subprocess
 
 from host import has, lacks, write
@@ -27,3 +29,16 @@ def no_package_changes_if_the_backup_cannot_start(h):
     said = " ".join(h.text("fix", "--install", code=1).split())
     has(said, "cannot start the process that backs up the packages", "Nothing was changed")
     lacks(said, "Really installing")
+
+
+def a_missing_no_iommu_node_has_a_command_that_restores_it(h):
+    h.tpu("v5e", 1)
+    h.jax()
+    os.unlink("/dev/vfio/0")
+    os.unlink("/sys/class/vfio/0")
+    os.unlink("/sys/dev/char/245:0")
+    shutil.rmtree("/sys/devices/virtual/vfio/0")
+    h.char_device("/sys/devices/virtual/vfio/noiommu-0", "vfio", "vfio/noiommu-0", (245, 0), node=False)
+    said = h.text("check", "--only", "device-node-missing", code=1)
+    has(said, "mknod -m 600 /dev/vfio/noiommu-0")
+    lacks(said, "left out")
