@@ -130,8 +130,6 @@ int emit_result(const struct invocation *call, const struct result *result);
 
 /* Probes the host as the options ask. NULL after a usage error. */
 struct facts *look_at_host(const struct invocation *call, enum probe_set set);
-/* Takes a second sample of what changes from one moment to the next. */
-struct facts *look_again(const struct invocation *call, const struct facts *earlier);
 struct probe_request request_for(const struct invocation *call, enum probe_set set);
 /* Returns the PID of the job, which is older than its forked workers, or UNSEEN. */
 long oldest_holder(const struct model *m);

@@ -38,14 +38,6 @@ struct probe_request request_for(const struct invocation *call, enum probe_set s
 	};
 }
 
-struct facts *look_again(const struct invocation *call, const struct facts *earlier)
-{
-	struct probe_request request = request_for(call, SET_SAMPLE);
-
-	request.earlier = earlier;
-	return probe_host(&request);
-}
-
 struct facts *look_at_host(const struct invocation *call, enum probe_set set)
 {
 	const struct criteria *criteria = &call->criteria;

@@ -28,7 +28,7 @@ struct target {
 	const struct process *process;
 	int pidfd;
 	struct watch *watch;
-	bool ignores_term;
+	bool ignores_term, was_forced;
 	/* When it was last seen to do each of these things. */
 	double wrote_data, maybe_saved, trained, printed;
 	long prints_as_ever; /* samples with normal output since the last possible save */
@@ -130,7 +130,8 @@ static void leave_all(struct ending_run *run, const char *reason, const char *co
 
 static void leave_those_that_let_go(struct ending_run *run, const char *outcome)
 {
-	const struct model *now = run->request->look(run->request->context);
+	const struct probe_request *sample = &run->request->sample;
+	const struct model *now = model_build(probe_host(sample), sample->criteria, 0);
 
 	foreach (target, run->targets) {
 		const char *reason = reason_to_spare(now, target->process->pid);
@@ -190,13 +191,11 @@ static void ask_all(struct ending_run *run)
 		send_signal(target, SIGCONT);
 }
 
-static void force(const struct ending_run *run, struct target *target)
+static void force(struct target *target)
 {
 	double deadline = clock_now() + time_to_die;
 
-	if (is_awaited(target))
-		numbers_add(run->request->forced, target->process->pid);
-
+	target->was_forced |= is_awaited(target);
 	send_signal(target, SIGKILL);
 	while (is_awaited(target) && clock_now() < deadline)
 		sleep_until(clock_now() + 0.01);
@@ -209,7 +208,7 @@ static void force_or_leave(struct ending_run *run, double recently)
 	leave_those_that_let_go(run, "was sent SIGTERM and is left to finish");
 	foreach (target, run->targets) {
 		if (target->ignores_term || target->trained > recently)
-			force(run, target);
+			force(target);
 		else if (is_awaited(target) && clock_now() - target->printed > run->grace)
 			target->left = format(
 				"it was sent SIGTERM and went silent, so tpudoctor cannot tell "
@@ -240,16 +239,30 @@ static void await_exits(struct ending_run *run)
 	}
 }
 
-struct strings end_processes(const struct ending_request *request)
+static struct fate fate_of(const struct target *target)
+{
+	long pid = target->process->pid;
+
+	if (target->left && is_alive(target))
+		return (struct fate){ pid, false,
+			              format("PID %ld still runs: %s", pid, target->left) };
+	return (struct fate){ pid, true,
+		              format("PID %ld has ended.%s", pid,
+		                     target->was_forced ? " It ran on after SIGTERM with no sign "
+		                                          "of a save, so it was sent SIGKILL."
+		                                        : "") };
+}
+
+struct fates end_processes(const struct ending_request *request, struct processes processes)
 {
 	struct ending_run run = { request,
 		                  .limit = request->limit < 0 ? limit_default : request->limit };
-	struct strings outcomes = { 0 };
+	struct fates fates = { 0 };
 
 	run.grace = fmin(grace_default, run.limit);
 	run.tick = fmax(run.grace / 30, 0.1);
 	/* The pidfd is opened before the start time is compared, so the PID cannot be reused. */
-	foreach (process, request->processes)
+	foreach (process, processes)
 		*list_add(&run.targets) = (struct target){
 			process,
 			(int)syscall(CALL_PIDFD_OPEN, (pid_t)process->pid, 0),
@@ -268,9 +281,9 @@ struct strings end_processes(const struct ending_request *request)
 	          "kill -KILL");
 	request->show("");
 	foreach (target, run.targets) {
-		strings_add(&outcomes, is_alive(target) ? target->left : NULL);
+		*list_add(&fates) = fate_of(target);
 		watch_stop(target->watch);
 		fs_close(&target->pidfd);
 	}
-	return outcomes;
+	return fates;
 }

@@ -1,6 +1,4 @@
 /* Undoes a failed change of packages through a guardian process that keeps the backups. */
-#include "fix/undo.h"
-
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
