@@ -110,9 +110,7 @@ struct action {
 	enum risk risk;
 	const char *lasting; /* how to make it survive a reboot; NULL if it does */
 	enum consent consent;
-	/* `fix` calls `repair`, or else starts `program`, in which "@" is the first argument. */
-	repair_fn *repair;
-	const char *program;
+	repair_fn *repair; /* If it is NULL, `fix` starts the program that `shell` names. */
 };
 
 struct step {
@@ -142,6 +140,8 @@ bool runs_installer(const struct step *step);
 bool changes_variable(const struct step *step);
 /* A step as it is typed: into a shell, or into a notebook's cell. */
 const char *step_command(const struct step *step);
+/* The same as arguments for exec(), without sudo. The command must be a simple one. */
+struct strings step_arguments(const struct step *step);
 bool step_is_python(const struct step *step);
 /* Drops the steps of a fix that is withheld, and says why. */
 void fix_settle(struct fix *fix);

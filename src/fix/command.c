@@ -41,6 +41,22 @@ static const char *fill(const struct step *step, const char *template)
 	return buf_text(&out);
 }
 
+struct strings step_arguments(const struct step *step)
+{
+	const char *template = str_replace(action_of(step->action)->shell, "{sudo}", "");
+	struct strings words = str_words(template, " "), argv = { 0 };
+
+	foreach (word, words) {
+		const char *spec = after_prefix(*word, "{");
+
+		if (spec && spec[1] == '*')
+			strings_extend(&argv, strings_after(step->args, (size_t)(*spec - '0')));
+		else
+			strings_add(&argv, spec ? step->args.items[*spec - '0'] : *word);
+	}
+	return argv;
+}
+
 bool step_is_python(const struct step *step)
 {
 	return !action_of(step->action)->shell || (step->in_cell && !step->via.len);

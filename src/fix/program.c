@@ -98,10 +98,8 @@ static const char *run_program(struct strings argv, const struct facts *facts, b
                                int *exit_code, struct buf *output)
 {
 	const char *name = argv.items[0];
-	const char *path = find_program(
-		name,
-		for_python ? or_else(facts_variable(facts, "PATH"), SYSTEM_PATH) : SYSTEM_PATH,
-		"/");
+	const char *search_path = for_python ? facts_variable(facts, "PATH") : NULL;
+	const char *path = find_program(name, or_else(search_path, SYSTEM_PATH), "/");
 	long uid = runner_of(facts, for_python);
 	int status = 0, ends[2];
 
@@ -109,12 +107,10 @@ static const char *run_program(struct strings argv, const struct facts *facts, b
 	if (!path)
 		return format("%s is not installed", name);
 
-	const char *weak =
-		uid == 0 ? or_else(changeable_by_others(path),
-	                           for_python ? changeable_by_others(facts->python.interpreter)
-	                                      : NULL)
-			 : NULL;
+	const char *weak = uid == 0 ? changeable_by_others(path) : NULL;
 
+	if (uid == 0 && for_python && !weak)
+		weak = changeable_by_others(facts->python.interpreter);
 	if (weak)
 		return format("it would run as root, and another user can change %s", weak);
 	argv.items[0] = path;
@@ -134,21 +130,10 @@ static const char *run_program(struct strings argv, const struct facts *facts, b
 	return status ? format("%s %s", path_base(name), child_fate(status)) : NULL;
 }
 
-static struct strings program_of(const struct step *step)
-{
-	struct strings argv = str_words(action_of(step->action)->program, " ");
-
-	foreach (word, argv)
-		if (streq(*word, "@"))
-			*word = step->args.items[0];
-	strings_extend(&argv, strings_after(step->args, 1));
-	return argv;
-}
-
 const char *step_rehearse(const struct step *step, const struct facts *facts, struct buf *output)
 {
 	enum { PIP_USAGE_ERROR = 2 }; /* a pip from before --dry-run */
-	struct strings argv = program_of(step);
+	struct strings argv = step_arguments(step);
 	int code;
 
 	strings_add(&argv, "--dry-run");
@@ -165,8 +150,6 @@ const char *step_perform(const struct step *step, const struct facts *facts)
 
 	if (action->repair)
 		return action->repair(step->args, facts);
-	return run_program(program_of(step), facts,
-	                   action->consent == CONSENT_PACKAGES &&
-	                           !has_prefix(action->program, "apt-get"),
-	                   &code, &(struct buf){ 0 });
+	return run_program(step_arguments(step), facts, action->shapes[0] == SHAPE_PYTHON, &code,
+	                   &(struct buf){ 0 });
 }

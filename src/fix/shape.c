@@ -19,14 +19,9 @@ static bool is_whole(const char *text)
 }
 
 /* Notebooks expand $name and {name} even between quotes. */
-static bool is_plain(const char *text)
-{
-	return is_whole(text) && !strpbrk(text, "${}`");
-}
-
 static bool is_path(const char *text)
 {
-	return *text == '/' && is_plain(text);
+	return *text == '/' && is_whole(text) && !strpbrk(text, "${}`");
 }
 
 static bool is_program(const char *text, const char *name, const char *ending)

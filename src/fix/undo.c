@@ -26,11 +26,13 @@ static void add_planned(struct strings *changed, const char *output)
 	foreach (line, lines) {
 		struct strings wheels = str_words(after_prefix(*line, "Would install "), " ");
 
-		foreach (wheel, wheels)
-			if (strchr(*wheel, '-'))
+		foreach (wheel, wheels) {
+			const char *dash = strrchr(*wheel, '-');
+
+			if (dash)
 				strings_add(changed, package_normal_name(str_slice(
-							     *wheel, (size_t)(strrchr(*wheel, '-') -
-				                                              *wheel))));
+							     *wheel, (size_t)(dash - *wheel))));
+		}
 		if ((*line)[0] == ' ' && char_in((*line)[1], "+-~") && (*line)[2] == ' ')
 			strings_add(changed, package_normal_name(str_until(*line + 3, "= ")));
 	}
@@ -125,9 +127,8 @@ static const char *await_answer(const struct undo *undo)
 
 	while ((len = recv(undo->socket, text, sizeof(text) - 1, 0)) < 0 && errno == EINTR)
 		continue;
-	return len <= 0 ? "the process that backs up the packages has died"
-	       : *text  ? str_copy(text)
-	                : NULL;
+	return len > 0 ? or_else(str_copy(text), NULL)
+	               : "the process that backs up the packages has died";
 }
 
 const char *undo_begin(struct undo *undo, struct steps steps, const struct facts *facts)
