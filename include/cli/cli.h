@@ -145,12 +145,6 @@ struct facts *watch_job(struct invocation *call, long pid);
  */
 const struct result *wait_for_chips(const struct invocation *call, double deadline);
 
-/*
- * Waits for a turn on the wanted chips, or picks --chips. It adds the variables that the command
- * then needs to `settings`, and returns 0 or the exit code.
- */
-int claim_chips(const struct invocation *call, double deadline, struct strings *settings);
-
 /* Returns the help of one command, or of the program if that is NULL. */
 const char *help_text(const struct invocation *call, const struct cli_command *command);
 const char *bash_completion(const struct invocation *call);

@@ -9,7 +9,6 @@
 #include <sys/types.h>
 
 #include "facts/facts.h"
-#include "logs/message.h"
 #include "wrap/channel.h"
 
 struct analyst {
@@ -17,7 +16,7 @@ struct analyst {
 	int socket;
 };
 
-struct analyst analyst_start(const struct channel channels[static STREAMS], struct messages known);
+struct analyst analyst_start(const struct channel channels[static STREAMS]);
 /* Says that the output is complete. The socket becomes readable once all of it has been read. */
 void analyst_ask(struct analyst analyst);
 /* Ends the process, and fills in the log. Without an answer, the output counts as unread. */

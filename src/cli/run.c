@@ -1,17 +1,14 @@
 /* The command run, which checks the host, starts a job and diagnoses its failure. */
-#include <signal.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
-#include "probe/command.h"
-#include "probe/deaths.h"
-#include "rules/catalogue.h"
+#include "wrap/prepare.h"
+#include "wrap/turn.h"
 #include "wrap/wrap.h"
 
 /* Returns NULL after a usage error. */
@@ -44,13 +41,6 @@ static void write_report(const struct invocation *call, const struct result *res
 
 static void warn_of_cpu_run(const struct invocation *call, const struct log_facts *log)
 {
-	struct facts *facts = facts_new();
-
-	facts->log = *log;
-	facts->outcomes[SEC_LOG].status = PROBE_OK;
-	if (!finding_with(diagnose(facts, &call->criteria), MEANS_CPU_RUN, SEV_ERROR))
-		return;
-
 	const struct result *result = check(call, log);
 
 	if (is_for_people(call))
@@ -97,7 +87,7 @@ static void explain_stall(const void *context, long pid)
 
 	call.output = NULL;
 	call.format = FORMAT_TEXT;
-	call.window = call.stall < call.window ? (call.stall > 1 ? call.stall : 1) : call.window;
+	call.window = fmin(fmax(call.stall, 1), call.window);
 
 	const struct result *result = diagnose(watch_job(&call, pid), &call.criteria);
 
@@ -113,56 +103,32 @@ static void hint_at_script(const char *program)
 		     program);
 }
 
-/* A shell reports a child's death by SIGKILL as status 137. */
-static long oom_kills_behind(const struct wrapped *command, const struct outlook *outlook,
-                             struct oom_counts before)
-{
-	struct victim victim = { command->pid, outlook->is_wrapped || !WIFSIGNALED(command->status),
-		                 outlook->changes_user };
-
-	return child_exit_code(command->status) == 128 + SIGKILL ? oom_kills_of(victim, before)
-	                                                         : UNSEEN;
-}
-
 static int run_command_itself(const struct invocation *call, const struct outlook *outlook)
 {
-	struct wrapping wrapping = { call->operands, call->ignored_signals,
+	struct wrapping wrapping = { call->operands,
+		                     outlook,
+		                     call->ignored_signals,
 		                     .keep_descriptors = call->output || call->report,
-		                     .known = catalogue_messages() };
-	struct wrapped command = { .log = &facts_new()->log };
-	struct oom_counts before = oom_counts_now();
+		                     .on_stall = call->stall > 0 ? explain_stall : NULL,
+		                     .context = call,
+		                     .stall = call->stall };
+	const char *program = call->operands.items[0];
+	struct facts *output = facts_new();
+	int status = wrap_command(&wrapping, &output->log);
 
-	wrapping.on_stall = call->stall > 0 ? explain_stall : NULL;
-	wrapping.context = call;
-	wrapping.stall = call->stall;
-
-	int result = wrap_command(&wrapping, &command);
-
-	if (result < 0) {
-		fail("cannot start %s: %s.", call->operands.items[0], strerror(-result));
+	if (status < 0) {
+		fail("cannot start %s: %s.", program, strerror(-status));
 		return EXIT_REFUSED;
 	}
-	if (command.log->ending.signal == SIGKILL)
-		command.log->ending.oom_kills = oom_kills_behind(&command, outlook, before);
-	if (command.status == 0)
-		warn_of_cpu_run(call, command.log);
-	else if (is_for_people(call) && !call->report && !find_here(call->operands.items[0]))
-		hint_at_script(call->operands.items[0]);
-	else if (!ended_on_request(command.status))
-		diagnose_failure(call, command.log, command.status);
-	return exit_as(command.status);
-}
-
-/* Marks the command's files as inputs, so that `run -o train.py -- python train.py` cannot replace
- * the script. */
-static void protect_operands(struct strings argv)
-{
-	foreach (word, argv) {
-		struct stat status;
-
-		if (fs_stat(*word, &status) == 0 && S_ISREG(status.st_mode))
-			close(fs_open_input(*word));
-	}
+	output->outcomes[SEC_LOG].status = PROBE_OK;
+	if (status == 0 &&
+	    finding_with(diagnose(output, &call->criteria), MEANS_CPU_RUN, SEV_ERROR))
+		warn_of_cpu_run(call, &output->log);
+	else if (status && is_for_people(call) && !call->report && !find_here(program))
+		hint_at_script(program);
+	else if (status && !ended_on_request(status))
+		diagnose_failure(call, &output->log, status);
+	return exit_as(status);
 }
 
 static void leave_python_to_command(struct invocation *call, const struct outlook *outlook)
@@ -170,22 +136,6 @@ static void leave_python_to_command(struct invocation *call, const struct outloo
 	call->criteria.python_unknown = true;
 	tell("tpudoctor: %s chooses its own Python, so the packages were not checked.",
 	     outlook->program);
-}
-
-/* A script or a launcher can set variables and limits, and so choose other chips too. */
-static bool command_may_avoid(const struct result *result, const struct outlook *outlook)
-{
-	const struct rule *rule = result->diagnosis->rule;
-
-	if (outlook->is_followed)
-		return false;
-	/* A claimed chip is not open yet, so a command that wants every chip would take it away. */
-	if (rule->traits & MEANS_CHIPS_TAKEN)
-		return free_chips(result->model).len &&
-		       !result->model->facts->holders.claimed_chips.len;
-	return rule->area == AREA_ENVIRONMENT || rule->area == AREA_LIMITS ||
-	       rule->traits & NEEDS_VARIABLES ||
-	       (outlook->changes_user && (rule->area == AREA_NODES || rule->area == AREA_HOLDERS));
 }
 
 /* Only a fault that the command is sure to meet may keep it from starting. */
@@ -219,30 +169,40 @@ static const struct result *check_before(struct invocation *call, const struct o
 	return result;
 }
 
-/* The settings go behind those of the command's own `env`, which would otherwise replace them. */
-static void pass_on(struct invocation *call, struct outlook *outlook, struct strings settings)
+/* Returns 0 or the exit code. */
+static int claim_chips(struct invocation *call, struct outlook *outlook, double deadline)
 {
-	struct strings argv = { call->operands.items, outlook->behind_env };
+	struct turn_request request = { call->chips, deadline, request_for(call, SET_WAIT),
+		                        show_status };
+	const struct facts *facts = look_at_host(call, SET_WAIT);
+	const struct model *m = facts ? model_build(facts, &call->criteria, 0) : NULL;
 
-	foreach (setting, settings)
-		putenv(str_copy(*setting));
-	if (argv.len && settings.len) {
-		list_detach(&argv);
-		foreach (setting, settings)
-			if (!strings_contain(argv,
-			                     str_until(*setting, "="))) /* `env -u` names it. */
-				strings_add(&argv, *setting);
-		strings_extend(&argv, strings_after(call->operands, outlook->behind_env));
-		call->operands = argv;
-	}
-	*outlook = command_outlook(call->operands);
+	if (!m || !wanted_chips(m).len) /* The check will say why there are none. */
+		return m ? 0 : EXIT_USAGE;
+
+	const char *fault = turn_check_count(m, call->chips);
+
+	if (fault)
+		return fail("%s", fault);
+
+	struct strings settings = turn_await(&request, m);
+
+	if (settings.len)
+		pass_settings(&call->operands, outlook, settings);
+	if (settings.len || (call->force && !call->chips))
+		return 0;
+	tell("tpudoctor: the command was not started, because %s. `tpudoctor ps` shows who has the "
+	     "chips%s.",
+	     call->chips ? "too few neighbouring chips are free"
+	                 : "another `tpudoctor run` still has its turn",
+	     call->wait > 0 ? "" : ", and --wait SECONDS waits for them");
+	return EXIT_REFUSED;
 }
 
 static int run(struct invocation *call)
 {
 	double deadline = clock_now() + call->wait;
 	static struct outlook outlook; /* `call` keeps a pointer into it. */
-	struct strings settings = { 0 };
 
 	outlook = command_outlook(call->operands);
 	if (call->output || call->report)
@@ -252,12 +212,10 @@ static int run(struct invocation *call)
 	call->criteria.offline |= getenv("TPU_SKIP_MDS_QUERY") &&
 	                          !environment_value(outlook.environment, "TPU_SKIP_MDS_QUERY");
 
-	int refusal = call->chips || call->wait > 0 ? claim_chips(call, deadline, &settings) : 0;
+	int refusal = call->chips || call->wait > 0 ? claim_chips(call, &outlook, deadline) : 0;
 
 	if (refusal)
 		return refusal;
-	if (settings.len)
-		pass_on(call, &outlook, settings);
 	if (call->wait > 0 && !wait_for_chips(call, deadline))
 		return EXIT_USAGE;
 	show_status("");

@@ -15,6 +15,7 @@
 #include "base/fs.h"
 #include "base/json.h"
 #include "logs/reader.h"
+#include "rules/catalogue.h"
 
 #define OUTPUT "the command's output"
 #define ANSWER_MAX (16 * MIB)
@@ -39,10 +40,10 @@ static void drain(struct tap *tap, size_t end, struct source *source)
 		}
 
 		const char *last = memrchr(text->data, '\n', text->len);
-		size_t whole = last                ? (size_t)(last + 1 - text->data)
-		               : text->len > CHUNK ? text->len
-		                                   : 0;
+		size_t whole = last ? (size_t)(last + 1 - text->data) : text->len;
 
+		if (!last && text->len <= CHUNK)
+			continue;
 		reader_feed(source, text->data, whole);
 		text->len -= whole;
 		memmove(text->data, text->data + whole, text->len);
@@ -77,9 +78,8 @@ static bool follow(const struct channel *channels, int socket, struct source *so
 static void read_file(struct reader *reader, const struct channel *channel)
 {
 	struct source *source = reader_open(reader, OUTPUT, SOURCE_OUTPUT);
-	/* A file that has shrunk was rotated. */
-	off_t at = channel->start <= lseek(channel->file, 0, SEEK_END) ? channel->start : 0;
 	off_t end = lseek(channel->file, 0, SEEK_END);
+	off_t at = channel->start <= end ? channel->start : 0; /* A shrunken file was rotated. */
 	char chunk[CHUNK];
 
 	for (ssize_t len; at < end && (len = pread(channel->file, chunk, sizeof(chunk), at)) > 0;
@@ -90,10 +90,10 @@ static void read_file(struct reader *reader, const struct channel *channel)
 		reader_gap(reader, OUTPUT, "in a file that could not be read to its end");
 }
 
-static _Noreturn void analyse(const struct channel *channels, struct messages known, int socket)
+static _Noreturn void analyse(const struct channel *channels, int socket)
 {
 	struct log_facts *log = &facts_new()->log;
-	struct reader *reader = reader_new(known, log, (struct reader_hooks){ 0 });
+	struct reader *reader = reader_new(catalogue_messages(), log, (struct reader_hooks){ 0 });
 	struct source *relayed = reader_open(reader, OUTPUT, SOURCE_OUTPUT);
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -120,13 +120,13 @@ static _Noreturn void analyse(const struct channel *channels, struct messages kn
 	_exit(0);
 }
 
-struct analyst analyst_start(const struct channel channels[static STREAMS], struct messages known)
+struct analyst analyst_start(const struct channel channels[static STREAMS])
 {
 	int ends[2] = { -1, -1 };
 	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
 
 	if (pid == 0)
-		analyse(channels, known, ends[0]);
+		analyse(channels, ends[0]);
 	fs_close(&ends[0]);
 	return (struct analyst){ pid, ends[1] };
 }

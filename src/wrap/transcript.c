@@ -1,11 +1,12 @@
 /* Implements a ring buffer whose one writer and one reader never wait for each other. */
 #include "wrap/transcript.h"
-#include "base/fs.h"
 
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+
+#include "base/fs.h"
 
 #define RING ((size_t)(16 * MIB))
 #define PIECE ((size_t)(256 * KIB))

@@ -15,8 +15,8 @@
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "logs/reader.h"
+#include "probe/deaths.h"
 #include "wrap/analyst.h"
-#include "wrap/channel.h"
 #include "wrap/witness.h"
 
 enum { STALL_TICK_MS = 200 };
@@ -173,22 +173,33 @@ bool ended_on_request(int status)
  * Waits for the output to be relayed, so that nothing printed later overtakes it. The wait is short
  * if the command was killed, because the pipe's reader may be stuck.
  */
-static void collect_output(const struct job *job, struct wrapped *wrapped)
+static void collect_output(const struct job *job, int status, struct log_facts *log)
 {
-	bool killed = WIFSIGNALED(wrapped->status) || ended_on_request(wrapped->status);
+	bool killed = WIFSIGNALED(status) || ended_on_request(status);
 	double deadline = killed ? clock_now() + time_to_flush_when_killed : INFINITY;
 
 	foreach_array (channel, job->channels)
 		if (send(channel->control, "", 1, MSG_NOSIGNAL) == 1)
 			await_answer(job, channel->control, &deadline);
-	deadline = deadline > 0 && !ended_on_request(wrapped->status) ? INFINITY : 0;
+	deadline = deadline > 0 && !ended_on_request(status) ? INFINITY : 0;
 	analyst_ask(job->analyst);
-	analyst_end(job->analyst, await_answer(job, job->analyst.socket, &deadline), wrapped->log);
-	log_add_status(wrapped->log, wrapped->status);
+	analyst_end(job->analyst, await_answer(job, job->analyst.socket, &deadline), log);
+	log_add_status(log, status);
 }
 
-int wrap_command(const struct wrapping *wrapping, struct wrapped *wrapped)
+/* A shell reports a child's death by SIGKILL as status 137. */
+static long oom_kills_behind(const struct job *job, int status, struct oom_counts before)
 {
+	const struct outlook *outlook = job->wrapping->outlook;
+	struct victim victim = { job->pid, outlook->is_wrapped || !WIFSIGNALED(status),
+		                 outlook->changes_user };
+
+	return child_exit_code(status) == 128 + SIGKILL ? oom_kills_of(victim, before) : UNSEEN;
+}
+
+int wrap_command(const struct wrapping *wrapping, struct log_facts *log)
+{
+	struct oom_counts before = oom_counts_now();
 	struct job job = { wrapping, .joined = streams_are_joined(),
 		           .stall_at = clock_now() + wrapping->stall };
 	sigset_t all, mask;
@@ -204,23 +215,24 @@ int wrap_command(const struct wrapping *wrapping, struct wrapped *wrapped)
 	if (job.pid == 0)
 		become_command(&job, &mask);
 
-	int result = job.pid < 0 ? -errno : 0;
+	int status = job.pid < 0 ? -errno : 0;
 
 	foreach_array (channel, job.channels)
 		fs_close(&channel->entry);
-	if (result == 0) {
+	if (job.pid > 0) {
 		job.witness = witness_start(job.pid, wrapping->argv.items[0]);
-		job.analyst = analyst_start(job.channels, wrapping->known);
+		job.analyst = analyst_start(job.channels);
 		if (!wrapping->keep_descriptors)
 			release_descriptors();
-		wrapped->pid = job.pid;
-		wrapped->status = supervise(&job);
+		status = supervise(&job);
 		fs_close(&job.witness.socket);
-		collect_output(&job, wrapped);
+		collect_output(&job, status, log);
 	}
 	/* Discard pending signals, so that this process ends the way that the command did. */
 	while (sigtimedwait(&all, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
 	sigprocmask(SIG_SETMASK, &mask, NULL);
-	return result;
+	if (log->ending.signal == SIGKILL)
+		log->ending.oom_kills = oom_kills_behind(&job, status, before);
+	return status;
 }

@@ -1,8 +1,10 @@
 /* Lets runs share a host: picks free chips, and makes waiting runs take turns. */
+#include "wrap/turn.h"
+
 #include <math.h>
 
 #include "base/deadline.h"
-#include "cli/cli.h"
+#include "base/words.h"
 #include "probe/claims.h"
 
 enum { FIRST_METRICS_PORT = 8431, FIRST_PROCESS_PORT = 8476 };
@@ -28,24 +30,15 @@ static struct strings settings_for(struct numbers chips)
 		format("TPU_RUNTIME_METRICS_PORTS=%ld", FIRST_METRICS_PORT + chips.items[0]));
 }
 
-static const struct model *look(const struct invocation *call)
-{
-	struct facts *facts = look_at_host(call, SET_WAIT);
-
-	return facts ? model_build(facts, &call->criteria, 0) : NULL;
-}
-
 struct turn {
-	const struct invocation *call;
+	const struct turn_request *request;
 	struct ticket ticket;
 	chip_set wanted;
-	chip_set free,
-		offered; /* at the last look: the chips without a holder, and without a claim */
+	chip_set free, offered; /* at the last look: without a holder, and without a claim */
 	double next_look, pause;
 };
 
-/* Looking at the host is costly. It is done when a claim has ended, and otherwise ever less often.
- */
+/* A look is costly, so it is taken when a claim has ended, and otherwise ever less often. */
 static void look_if_due(struct turn *turn, chip_set offered)
 {
 	const double shortest_pause = 0.05, longest_pause = 1;
@@ -54,9 +47,9 @@ static void look_if_due(struct turn *turn, chip_set offered)
 	if (!has_news && clock_now() < turn->next_look)
 		return;
 
-	const struct model *m = look(turn->call);
+	const struct probe_request *look = &turn->request->look;
 
-	turn->free = m ? chips_as_set(free_chips(m)) : 0;
+	turn->free = chips_as_set(free_chips(model_build(probe_host(look), look->criteria, 0)));
 	turn->pause =
 		has_news ? shortest_pause : fmin(2 * turn->pause + shortest_pause, longest_pause);
 	turn->next_look = clock_now() + turn->pause;
@@ -65,7 +58,7 @@ static void look_if_due(struct turn *turn, chip_set offered)
 /* Returns the chips that it has claimed, or none. */
 static chip_set try_to_claim(struct turn *turn)
 {
-	long count = turn->call->chips;
+	long count = turn->request->count;
 	chip_set offered = turn->wanted & ~queue_awaited(&turn->ticket), chosen = 0;
 
 	offered &= ~claims_among(offered);
@@ -79,7 +72,7 @@ static chip_set try_to_claim(struct turn *turn)
 	return chosen && claims_take(chosen) ? chosen : 0;
 }
 
-static int check_count(const struct model *m, long count)
+const char *turn_check_count(const struct model *m, long count)
 {
 	long own = (long)wanted_chips(m).len;
 	struct strings counts = { 0 };
@@ -87,67 +80,46 @@ static int check_count(const struct model *m, long count)
 	for (long valid = 1; valid <= own; valid *= 2)
 		strings_add(&counts, format("%ld", valid));
 	if (!count || strings_contain(counts, format("%ld", count)))
-		return 0;
-	return fail("--chips must be %s here, because %s %s.", words_list(counts, "or"),
-	            m->visible_chips.len ? "TPU_VISIBLE_CHIPS selects"
-	            : own < m->tpu.chips ? "this container has"
-	                                 : "this host has",
-	            words_count(own, "chip"));
+		return NULL;
+	return format("--chips must be %s here, because %s %s.", words_list(counts, "or"),
+	              m->visible_chips.len ? "TPU_VISIBLE_CHIPS selects"
+	              : own < m->tpu.chips ? "this container has"
+	                                   : "this host has",
+	              words_count(own, "chip"));
 }
 
-static chip_set await_turn(const struct invocation *call, const struct model *m, double deadline)
+struct strings turn_await(const struct turn_request *request, const struct model *m)
 {
 	/* A run far back in the queue has no need to ask often. */
 	const double pause_per_place = 0.02, longest_pause = 0.5;
 	chip_set wanted = chips_as_set(wanted_chips(m)), taken;
-	struct turn turn = { call,
-		             queue_join(wanted),
-		             wanted,
-		             chips_as_set(free_chips(m)),
-		             wanted & ~chips_as_set(m->facts->holders.claimed_chips),
+	struct turn turn = { request, queue_join(wanted), wanted,
 		             .next_look = clock_now() + pause_per_place };
+	struct strings settings = { 0 };
 
+	turn.free = chips_as_set(free_chips(m));
+	turn.offered = wanted & ~chips_as_set(m->facts->holders.claimed_chips);
 	for (;;) {
 		struct pool scratch = { 0 }, *outer = pool_use(&scratch);
 
 		taken = try_to_claim(&turn);
-		show_status(taken || clock_now() >= deadline ? ""
-		                                             : "Waiting for a turn on the chips");
+		request->show(taken || clock_now() >= request->deadline
+		                      ? ""
+		                      : "Waiting for a turn on the chips");
 		pool_use(outer);
 		pool_clear(&scratch);
-		if (taken || clock_now() >= deadline)
+		if (taken || clock_now() >= request->deadline)
 			break;
 		sleep_until(
 			clock_now() +
 			fmin(pause_per_place * (double)(turn.ticket.ahead.len + 1), longest_pause));
 	}
 	queue_leave(&turn.ticket);
-	return taken;
-}
-
-int claim_chips(const struct invocation *call, double deadline, struct strings *settings)
-{
-	const struct model *m = look(call);
-
-	if (!m || !wanted_chips(m).len) /* The check will say why there are none. */
-		return m ? 0 : EXIT_USAGE;
-	if (check_count(m, call->chips))
-		return EXIT_USAGE;
-
-	struct numbers taken = chips_listed(await_turn(call, m, deadline));
-
-	if (taken.len) {
-		if (call->chips && (taken.len < wanted_chips(m).len || m->visible_chips.len))
-			*settings = settings_for(taken);
-		strings_add(settings, claims_turn_setting());
-		return 0;
-	}
-	if (call->force && !call->chips)
-		return 0;
-	tell("tpudoctor: the command was not started, because %s. `tpudoctor ps` shows who has the "
-	     "chips%s.",
-	     call->chips ? "too few neighbouring chips are free"
-	                 : "another `tpudoctor run` still has its turn",
-	     call->wait > 0 ? "" : ", and --wait SECONDS waits for them");
-	return EXIT_REFUSED;
+	if (!taken)
+		return settings;
+	if (request->count &&
+	    (chips_listed(taken).len < wanted_chips(m).len || m->visible_chips.len))
+		settings = settings_for(chips_listed(taken));
+	strings_add(&settings, claims_turn_setting());
+	return settings;
 }
