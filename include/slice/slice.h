@@ -42,6 +42,11 @@ void slice_take_text(struct slice *slice, struct sender *sender, const char *tex
 /* Returns a reader that takes the results out of its input, and keeps a log for each worker. */
 struct reader *slice_reader(struct slice *slice, void (*show)(const char *progress));
 void slice_finish_intake(struct slice *slice);
+/* Does the whole intake from files, folders or "-". Returns NULL, or what is wrong. */
+const char *slice_read_paths(struct slice *slice, struct strings paths,
+                             void (*show)(const char *progress));
+/* Counts the workers that did not answer, or could not see everything. */
+size_t slice_count_unseen(const struct slice *slice);
 /* Returns the facts for the engine to judge, once the intake has finished. */
 struct facts *slice_facts(const struct slice *slice);
 
@@ -51,4 +56,4 @@ void slice_add_log(struct slice *slice, struct sender *sender);
 /* Adds a worker whose result is unusable. `text` is the part of the result that arrived. */
 void slice_add_damage(struct slice *slice, struct sender *sender, const char *text,
                       const char *damage);
-void slice_add_lacking(struct slice *slice, struct sender *sender);
+void slice_add_silent(struct slice *slice, struct sender *sender, bool lacks_program);

@@ -1,12 +1,9 @@
 /* Splits what launchers deliver into each worker's result or log. */
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/fs.h"
 #include "base/scrub.h"
 #include "base/text.h"
-#include "logs/decode.h"
 #include "rules/catalogue.h"
 #include "slice/slice.h"
 
@@ -22,10 +19,8 @@ static long number_in(const char *name)
 		str_words(pod ? str_until(pod, "/") : str_until(path_base(name), "."), "-_ ");
 
 	for (size_t i = parts.len; i--;) {
-		long number = parse_number(parts.items[i] + (i + 1 == parts.len && !pod
-		                                                     ? strspn(parts.items[i], LOWER)
-		                                                     : 0),
-		                           10);
+		size_t letters = i + 1 == parts.len && !pod ? strspn(parts.items[i], LOWER) : 0;
+		long number = parse_number(parts.items[i] + letters, 10);
 
 		if (number != UNSEEN && number < WORKERS_MAX)
 			return number;
@@ -190,8 +185,7 @@ void slice_take_text(struct slice *slice, struct sender *sender, const char *tex
 	pool_free(copy);
 }
 
-/* The files of a folder such as "worker-3" are one worker's, unless they have numbers themselves.
- */
+/* The files of a folder such as "worker-3" are one worker's, unless they have numbers too. */
 static struct sender *sender_of_file(struct slice *slice, const char *path)
 {
 	if (streq(path, slice->reading_name))
@@ -237,18 +231,6 @@ struct reader *slice_reader(struct slice *slice, void (*show)(const char *progre
 	                  (struct reader_hooks){ slice, take_line_of_file, log_of, show });
 }
 
-static void add_silent(struct slice *slice, struct sender *sender)
-{
-	const char *said = or_else(sender->origin.last_line, "");
-
-	if (sender->lacks_program)
-		slice_add_lacking(slice, sender);
-	else
-		slice_add_damage(slice, sender, "",
-		                 format("%s%s%s", or_else(sender->failure, "there was no result"),
-		                        *said ? ": " : "", said));
-}
-
 /* When other files hold results, an unreadable file counts as a worker that failed to answer. */
 static void blame_unread_files(struct slice *slice)
 {
@@ -276,12 +258,64 @@ void slice_finish_intake(struct slice *slice)
 
 		if (sender->has_result || sender->shared)
 			continue;
-		if (any_result && (sender->origin.number != UNSEEN || sender->failure)) {
-			add_silent(slice, sender);
-		} else if (!any_result && sender->log) {
+		if (any_result && (sender->origin.number != UNSEEN || sender->failure))
+			slice_add_silent(slice, sender, sender->lacks_program);
+		else if (!any_result && sender->log)
 			slice_add_log(slice, sender);
-		}
 	}
+}
+
+static const char *read_path(struct reader *reader, const char *path, bool is_alone)
+{
+	const char *fault = reader_read_path(reader, path),
+		   *error = after_prefix(fault, UNREADABLE);
+
+	if (error)
+		return format("cannot read %s: %s.%s", fs_input_name(path), error,
+		              made_of(path, ALNUM "-") ? " If that is a TPU's name, use --tpu NAME."
+		                                       : "");
+	if (fault && is_alone)
+		return format("%s is %s.", fs_input_name(path), fault);
+	if (fault)
+		reader_gap(reader, path, fault);
+	return NULL;
+}
+
+const char *slice_read_paths(struct slice *slice, struct strings paths,
+                             void (*show)(const char *progress))
+{
+	const char *first = paths.items[0], *fault = NULL;
+	struct strings names = fs_names(first);
+	struct reader *reader = slice_reader(slice, show);
+
+	foreach (path, paths)
+		strings_add(&slice->operands, path_dir(path_join(*path, "file")));
+	slice->is_one_stream =
+		paths.len == 1 &&
+		(!names.len || (names.len == 1 && fs_is_file(path_join(first, names.items[0]))));
+	for (size_t i = 0; !fault && i < paths.len; i++)
+		fault = read_path(reader, paths.items[i], paths.len == 1);
+	reader_finish(reader);
+	if (fault)
+		return fault;
+	slice_finish_intake(slice);
+	if (slice->workers.all.len >= WORKERS_MAX || slice->senders.len >= WORKERS_MAX)
+		return format("there are %d workers or more, which is past the limit.",
+		              WORKERS_MAX);
+	if (!slice->workers.all.len)
+		return format("found no result of `tpudoctor check --json`, and no logs of several "
+		              "workers, in %s.",
+		              fs_input_name(first));
+	return NULL;
+}
+
+size_t slice_count_unseen(const struct slice *slice)
+{
+	size_t count = 0;
+
+	foreach (worker, slice->workers.all)
+		count += worker->incomplete || !has_answered(worker);
+	return count;
 }
 
 struct facts *slice_facts(const struct slice *slice)

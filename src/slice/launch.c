@@ -3,32 +3,49 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/child.h"
 #include "base/fs.h"
 #include "base/scrub.h"
 #include "base/text.h"
+#include "logs/decode.h"
 
 #define REMOTE_DIR ".local/bin"
 
 enum { JOBS_DEFAULT = 32, JOBS_MAX = 256, EXIT_NOT_FOUND = 127 };
 
-static double time_limit(const struct launcher *launcher)
+bool launch_find_own_slice(struct launcher *launcher, const struct facts *facts)
 {
-	/* gcloud itself tries a dead worker for about a minute. */
-	return launcher->timeout >= 0 ? launcher->timeout : launcher->tpu ? 180 : 60;
+	struct topology own = topology_find(facts);
+
+	launcher->zone = or_else(launcher->zone, or_else(own.zone, NULL));
+	if (own.instance)
+		launcher->instances = or_else(str_join(own.hosts, ","), NULL);
+	else if (!facts->platform.kubernetes)
+		launcher->tpu = or_else(own.name, NULL);
+	return launcher->tpu || launcher->instances;
 }
 
-static size_t job_limit(const struct launcher *launcher)
+/* The list of hosts is read once, since it may be a pipe and collecting can take several rounds. */
+const char *launch_settle(struct launcher *launcher)
 {
-	return !launcher->jobs             ? JOBS_DEFAULT
-	       : launcher->jobs < JOBS_MAX ? (size_t)launcher->jobs
-	                                   : JOBS_MAX;
+	launcher->hosts = or_else(launcher->hosts, launcher->instances);
+	launcher->tpu = or_else(launcher->tpu, launcher->queued_resource);
+	if (launcher->timeout < 0) /* gcloud itself tries a dead worker for about a minute. */
+		launcher->timeout = launcher->tpu ? 180 : 60;
+
+	const char *path = after_prefix(launcher->hosts, "@");
+	const char *fault = path ? decode_file(path, &launcher->hosts) : NULL;
+
+	return fault ? format("--hosts: %s is %s.", fs_input_name(path), fault) : NULL;
 }
 
 static void run_tasks(const struct launcher *launcher, struct tasks tasks)
 {
-	tasks_run(tasks, job_limit(launcher), time_limit(launcher), launcher->show);
+	long jobs = launcher->jobs ? MIN(launcher->jobs, JOBS_MAX) : JOBS_DEFAULT;
+
+	tasks_run(tasks, (size_t)jobs, launcher->timeout, launcher->show);
 }
 
 static const char *check_command(const struct launcher *launcher)
@@ -122,10 +139,10 @@ static const char *plan_hosts(const struct launcher *launcher, struct tasks *tas
 	return tasks->len ? NULL : "--hosts names no host.";
 }
 
-static struct strings pod_query(const struct launcher *launcher)
+static struct strings pod_query(const struct launcher *launcher, const char *output)
 {
 	return kubectl(launcher, STRINGS("get", "pods", "--selector", launcher->selector,
-	                                 "--output", "name"));
+	                                 "--output", output));
 }
 
 /* `target` is "POD" or "POD/CONTAINER". */
@@ -152,15 +169,11 @@ static struct task pod_task(const struct launcher *launcher, const char *target)
 /* A line for each Pod: its name, and those of its containers that ask for chips. */
 static struct strings tpu_containers(const struct launcher *launcher)
 {
-	struct task query = {
-		.argv = kubectl(launcher,
-		                STRINGS("get", "pods", "--selector", launcher->selector, "--output",
-		                        "go-template={{range .items}}{{.metadata.name}}{{range "
-		                        ".spec.containers}}{{$c := .name}}"
-		                        "{{range $k, $v := .resources.limits}}{{if eq $k "
-		                        "\"google.com/tpu\"}} "
-		                        "{{$c}}{{end}}{{end}}{{end}}{{\"\\n\"}}{{end}}"))
-	};
+	const char *template =
+		"go-template={{range .items}}{{.metadata.name}}"
+		"{{range .spec.containers}}{{$c := .name}}{{range $k, $v := .resources.limits}}"
+		"{{if eq $k \"google.com/tpu\"}} {{$c}}{{end}}{{end}}{{end}}{{\"\\n\"}}{{end}}";
+	struct task query = { .argv = pod_query(launcher, template) };
 
 	run_tasks(launcher, (struct tasks){ &query, 1 });
 	return str_words(query.status == 0 ? buf_text(&query.output) : "", "\r\n");
@@ -170,13 +183,11 @@ static struct strings tpu_containers(const struct launcher *launcher)
 static void add_pod(const struct launcher *launcher, const char *pod, struct strings containers,
                     struct tasks *tasks)
 {
+	const char *start = format("%s ", pod);
 	size_t before = tasks->len;
 
 	foreach (line, containers) {
-		if (!has_prefix(*line, pod) || (*line)[strlen(pod)] != ' ')
-			continue;
-
-		struct strings names = str_words(*line + strlen(pod), " ");
+		struct strings names = str_words(after_prefix(*line, start), " ");
 
 		foreach (name, names)
 			if (shape_fits(SHAPE_WORD, *name))
@@ -188,7 +199,7 @@ static void add_pod(const struct launcher *launcher, const char *pod, struct str
 
 static const char *plan_pods(const struct launcher *launcher, struct tasks *tasks)
 {
-	struct task query = { .argv = pod_query(launcher) };
+	struct task query = { .argv = pod_query(launcher, "name") };
 
 	run_tasks(launcher, (struct tasks){ &query, 1 });
 
@@ -208,10 +219,10 @@ static const char *plan_pods(const struct launcher *launcher, struct tasks *task
 
 const char *launch_plan(const struct launcher *launcher, bool dry_run, struct tasks *tasks)
 {
-	const char *program = launcher->tpu || launcher->instances ? "gcloud"
-	                      : launcher->hosts                    ? "ssh"
-	                                                           : "kubectl";
+	const char *program = launcher->hosts ? "ssh" : "kubectl";
 
+	if (launcher->tpu || launcher->instances)
+		program = "gcloud";
 	if (!dry_run && !find_program(program, getenv("PATH"), "."))
 		return format("%s is not installed, or not on PATH.", program);
 	if (launcher->hosts)
@@ -219,7 +230,7 @@ const char *launch_plan(const struct launcher *launcher, bool dry_run, struct ta
 	if (launcher->selector && !dry_run)
 		return plan_pods(launcher, tasks);
 	if (launcher->selector) {
-		list_add(tasks)->argv = pod_query(launcher);
+		list_add(tasks)->argv = pod_query(launcher, "name");
 		*list_add(tasks) = pod_task(launcher, "EACH-POD");
 		return NULL;
 	}
@@ -280,7 +291,7 @@ const char *launch_collect(const struct launcher *launcher, struct slice *slice)
 	slice_finish_intake(slice);
 	foreach (number, slice->workers.lacking_program)
 		if (!slice->senders.items[0]->has_result && *number != UNSEEN)
-			slice_add_lacking(slice, slice_sender(slice, format("%ld", *number)));
+			slice_add_silent(slice, slice_sender(slice, format("%ld", *number)), true);
 	if (!slice->workers.all.len && slice->senders.len)
 		return format("no worker answered; %s: %s", slice->senders.items[0]->failure,
 		              or_else(reason, or_else(slice->senders.items[0]->origin.last_line,
@@ -298,23 +309,16 @@ static const char *run_copies(const struct launcher *launcher, struct tasks task
 	return NULL;
 }
 
-static const char *copy_by_gcloud(const struct launcher *launcher,
-                                  const struct workers_facts *lacking, const char *self)
+static const char *copy_by_gcloud(const struct launcher *launcher, const char *workers,
+                                  const char *self)
 {
-	const char *workers = words_ranges(lacking->lacking_program);
-	struct task send = { .name = launcher->tpu,
-		             .argv = gcloud(launcher,
-		                            STRINGS("scp", self,
-		                                    format("%s:tpudoctor.new", launcher->tpu)),
-		                            workers) };
-	struct task place = { .name = launcher->tpu,
-		              .argv = gcloud(launcher, STRINGS("ssh", launcher->tpu), workers) };
+	const char *tpu = launcher->tpu, *target = format("%s:tpudoctor.new", tpu);
+	struct task send = { tpu, .argv = gcloud(launcher, STRINGS("scp", self, target), workers) };
+	struct task place = { tpu, .argv = gcloud(launcher, STRINGS("ssh", tpu), workers) };
+	const char *fault = run_copies(launcher, (struct tasks){ &send, 1 });
 
 	strings_add(&place.argv, "--command=install -D tpudoctor.new " REMOTE_DIR
 	                         "/tpudoctor && rm tpudoctor.new");
-
-	const char *fault = run_copies(launcher, (struct tasks){ &send, 1 });
-
 	return fault ? fault : run_copies(launcher, (struct tasks){ &place, 1 });
 }
 
@@ -328,20 +332,20 @@ const char *launch_copy(const struct launcher *launcher, const struct workers_fa
 	struct tasks tasks = { 0 };
 
 	if (launcher->tpu)
-		return copy_by_gcloud(launcher, workers, self);
+		return copy_by_gcloud(launcher, words_ranges(workers->lacking_program), self);
 	foreach (worker, workers->all) {
 		const char *name = worker->origin.name;
 
-		if (worker->answer == ANSWER_LACKS_PROGRAM)
-			*list_add(&tasks) = (struct task){
-				.name = name,
-				.input = self,
-				.argv = launcher->hosts
-				                ? with(ssh(launcher, name, true), STRINGS(receive))
-				                : with(pod_exec(launcher, name + strlen("pod/"),
-				                                true),
-				                       STRINGS("sh", "-c", receive)),
-			};
+		if (worker->answer != ANSWER_LACKS_PROGRAM)
+			continue;
+
+		struct strings shell =
+			launcher->hosts ? ssh(launcher, name, true)
+					: with(pod_exec(launcher, name + strlen("pod/"), true),
+		                               STRINGS("sh", "-c"));
+
+		*list_add(&tasks) =
+			(struct task){ name, self, .argv = with(shell, STRINGS(receive)) };
 	}
 	return run_copies(launcher, tasks);
 }

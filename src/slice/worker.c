@@ -66,9 +66,7 @@ static void read_settings(const struct model *m, const char **settings)
 	settings[SETTING_XLA_FLAGS] = flags_setting(m, "XLA_FLAGS");
 }
 
-/*
- * Names a job by its program and script. Later arguments, such as a rank, differ between workers.
- */
+/* Names a job by its program and script. Later arguments, such as a rank, differ by worker. */
 static const char *job_name(const struct holder *holder)
 {
 	struct strings words = str_words(holder->command, " ");
@@ -228,9 +226,9 @@ static struct worker summarise(const struct sender *sender, const struct model *
 	worker.instance = m->topology.instance;
 	read_settings(m, worker.settings);
 	read_job(m, &worker);
-	worker.activity = m->has_job              ? job_activity(m->facts, &m->job)
-	                  : m->criteria->watching ? "without a running job"
-	                                          : NULL;
+	if (m->has_job || m->criteria->watching)
+		worker.activity =
+			m->has_job ? job_activity(m->facts, &m->job) : "without a running job";
 	worker.progresses = m->job.progress == PROGRESS_SEEN;
 	if (m->has_job && !worker.job)
 		worker.job = "";
@@ -257,9 +255,7 @@ const char *slice_add_result(struct slice *slice, struct sender *sender, const c
 	saved.facts->subject.pid = UNSEEN;
 	saved.criteria.pid = "";
 
-	/*
-	 * Read the names before judge() redacts them, or all workers would get the same stand-ins.
-	 */
+	/* Read the names before judge() redacts them, or all would get the same stand-ins. */
 	const char *name = slice_name(saved.facts), *host = saved.facts->platform.hostname;
 	struct topology place = topology_find(saved.facts);
 	const struct result *result = judge(slice, saved.facts, &saved.criteria);
@@ -328,9 +324,7 @@ void slice_add_log(struct slice *slice, struct sender *sender)
 	keep(slice, worker, result, &scratch);
 }
 
-/*
- * Reads a number from a damaged result. The worker's ID is near the start, so it usually survives.
- */
+/* Reads a number from a damaged result. The worker's ID comes early, so it usually survives. */
 static long number_behind(const char *text, const char *key)
 {
 	const char *at = strstr(text, key);
@@ -351,16 +345,21 @@ void slice_add_damage(struct slice *slice, struct sender *sender, const char *te
 	worker.local = number_behind(head, "\"worker\":");
 	worker.slice = number_behind(head, "\"slice\":");
 	worker.damage = damage;
-	sender->has_result |= *text != '\0';
+	sender->has_result = true;
 	if (slice->workers.all.len < WORKERS_MAX)
 		*list_add(&slice->workers.all) = worker;
 }
 
-void slice_add_lacking(struct slice *slice, struct sender *sender)
+void slice_add_silent(struct slice *slice, struct sender *sender, bool lacks_program)
 {
-	struct worker worker = unidentified(sender, ANSWER_LACKS_PROGRAM);
+	struct worker worker =
+		unidentified(sender, lacks_program ? ANSWER_LACKS_PROGRAM : ANSWER_UNUSABLE);
+	const char *said = sender->origin.last_line;
 
-	worker.damage = LACKS_PROGRAM;
+	worker.damage =
+		lacks_program ? LACKS_PROGRAM : or_else(sender->failure, "there was no result");
+	if (!lacks_program && !is_empty(said))
+		worker.damage = format("%s: %s", worker.damage, said);
 	if (slice->workers.all.len < WORKERS_MAX)
 		*list_add(&slice->workers.all) = worker;
 }
