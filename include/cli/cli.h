@@ -47,7 +47,7 @@ struct invocation {
 struct cli_command {
 	const char *name;
 	int (*run)(struct invocation *call);
-	const char *operands; /* as the synopsis shows them */
+	const char *operands; /* as the synopsis shows them, or NULL */
 	size_t operands_min, operands_max;
 	bool wraps_command;            /* its operands are a command, which owns standard output */
 	const char *options, *formats; /* space-separated; the first format is the default */
@@ -81,11 +81,6 @@ struct cli_option {
 
 /* It ends with a row whose name is NULL. */
 extern const struct cli_option cli_options[];
-/* This table replaces an option's help where the usual words would mislead. It ends with a row
- * whose command is NULL. */
-extern const struct special_help {
-	const char *command, *option, *help;
-} special_helps[];
 extern const struct strings format_names;
 
 #define foreach_command(command, call)                                                             \
@@ -116,8 +111,7 @@ void show_wait(const char *text);
 bool can_prompt(const struct model *m);
 bool ask_yes(const char *question);
 
-/* Writes the text to --output or standard output at once. Returns `code`, or EXIT_USAGE if it
- * fails. */
+/* Writes to --output or standard output at once. Returns `code`, or EXIT_USAGE if that fails. */
 int emit(const struct invocation *call, const char *text, int code);
 /* The same for whichever of the two the format asks for. */
 int emit_either(const struct invocation *call, const char *text, const cJSON *json, int code);
@@ -131,18 +125,13 @@ int emit_result(const struct invocation *call, const struct result *result);
 /* Probes the host as the options ask. NULL after a usage error. */
 struct facts *look_at_host(const struct invocation *call, enum probe_set set);
 struct probe_request request_for(const struct invocation *call, enum probe_set set);
-/* Returns the PID of the job, which is older than its forked workers, or UNSEEN. */
-long oldest_holder(const struct model *m);
 /* These two return 0 or EXIT_USAGE, and take "-" for standard input. */
 /* `results`, unless it is NULL, is set to the part of the text that may hold a saved result. */
 int read_logs(struct facts *facts, struct strings paths, const char **results);
 int read_saved(const char *path, struct saved *saved);
 /* Lets the options that were given replace those of a saved result. */
 void override_criteria(const struct invocation *call, struct criteria *criteria);
-/* Samples the job `pid` twice, or else the holder; with neither, looks at the last run. */
-struct facts *watch_job(struct invocation *call, long pid);
-/* Returns the result once the chips are free or the deadline has come, or NULL after a usage error.
- */
+/* Returns the result once the chips are free or at the deadline. NULL after a usage error. */
 const struct result *wait_for_chips(const struct invocation *call, double deadline);
 
 /* Returns the help of one command, or of the program if that is NULL. */

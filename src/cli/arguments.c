@@ -21,11 +21,13 @@ const struct cli_command *find_command(const struct invocation *call, const char
 			return command;
 		strings_add(&names, command->name);
 	}
+
+	const char *hint = or_else(words_suggestion(name, names), " See 'tpudoctor --help'.");
+
+	if (fs_is_file(name))
+		hint = format(" To diagnose a log, run 'tpudoctor explain %s'.", name);
 	fail("there is no command '%s'.%s", name,
-	     streq(name, "version") ? " Did you mean '--version'?"
-	     : fs_is_file(name)
-	             ? format(" To diagnose a log, run 'tpudoctor explain %s'.", name)
-	             : or_else(words_suggestion(name, names), " See 'tpudoctor --help'."));
+	     streq(name, "version") ? " Did you mean '--version'?" : hint);
 	return NULL;
 }
 
@@ -197,9 +199,10 @@ static int take_defaults(struct invocation *call)
 			return fail(
 				"TPUDOCTOR_OPTS has '%s', but it can hold only these options: %s.",
 				words.items[i], words_list(str_words(HOST_OPTIONS, " "), "and"));
-		value = value                                ? value + 1
-		        : option->value && i + 1 < words.len ? words.items[++i]
-		                                             : "";
+		if (value)
+			value++;
+		else
+			value = option->value && i + 1 < words.len ? words.items[++i] : "";
 		if (option->value && !*value)
 			return fail("in TPUDOCTOR_OPTS, --%s needs a value: %s.", name,
 			            option->value);

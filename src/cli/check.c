@@ -75,7 +75,7 @@ static void note_project(struct invocation *call, const struct facts *facts)
 	                   "check that environment, run `tpudoctor check --python %s`.",
 	                   faults.len ? format("There, %s.", words_list(faults, "and"))
 	                              : "No fault was found in its packages.",
-	                   shell_join(STRINGS(prefix))));
+	                   shell_quote(prefix)));
 }
 
 static int check(struct invocation *call)
@@ -165,14 +165,12 @@ const struct cli_command check_command = {
 	.name = "check",
 	.heading = "It will not start:",
 	.run = check,
-	.operands = "",
 	.options = OUTPUT_OPTIONS HOST_OPTIONS "pid log from redact no-redact",
 	.formats = RESULT_FORMATS,
 	.summary = "find out why the TPU would not start here (the default)",
 	.details = "Looks at the chips, the driver, the device nodes, the holders, the variables "
-		   "and the installed "
-		   "frameworks, and names one cause and its fix. It opens no TPU node, takes no "
-		   "lock and writes no file.",
+		   "and the installed frameworks, and names one cause and its fix. It opens no TPU "
+		   "node, takes no lock and writes no file.",
 	.examples =
 		"tpudoctor check\ntpudoctor check --framework torch --python ~/venv/bin/python\n"
 		"tpudoctor check --log train.log\nsudo tpudoctor check --pid 4121\ntpudoctor check "
@@ -197,7 +195,6 @@ const struct cli_command explain_command = {
 const struct cli_command report_command = {
 	.name = "report",
 	.run = report,
-	.operands = "",
 	.options = OUTPUT_OPTIONS HOST_OPTIONS "pid log from no-host redact no-redact",
 	.formats = "markdown json text",
 	.summary = "write a bug report, with names and secrets left out",

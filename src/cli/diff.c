@@ -109,8 +109,7 @@ static int diff(struct invocation *call)
 	    (call->operands.len > 1 ? read_saved(call->operands.items[1], &after)
 	                            : load_host(call, &before, &after)))
 		return EXIT_USAGE;
-	/* If one result is redacted, the other must be too, or every name would seem to have
-	 * changed. */
+	/* If only one result were redacted, every name would seem to have changed. */
 	call->redact |= before.criteria.redacted || after.criteria.redacted;
 
 	return emit_changes(call,
@@ -128,7 +127,6 @@ const struct cli_command diff_command = {
 	.summary = "show what has changed since a saved result",
 	.details = "Without AFTER it compares with this host. Exits 0 if nothing changed, 1 if "
 		   "something did, and 3 if it could not see enough to tell. Without any file, it "
-		   "says when each package of the TPU stack "
-		   "was installed.",
+		   "says when each package of the TPU stack was installed.",
 	.examples = "tpudoctor check --json > good.json\ntpudoctor diff good.json",
 };

@@ -229,7 +229,6 @@ static int fix(struct invocation *call)
 const struct cli_command fix_command = {
 	.name = "fix",
 	.run = fix,
-	.operands = "",
 	.options = BASIC_OPTIONS HOST_OPTIONS "json verbose dry-run yes install kill timeout shell",
 	.formats = "text json",
 	.summary = "apply the fix, and check again",

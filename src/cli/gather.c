@@ -1,22 +1,10 @@
 /* Turns options into facts, in the steps that the commands share. */
-#include <string.h>
-
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
 #include "logs/reader.h"
+#include "probe/watching.h"
 #include "rules/catalogue.h"
-
-long oldest_holder(const struct model *m)
-{
-	const struct process *best = NULL;
-
-	foreach (holder, m->holding.holders)
-		if (holder->nodes.len &&
-		    (!best || holder->process->start_ticks < best->start_ticks))
-			best = holder->process;
-	return best ? best->pid : UNSEEN;
-}
 
 static long find_holder(struct probe_request request)
 {

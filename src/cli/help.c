@@ -12,6 +12,25 @@ static const char *const exit_codes[][2] = {
 	{ "125", "`run` refused to start the command" },
 };
 
+/* These replace an option's help where the usual words would mislead. */
+/* clang-format off */
+static const struct {
+	const char *command, *option, *help;
+} special_helps[] = {
+	{ "explain", "framework", "take the log to be from this framework" },
+	{ "explain", "offline", "has no effect, since explain uses no network" },
+	{ "why", "pid", "watch this process, and not the one that has the chips" },
+	{ "run", "output", "write the diagnosis to this file; the command's output is not affected" },
+	{ "ps", "verbose", "show whole command lines" },
+	{ "diff", "verbose", "has no effect on this command" },
+	{ "rules", "verbose", "has no effect on this command" },
+	{ "fix", "timeout", "wait at most this many seconds for a job to save its work and exit (default 120)" },
+	{ "wait", "timeout", "give up after this many seconds (default: never)" },
+	{ "verify", "timeout", "give up after this many seconds (default 120)" },
+	{ "slice", "timeout", "allow each worker this many seconds (default 60, or 180 for all with --tpu)" },
+};
+/* clang-format on */
+
 static const char *option_synopsis(const struct cli_option *option)
 {
 	return format("%s--%s%s%s", option->letter ? format("-%c, ", option->letter) : "",
@@ -22,7 +41,7 @@ static const char *option_help(const struct cli_option *option, const struct cli
 {
 	if (streq(option->name, "format"))
 		return format("one of %s", words_list(str_words(command->formats, " "), "or"));
-	for (const struct special_help *row = special_helps; row->command; row++)
+	foreach_array (row, special_helps)
 		if (streq(row->command, command->name) && streq(row->option, option->name))
 			return row->help;
 	return option->help;
@@ -52,9 +71,9 @@ const char *help_text(const struct invocation *call, const struct cli_command *c
 	struct buf out = { 0 };
 
 	if (command) {
-		add_wrapped(
-			&out, "Usage: ", 2,
-			format("tpudoctor %s [OPTION...] %s", command->name, command->operands));
+		add_wrapped(&out, "Usage: ", 2,
+		            format("tpudoctor %s [OPTION...] %s", command->name,
+		                   or_else(command->operands, "")));
 		add_wrapped(&out, "\n", 0,
 		            format("%c%s. %s", command->summary[0] - 'a' + 'A',
 		                   command->summary + 1, command->details));
@@ -102,9 +121,9 @@ static const char *manual_page(const struct invocation *call)
 	              "COMMANDS\n");
 	foreach_command (command, call)
 		buf_printf(&out, ".TP\n\\fB%s\\fR %s\n%c%s. %s\nFormats: %s.\n.IP\n.nf\n%s\n.fi\n",
-		           command->name, roff(command->operands), command->summary[0] - 'a' + 'A',
-		           roff(command->summary + 1), roff(command->details), command->formats,
-		           roff(command->examples));
+		           command->name, roff(or_else(command->operands, "")),
+		           command->summary[0] - 'a' + 'A', roff(command->summary + 1),
+		           roff(command->details), command->formats, roff(command->examples));
 	buf_add(&out, ".SH OPTIONS\n");
 	for (const struct cli_option *option = cli_options; option->name; option++)
 		buf_printf(&out, ".TP\n\\fB%s\\fR\n%s\n.br\n(%s)\n", roff(option_synopsis(option)),

@@ -61,19 +61,4 @@ const struct cli_option cli_options[] = {
 	{ "version", 'V', OPT_FLAG, AT(version), NULL, "show the version", NULL },
 	{ NULL, 0, OPT_FLAG, 0, NULL, NULL, NULL },
 };
-
-const struct special_help special_helps[] = {
-	{ "explain", "framework", "take the log to be from this framework" },
-	{ "explain", "offline", "has no effect, since explain uses no network" },
-	{ "why", "pid", "watch this process, and not the one that has the chips" },
-	{ "run", "output", "write the diagnosis to this file; the command's output is not affected" },
-	{ "ps", "verbose", "show whole command lines" },
-	{ "diff", "verbose", "has no effect on this command" },
-	{ "rules", "verbose", "has no effect on this command" },
-	{ "fix", "timeout", "wait at most this many seconds for a job to save its work and exit (default 120)" },
-	{ "wait", "timeout", "give up after this many seconds (default: never)" },
-	{ "verify", "timeout", "give up after this many seconds (default 120)" },
-	{ "slice", "timeout", "allow each worker this many seconds (default 60, or 180 for all with --tpu)" },
-	{ NULL, NULL, NULL },
-};
 /* clang-format on */

@@ -1,4 +1,5 @@
 /* The command ps, which shows each chip with its holder and its load. */
+#include <math.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -51,14 +52,13 @@ static int list_chips(struct invocation *call)
 		pool_clear(&scratch);
 		if (!call->watch || code == EXIT_USAGE)
 			return code;
-		sleep_until(clock_now() + (pause > shortest_pause ? pause : shortest_pause));
+		sleep_until(clock_now() + fmax(pause, shortest_pause));
 	}
 }
 
 const struct cli_command ps_command = {
 	.name = "ps",
 	.run = list_chips,
-	.operands = "",
 	.options = OUTPUT_OPTIONS PROBE_OPTIONS "watch redact",
 	.formats = "text json prometheus",
 	.summary = "list the chips, their load and who holds them",

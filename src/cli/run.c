@@ -7,6 +7,7 @@
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
+#include "probe/watching.h"
 #include "wrap/prepare.h"
 #include "wrap/turn.h"
 #include "wrap/wrap.h"
@@ -30,12 +31,10 @@ static bool is_for_people(const struct invocation *call)
 
 static void write_report(const struct invocation *call, const struct result *result)
 {
-	struct style plain = { 0 };
-
-	if (call->report &&
-	    write_file(call->report,
-	               render_markdown(publish(result, !call->no_redact, call->remarks), &plain)) ==
-	            0)
+	if (!call->report)
+		return;
+	result = publish(result, !call->no_redact, call->remarks);
+	if (write_file(call->report, render_markdown(result, &(struct style){ 0 })) == 0)
 		tell("tpudoctor: wrote %s; " READ_BEFORE_POSTING, call->report);
 }
 
@@ -73,12 +72,13 @@ static void diagnose_failure(const struct invocation *call, const struct log_fac
 
 	if (for_people)
 		tell("tpudoctor: the command %s%s", child_fate(status), upshot(result));
-	if (result && (result->diagnosis || !for_people))
+	if (!result)
+		return;
+	if (result->diagnosis || !for_people)
 		emit_result(call, result);
-	else if (result)
+	else
 		mention_warnings(shown(call, result));
-	if (result)
-		write_report(call, result);
+	write_report(call, result);
 }
 
 static void explain_stall(const void *context, long pid)
@@ -87,13 +87,14 @@ static void explain_stall(const void *context, long pid)
 
 	call.output = NULL;
 	call.format = FORMAT_TEXT;
-	call.window = fmin(fmax(call.stall, 1), call.window);
+	call.criteria.watching = true;
 
-	const struct result *result = diagnose(watch_job(&call, pid), &call.criteria);
+	double window = fmin(fmax(call.stall, 1), call.window);
+	struct facts *facts = watch_job(request_for(&call, SET_HOLDERS), pid, window, show_status);
 
 	tell("tpudoctor: the command has printed nothing for %g s. It is left running.",
 	     call.stall);
-	emit_result(&call, result);
+	emit_result(&call, diagnose(facts, &call.criteria));
 }
 
 static void hint_at_script(const char *program)

@@ -9,8 +9,7 @@
 
 #define TIMEOUT_DEFAULT 120.0
 
-/* Returns the first framework that the check expects to start, or else the first that is installed.
- */
+/* Returns the first framework that is expected to start, or else the first that is installed. */
 static unsigned choose_framework(const struct result *result)
 {
 	unsigned choices = result->model->installed & result->model->relevant;
@@ -86,7 +85,6 @@ static int verify(struct invocation *call)
 const struct cli_command verify_command = {
 	.name = "verify",
 	.run = verify,
-	.operands = "",
 	.options = OUTPUT_OPTIONS PROBE_OPTIONS RULE_OPTIONS
 	"python expect-chips timeout redact no-redact",
 	.formats = RESULT_FORMATS,

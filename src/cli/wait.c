@@ -35,11 +35,9 @@ static void pause_until(const struct result *result, double start, double until)
 	if (watched)
 		reason = format("PID %ld (%s) has the TPU", watched, holders->items[0].name);
 	while (clock_now() < until) {
-		double tick = clock_now() + shortest_pause;
-
 		show_status(format("Waiting for %s: %s",
 		                   words_duration((long)(clock_now() - start)), reason));
-		sleep_until(tick < until ? tick : until);
+		sleep_until(fmin(clock_now() + shortest_pause, until));
 		if (watched && !fs_is_dir(format("/proc/%ld", watched)))
 			return;
 	}
@@ -60,11 +58,8 @@ const struct result *wait_for_chips(const struct invocation *call, double deadli
 			pool_adopt(&scratch);
 			return result;
 		}
-		pause = pause < shortest_pause  ? shortest_pause
-		        : pause > longest_pause ? longest_pause
-		                                : pause;
-		pause_until(result, start,
-		            clock_now() + pause < deadline ? clock_now() + pause : deadline);
+		pause = fmin(fmax(pause, shortest_pause), longest_pause);
+		pause_until(result, start, fmin(clock_now() + pause, deadline));
 		pool_use(outer);
 		pool_clear(&scratch);
 	}
@@ -95,7 +90,6 @@ static int await(struct invocation *call)
 const struct cli_command wait_command = {
 	.name = "wait",
 	.run = await,
-	.operands = "",
 	.options = OUTPUT_OPTIONS PROBE_OPTIONS "framework python pid expect-chips timeout redact",
 	.formats = "text json line",
 	.summary = "return once the wanted chips are free",

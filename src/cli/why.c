@@ -1,44 +1,7 @@
 /* The command why, which watches a job, or says how the last one ended. */
-#include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
-
-static struct facts *add_look(struct probe_request request, enum probe_set set,
-                              const struct facts *earlier)
-{
-	request.set = set;
-	request.earlier = earlier;
-	return probe_host(&request);
-}
-
-struct facts *watch_job(struct invocation *call, long pid)
-{
-	struct probe_request request = request_for(call, SET_HOLDERS), between = request;
-
-	call->criteria.watching = true;
-	request.pid = UNSEEN; /* the job is watched with the caller's own rights */
-
-	struct facts *facts = probe_host(&request);
-
-	request.job = pid != UNSEEN ? pid : oldest_holder(model_build(facts, &call->criteria, 0));
-	if (request.job == UNSEEN)
-		return add_look(request, SET_AROUND_JOB, facts);
-
-	double end = clock_now() + call->window;
-
-	show_status(format("Watching PID %ld for %g s", request.job, call->window));
-	facts = add_look(request, SET_AROUND_JOB, add_look(request, SET_JOB, facts));
-	between.seconds = end - clock_now() > 1 ? end - clock_now() : 1;
-	facts = add_look(between, SET_STACKS, facts);
-	sleep_until(end);
-	if (facts->outcomes[SEC_JOB].status == PROBE_OK)
-		facts = add_look(request, SET_JOB, facts);
-	show_status("");
-	/* The job may have died while it was watched. */
-	return facts->outcomes[SEC_JOB].status == PROBE_OK
-	               ? facts
-	               : add_look(request, SET_AROUND_JOB, facts);
-}
+#include "probe/watching.h"
 
 static bool logs_are_of_this_boot(const struct invocation *call, const struct facts *facts)
 {
@@ -57,8 +20,10 @@ static int why(struct invocation *call)
 	if (pid != UNSEEN && !fs_is_dir(format("/proc/%ld", pid)))
 		return fail("there is no process %ld. Without --pid, 'why' looks at the last run.",
 		            pid);
+	call->criteria.watching = true;
 
-	struct facts *facts = watch_job(call, pid);
+	struct facts *facts =
+		watch_job(request_for(call, SET_HOLDERS), pid, call->window, show_status);
 
 	if (facts->outcomes[SEC_JOB].status != PROBE_OK && facts->driver_log.sources.len &&
 	    !facts->last_run.still_running) {
@@ -68,9 +33,7 @@ static int why(struct invocation *call)
 	}
 	if (read_logs(facts, call->logs, NULL))
 		return EXIT_USAGE;
-	/* The kernel has killed nothing since it booted, so a SIGKILL in these logs came from
-	 * elsewhere.
-	 */
+	/* The kernel has killed nothing since it booted, so it sent no SIGKILL of these logs. */
 	if (facts->outcomes[SEC_LAST_RUN].status == PROBE_OK && facts->last_run.oom_kills == 0 &&
 	    logs_are_of_this_boot(call, facts))
 		facts->log.ending.oom_kills = 0;
@@ -81,7 +44,6 @@ const struct cli_command why_command = {
 	.name = "why",
 	.heading = "It is stuck, slow or gone:",
 	.run = why,
-	.operands = "",
 	.options =
 		OUTPUT_OPTIONS PROBE_OPTIONS "ignore only fail-on pid window log redact no-redact",
 	.formats = RESULT_FORMATS,
