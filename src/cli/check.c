@@ -6,9 +6,11 @@
 #include "cli/cli.h"
 #include "probe/command.h"
 
-static void note_replay(struct invocation *call, const struct result *result,
-                        const struct saved *saved)
+static int judge_saved(struct invocation *call, struct saved *saved)
 {
+	override_criteria(call, &saved->criteria);
+
+	const struct result *result = diagnose(saved->facts, &saved->criteria);
 	const char *now =
 		result->diagnosis ? result->diagnosis->rule->id : verdict_name(result->verdict);
 	const char *then = or_else(saved->diagnosis, saved->verdict);
@@ -21,15 +23,6 @@ static void note_replay(struct invocation *call, const struct result *result,
 		                   "was '%s', and now it is '%s'.",
 		                   scrub_and_cut(saved->version, 20), scrub_and_cut(then, 40),
 		                   now));
-}
-
-static int judge_saved(struct invocation *call, struct saved *saved)
-{
-	override_criteria(call, &saved->criteria);
-
-	const struct result *result = diagnose(saved->facts, &saved->criteria);
-
-	note_replay(call, result, saved);
 	return emit_result(call, result);
 }
 

@@ -54,6 +54,13 @@ static struct strings check_arguments(const struct invocation *call)
 	return argv;
 }
 
+static bool may_copy(const struct invocation *call)
+{
+	return call->copy ||
+	       (can_prompt(NULL) &&
+	        ask_yes("tpudoctor is missing on some workers. Copy this program to them?"));
+}
+
 static const char *collect(struct invocation *call, struct slice *slice)
 {
 	*slice = slice_for(call);
@@ -66,10 +73,7 @@ static int ask_workers(struct invocation *call)
 	struct slice slice, again;
 	const char *fault = collect(call, &slice);
 
-	if (!fault && any_lacks_program(&slice.workers) &&
-	    (call->copy ||
-	     (can_prompt(NULL) &&
-	      ask_yes("tpudoctor is missing on some workers. Copy this program to them?")))) {
+	if (!fault && any_lacks_program(&slice.workers) && may_copy(call)) {
 		fault = launch_copy(&call->launcher, &slice.workers);
 		fault = fault ? fault : collect(call, &slice);
 	}

@@ -147,9 +147,8 @@ static void await_writes(struct ending_run *run)
 	double start = clock_now(), last = -INFINITY;
 
 	foreach (target, run->targets)
-		last = watch_suspects_save(target->watch, run->grace / 3 + 1)
-		               ? start - run->grace / 6
-		               : last;
+		if (watch_suspects_save(target->watch, run->grace / 3 + 1))
+			last = start - run->grace / 6;
 	for (bool is_first = true; wait_a_while(run, is_first ? first_look : run->tick);
 	     is_first = false) {
 		look_at_activity(run);

@@ -1,7 +1,6 @@
 /* Relays one of the command's output streams, and copies it to a transcript on the way. */
 #include "wrap/channel.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
