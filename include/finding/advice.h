@@ -13,18 +13,12 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 void advise_unset(const struct model *m, struct finding *f, const char *name);
 void advise_export(const struct model *m, struct finding *f, const char *name, const char *value);
 
-/* Advises ending the processes with `action`, and adds a note on when SIGKILL is safe. */
-void advise_signals(const struct model *m, struct finding *f, enum action_id action,
-                    struct strings pids, bool of_others);
-
 /* Advises moving to a new machine, for a fault from which this one may not recover. */
 void advise_new_vm(const struct model *m, struct finding *f, const char *label);
 /* How to choose a TPU in Colab or Kaggle. */
 const char *notebook_accelerator_steps(const struct model *m);
 void advise_pod_chips(const struct model *m, struct finding *f);
-/*
- * If the subject is in a container, says that the steps from index `first` on must run on the host.
- */
+/* In a container, says that the steps from index `first` on must run on the host. */
 void advise_on_host(const struct model *m, struct finding *f, size_t first);
 /* Advises `summary` with docker's flags for TPUs. A hosted notebook is told what to do instead. */
 void advise_container_restart(const struct model *m, struct finding *f, const char *summary);

@@ -36,7 +36,7 @@ struct finding {
 /* Each of the next three functions adds a line of evidence. */
 PRINTF(3, 4)
 void raise_finding(struct finding *f, enum severity severity, const char *evidence, ...);
-/* The engine decides whether a fault of some frameworks is an error or a warning. */
+/* The engine decides whether this is an error. If it stops no framework, it is a warning. */
 PRINTF(3, 4)
 void raise_framework_fault(struct finding *f, unsigned frameworks, const char *evidence, ...);
 PRINTF(2, 3) void add_evidence(struct finding *f, const char *text, ...);

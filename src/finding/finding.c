@@ -85,8 +85,7 @@ struct step *fix_step(const struct model *m, struct finding *f, enum action_id a
                       struct strings args)
 {
 	struct steps *steps = &f->fix.steps;
-	struct step step = { action, args, .sudo = m->facts->subject.uid != 0,
-		             .in_cell = m->notebook };
+	bool sudo = m->facts->subject.uid != 0;
 
 	if (!action_accepts(action, args))
 		f->fix.withheld =
@@ -94,7 +93,7 @@ struct step *fix_step(const struct model *m, struct finding *f, enum action_id a
 	foreach (known, *steps)
 		if (known->action == action && streq(shell_join(known->args), shell_join(args)))
 			return known;
-	*list_add(steps) = step;
+	*list_add(steps) = (struct step){ action, args, .sudo = sudo, .in_cell = m->notebook };
 	return &steps->items[steps->len - 1];
 }
 

@@ -2,14 +2,10 @@
 #include "finding/holders.h"
 
 #include "base/scrub.h"
-#include "base/text.h"
-#include "finding/advice.h"
 
 enum { COMMAND_SHOWN = 72 };
 
-/*
- * People start jobs by hand under these services, so stopping one would end far more than the job.
- */
+/* People start jobs by hand under these services, so stopping one would end more than the job. */
 static const char shared_units[] =
 	"ssh sshd cron crond atd getty serial-getty docker containerd kubelet slurmd tmux screen "
 	"rc-local code-server jupyter jupyterhub jupyterlab google-guest-agent tailscaled ray";
@@ -37,10 +33,9 @@ const char *describe_holder(const struct model *m, const struct holder *holder)
 {
 	const struct process *process = holder->process;
 	long now = m->facts->platform.time;
+	bool dated = now != UNSEEN && process->started != UNSEEN;
 	const char *age =
-		now == UNSEEN || process->started == UNSEEN
-			? ""
-			: format(", started %s ago", words_duration(now - process->started));
+		dated ? format(", started %s ago", words_duration(now - process->started)) : "";
 
 	return format("PID %ld (%s, %s%s) holds %s.", process->pid, process->user,
 	              scrub_and_cut(holder->command, COMMAND_SHOWN), age, what_it_holds(holder));
@@ -127,6 +122,20 @@ void offer_free_chips(const struct model *m, struct finding *f)
 		         "These chips are free: %s. `tpudoctor run --chips 1 -- COMMAND` runs a "
 		         "command on one of them.",
 		         words_ranges(free_chips(m)));
+}
+
+void advise_signals(const struct model *m, struct finding *f, enum action_id action,
+                    struct strings pids, bool of_others)
+{
+	struct step *step = fix_step(m, f, action, pids);
+
+	step->sudo &= of_others;
+	if (action == ACT_END_STOPPED)
+		step->label = "To end it (the second command wakes it, so that it can exit):";
+	/* After jax.distributed.initialize(), JAX takes SIGTERM for a notice of preemption. */
+	fix_note(f, "A job may save for minutes before it exits, and a multi-host JAX job survives "
+	            "a plain kill. Use `kill -KILL` only if it is not saving; `tpudoctor fix "
+	            "--kill PID` checks that.");
 }
 
 void advise_ending_holders(const struct model *m, struct finding *f)

@@ -35,18 +35,17 @@ static struct strings gcloud_via(const struct model *m, struct numbers members)
 	return via;
 }
 
-static struct strings own_via(const struct seat *seat)
+static struct strings own_via(const struct worker *worker)
 {
-	const struct worker *worker = seat->worker;
 	struct strings pod = str_words(after_prefix(worker->origin.name, "pod/"), "/");
+	bool in_pod = pod.len && shape_fits(SHAPE_WORD, pod.items[0]);
 
 	if (worker->origin.via.len)
 		return worker->origin.via;
-	if (pod.len > 1 && shape_fits(SHAPE_WORD, pod.items[0]) &&
-	    shape_fits(SHAPE_WORD, pod.items[1]))
+	if (in_pod && pod.len > 1 && shape_fits(SHAPE_WORD, pod.items[1]))
 		return STRINGS("kubectl", "exec", pod.items[0], "-c", pod.items[1], "--", "sh",
 		               "-c");
-	if (pod.len && shape_fits(SHAPE_WORD, pod.items[0]))
+	if (in_pod)
 		return STRINGS("kubectl", "exec", pod.items[0], "--", "sh", "-c");
 	if (worker->instance && shape_fits(SHAPE_WORD, worker->host) &&
 	    shape_fits(SHAPE_WORD, worker->zone))
@@ -70,7 +69,7 @@ void advise_remotely(const struct model *m, struct finding *f, struct step step,
 	for (size_t i = 0; i < members.len && i < SEPARATE_COMMANDS_MAX; i++) {
 		const struct seat *seat = &m->roster.seats.items[members.items[i]];
 
-		step.via = own_via(seat);
+		step.via = own_via(seat->worker);
 		step.label = step.via.len ? NULL : format("On worker %ld:", seat->number);
 		*list_add(steps) = step;
 	}
