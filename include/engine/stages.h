@@ -14,6 +14,16 @@ stage_fn check_host, cite_driver_log, read_log, check_job, check_trial, check_wo
 	advise_on_run, compare_run_with_host, choose_diagnosis, write_overview, write_notes,
 	describe_job, describe_workers;
 
+/* Runs a rule's check, if it has one for the phase. Returns whether that added evidence. */
+static inline bool run_check(const struct result *r, struct finding *f, enum phase phase)
+{
+	size_t said = f->evidence.len;
+
+	if (f->rule->check[phase])
+		f->rule->check[phase](r->model, f);
+	return f->evidence.len > said;
+}
+
 /* The frameworks whose messages the log holds. */
 unsigned frameworks_in_log(const struct facts *facts);
 /* Sets `caused_by` wherever one error explains another. */

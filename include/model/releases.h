@@ -33,6 +33,8 @@ extern const struct bad_pairs LIST_OF(const struct bad_pair) bad_pairs;
 extern const struct newest_torch_xlas LIST_OF(const struct newest_release) newest_torch_xlas;
 extern const struct removed_names LIST_OF(const struct removed_name) removed_names;
 
+/* "" if the package is missing or its version unknown. */
+const char *version_of(const struct model *m, const char *name);
 /* Whether this release has the behaviour. False if the version is unknown. */
 bool release_behaves(const char *version, enum behaviour behaviour);
 /* The same for the installed release of the behaviour's package. */
@@ -41,3 +43,5 @@ bool behaves(const struct model *m, enum behaviour behaviour);
 const char *newest_torch_xla(const char *python);
 /* Returns the row for a removed name, or else for its removed module. NULL if there is none. */
 const struct removed_name *removed_name(const char *name);
+/* The installed frameworks that fetch tpu-env themselves at import, as torch_xla does. */
+unsigned fetching_frameworks(const struct model *m);

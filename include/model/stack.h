@@ -5,8 +5,6 @@
 
 /* The distribution that stands for a framework, or NULL. */
 const struct package *framework_package(const struct model *m, unsigned framework);
-/* "" if the package is missing or its version unknown. */
-const char *version_of(const struct model *m, const char *package);
 /* "jax 0.10.2" */
 const char *package_label(const struct package *package);
 

@@ -19,8 +19,8 @@ struct topology topology_find(const struct facts *facts);
 /* Reads either form of `tpu-env`: KEY: 'value' or KEY="value". */
 void tpu_env_parse(const char *text, struct tpu_env *env);
 
-/* A comma-separated list of numbers. Returns 0 or -EINVAL. */
-int parse_number_list(const char *text, struct numbers *numbers);
+/* A comma-separated list of numbers. It is empty if the text is malformed. */
+struct numbers parse_number_list(const char *text);
 /* The product of bounds such as "2,2,1", or UNSEEN if they are malformed. */
 long bounds_product(const char *bounds);
 /* Of the space-separated variables, the first that is set and not empty; else NULL. */

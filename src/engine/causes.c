@@ -78,9 +78,7 @@ void compare_run_with_host(struct result *r)
 
 static bool explains(const struct finding *cause, const struct finding *effect)
 {
-	/*
-	 * The effect's rule names this cause, but one framework's fault cannot explain another's.
-	 */
+	/* Even where a rule names its cause, one framework's fault cannot explain another's. */
 	if (word_in(cause->rule->id, effect->rule->follows))
 		return !cause->stopped || !(effect->stopped & ~cause->stopped);
 	if (!(effect->rule->traits & IS_SYMPTOM))

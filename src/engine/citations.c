@@ -38,7 +38,7 @@ static bool tells_better(struct citation other, struct citation vague)
 		         other.hit->place == PLACE_AFTER_ENDING) &&
 		       !is_only_a_notice(other) &&
 		       (other.hit->place >= vague.hit->place ||
-		        (other.hit->place == PLACE_AFTER_ENDING));
+		        other.hit->place == PLACE_AFTER_ENDING);
 	if (vague.rule->traits & IS_NOISE)
 		return same_file && !distance;
 	return vague.rule->traits & IS_CATCH_ALL && same_file && distance >= 0 &&

@@ -9,13 +9,12 @@ const struct result *diagnose(const struct facts *facts, const struct criteria *
 	r->model = m;
 	foreach_rule (rule)
 		list_add(&r->findings)->rule = rule;
-	if (m->has_host) {
+	if (m->has_host)
 		check_host(r);
-		if (!criteria->watching)
-			cite_driver_log(r);
-	}
 	if (m->has_host && criteria->watching)
 		check_job(r);
+	else if (m->has_host)
+		cite_driver_log(r);
 	if (m->has_log)
 		read_log(r);
 	if (m->has_trial)

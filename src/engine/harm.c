@@ -1,6 +1,5 @@
 /* Finds out whether a change of packages has broken another framework on the same host. */
 #include "engine/result.h"
-#include "model/frameworks.h"
 
 static const struct result *judge_for(const struct facts *facts, unsigned framework)
 {

@@ -63,6 +63,7 @@ static void weigh_framework_faults(struct result *r)
 	}
 }
 
+/* A check's fix counts only if it raises its finding. The rule's own summary is the default. */
 void check_host(struct result *r)
 {
 	foreach (f, r->findings) {
@@ -70,8 +71,12 @@ void check_host(struct result *r)
 			continue;
 		f->skip = reason_to_skip(r->model, f->rule);
 		if (!f->skip.reason)
-			f->rule->check[ON_HOST](r->model, f);
+			run_check(r, f, ON_HOST);
 		f->on_host = is_raised(f);
+		if (!f->on_host)
+			f->fix = (struct fix){ 0 };
+		else if (f->severity > SEV_INFO)
+			f->fix.summary = or_else(f->fix.summary, f->rule->advice);
 	}
 	weigh_framework_faults(r);
 }

@@ -2,23 +2,17 @@
 #include <math.h>
 
 #include "base/scrub.h"
-#include "base/text.h"
 #include "engine/stages.h"
 
 enum { COMMAND_SHOWN = 50 };
 
 void check_job(struct result *r)
 {
-	enum phase phase = r->model->has_job ? ON_JOB : ON_LAST_RUN;
-
-	if (!r->model->has_job && !facts_seen(r->model->facts, SEC_LAST_RUN))
-		return;
 	foreach (f, r->findings) {
-		size_t said = f->evidence.len;
-
-		if (f->rule->check[phase])
-			f->rule->check[phase](r->model, f);
-		f->in_run |= phase == ON_LAST_RUN && f->evidence.len > said;
+		if (r->model->has_job)
+			run_check(r, f, ON_JOB);
+		else if (facts_seen(r->model->facts, SEC_LAST_RUN))
+			f->in_run |= run_check(r, f, ON_LAST_RUN);
 	}
 }
 
@@ -45,21 +39,19 @@ static void say_what_would_help(struct result *r)
 	const struct job_process *process = r->model->job.ranks.items[0];
 
 	if (facts->outcomes[SEC_METRICS].status == PROBE_ABSENT)
-		strings_add(&r->notes, format("The chips' progress is unknown, because %s.",
-		                              facts->outcomes[SEC_METRICS].reason));
+		NOTE(r, "The chips' progress is unknown, because %s.",
+		     facts->outcomes[SEC_METRICS].reason);
 	if (process->wait.kind == WAIT_UNSEEN)
-		strings_add(&r->notes, "This is another user's job. `sudo tpudoctor why` would "
-		                       "show what it waits for.");
+		NOTE(r, "This is another user's job. `sudo tpudoctor why` would "
+		        "show what it waits for.");
 	if (!facts->stacks.stacks.len)
-		strings_add(
-			&r->notes,
-			format("There is no Python stack, because %s. To get one: pip install "
-		               "py-spy; sudo \"$(command -v py-spy)\" dump --nonblocking --pid %ld",
-		               or_else(facts->outcomes[SEC_STACKS].reason, "none was taken"),
-		               process->pid));
+		NOTE(r,
+		     "There is no Python stack, because %s. To get one: pip install "
+		     "py-spy; sudo \"$(command -v py-spy)\" dump --nonblocking --pid %ld",
+		     or_else(facts->outcomes[SEC_STACKS].reason, "none was taken"), process->pid);
 	if (r->model->job.progress == PROGRESS_NONE)
-		strings_add(&r->notes, "If one step or one compilation can take that long, watch "
-		                       "for longer with --window 60.");
+		NOTE(r, "If one step or one compilation can take that long, watch "
+		        "for longer with --window 60.");
 }
 
 static void describe_running(struct result *r)
@@ -82,14 +74,15 @@ static void describe_last_run(struct result *r)
 {
 	const struct model *m = r->model;
 	const struct last_run_facts *last = &m->facts->last_run;
-	const char *now = m->facts->outcomes[SEC_JOB].status > PROBE_OK
-	                          ? format("The job could not be watched: %s.",
-	                                   m->facts->outcomes[SEC_JOB].reason)
-	                  : m->holding.hidden_nodes.len || m->holding.lock_hidden
-	                          ? "A process that cannot be seen from here has the chips. To "
-	                            "watch it, run `sudo tpudoctor why` on the host."
-	                          : "No job has the chips.";
+	bool hidden = m->holding.hidden_nodes.len || m->holding.lock_hidden;
+	const struct outcome *job = &m->facts->outcomes[SEC_JOB];
+	const char *now = "No job has the chips.";
 
+	if (job->status > PROBE_OK)
+		now = format("The job could not be watched: %s.", job->reason);
+	else if (hidden)
+		now = "A process that cannot be seen from here has the chips. To watch it, run "
+		      "`sudo tpudoctor why` on the host.";
 	r->headline = !*last->driver_log
 	                      ? format("%s No driver log of an earlier run was found.", now)
 	                      : format("%s The last run%s wrote its log %s ago.", now,
@@ -97,22 +90,23 @@ static void describe_last_run(struct result *r)
 	                               words_duration(m->facts->platform.time - last->last_write));
 	if (r->diagnosis)
 		return;
-	r->conclusion = m->ending ? "The run failed, and tpudoctor does not recognise the error."
-	                : !*last->driver_log
-	                        ? "There is no sign here of a running or an earlier TPU job."
-	                        : "Nothing here says why it ended. It may simply have finished.";
-	if (m->holding.hidden_nodes.len || m->holding.lock_hidden)
+	if (hidden)
 		r->conclusion = "Whether that job makes progress cannot be seen from here.";
 	else if (last->still_running)
 		r->conclusion = format("That process still runs: try `tpudoctor why --pid %ld`.",
 		                       last->pid);
+	else if (m->ending)
+		r->conclusion = "The run failed, and tpudoctor does not recognise the error.";
+	else if (*last->driver_log)
+		r->conclusion = "Nothing here says why it ended. It may simply have finished.";
+	else
+		r->conclusion = "There is no sign here of a running or an earlier TPU job.";
 	if (!*last->kernel_log && last->oom_kills != 0)
-		strings_add(&r->notes, "The kernel's log could not be read. `sudo tpudoctor why` "
-		                       "would show whether the job was killed for lack of memory.");
+		NOTE(r, "The kernel's log could not be read. `sudo tpudoctor why` "
+		        "would show whether the job was killed for lack of memory.");
 	if (m->facts->log.sources.len <= m->facts->driver_log.sources.len)
-		strings_add(&r->notes, "If you have the job's output, add --log FILE.");
-	strings_add(&r->notes,
-	            "If the job is running and has not opened the chips yet, name it with --pid.");
+		NOTE(r, "If you have the job's output, add --log FILE.");
+	NOTE(r, "If the job is running and has not opened the chips yet, name it with --pid.");
 }
 
 void describe_job(struct result *r)

@@ -104,20 +104,6 @@ static enum role role_of(const struct model *m, struct citation c)
 	return c.hit->place >= PLACE_AFTER_ENDING ? ROLE_ENDING : ROLE_EARLIER;
 }
 
-static void read_ending(struct result *r, struct citations citations)
-{
-	foreach (c, citations)
-		if (role_of(r->model, *c) == ROLE_ENDING)
-			add_citation(r, *c, SEV_ERROR);
-	foreach (f, r->findings) {
-		size_t said = f->evidence.len;
-
-		if (f->rule->check[ON_LOG])
-			f->rule->check[ON_LOG](r->model, f);
-		f->in_run |= f->evidence.len > said;
-	}
-}
-
 /*
  * An error before the ending stays an error only if it can have caused that ending. All are judged
  * before any is added, so that they do not affect each other.
@@ -147,11 +133,13 @@ static void add_history(struct result *r, struct citation c)
 		return;
 	f->is_history = true;
 	add_citation(r, c, SEV_INFO);
-	add_evidence(f, was_outlived(c) ? "The run went on after this."
-	                : c.hit->place == PLACE_ELSEWHERE
-	                        ? "This is from another process or test, not from the one whose "
-	                          "failure is shown."
-	                        : "This came after the failure, and is only a result of it.");
+	if (was_outlived(c))
+		add_evidence(f, "The run went on after this.");
+	else if (c.hit->place == PLACE_ELSEWHERE)
+		add_evidence(f, "This is from another process or test, not from the one whose "
+		                "failure is shown.");
+	else
+		add_evidence(f, "This came after the failure, and is only a result of it.");
 }
 
 /* A result that a later release saved can name messages that this one lacks. */
@@ -163,9 +151,10 @@ static void note_unknown_messages(struct result *r)
 		if (message_find(hit->signature, &rule) || r->model->has_trial)
 			continue;
 		r->has_doubt = true;
-		strings_add(&r->notes, format("The log holds the message '%s', which only a newer "
-		                              "tpudoctor can judge: %s",
-		                              hit->signature, hit->text));
+		NOTE(r,
+		     "The log holds the message '%s', which only a newer "
+		     "tpudoctor can judge: %s",
+		     hit->signature, hit->text);
 	}
 }
 
@@ -175,14 +164,17 @@ void read_log(struct result *r)
 	struct citations citations = citations_in(&r->model->facts->log);
 
 	note_unknown_messages(r);
-	read_ending(r, citations);
+	foreach (c, citations)
+		if (role_of(r->model, *c) == ROLE_ENDING)
+			add_citation(r, *c, SEV_ERROR);
+	foreach (f, r->findings)
+		f->in_run |= run_check(r, f, ON_LOG);
 	read_earlier(r, citations);
 	foreach (c, citations) {
-		if (role_of(r->model, *c) == ROLE_NOTICE)
-			add_citation(r, *c,
-			             is_named_as_cause(r, c->rule) ? SEV_ERROR : SEV_WARNING);
-		r->has_doubt |= role_of(r->model, *c) == ROLE_NOTICE &&
-		                !log_proves_finish(&r->model->facts->log);
+		if (role_of(r->model, *c) != ROLE_NOTICE)
+			continue;
+		add_citation(r, *c, is_named_as_cause(r, c->rule) ? SEV_ERROR : SEV_WARNING);
+		r->has_doubt |= !log_proves_finish(&r->model->facts->log);
 	}
 	foreach (c, citations)
 		if (role_of(r->model, *c) == ROLE_MINOR)
@@ -221,30 +213,26 @@ static struct finding *backed_by(const struct result *r, struct citation c)
 	return NULL;
 }
 
-/*
- * An error in a past run's driver log is evidence if the host shows it too, and else only a note.
- */
+/* An error in a past run's driver log is evidence if the host shows it too, and else a note. */
 void cite_driver_log(struct result *r)
 {
 	const struct facts *facts = r->model->facts;
 	struct citations citations = citations_in(&facts->driver_log);
+	long age = facts->platform.time - facts->driver_log.modified;
 	bool first = true;
 
 	foreach (c, citations) {
-		const struct log_hit *hit = c->hit;
+		struct finding *backer = backed_by(r, *c);
 
 		if (citation_severity(*c) != SEV_ERROR)
 			continue;
-		if (backed_by(r, *c))
-			add_evidence(backed_by(r, *c), "The driver log agrees. %s",
-			             cite(hit, true));
+		if (backer)
+			add_evidence(backer, "The driver log agrees. %s", cite(c->hit, true));
 		else if (first)
-			strings_add(&r->notes,
-			            format("A run %s ago logged an error, which this check does "
-			                   "not count. To read it, run `tpudoctor explain %s`.",
-			                   words_duration(facts->platform.time -
-			                                  facts->driver_log.modified),
-			                   shell_quote(hit->source)));
+			NOTE(r,
+			     "A run %s ago logged an error, which this check does "
+			     "not count. To read it, run `tpudoctor explain %s`.",
+			     words_duration(age), shell_quote(c->hit->source));
 		first = false;
 	}
 }

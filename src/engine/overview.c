@@ -26,15 +26,13 @@ static const char *hardware_headline(const struct model *m)
 static const char *headline(const struct model *m)
 {
 	const struct log_facts *log = &m->facts->log;
+	long files = log->files == UNSEEN ? (long)log->sources.len : log->files;
 	struct strings packages = { 0 };
 
 	if (!m->has_host)
 		return format("Read %s of %s.", words_count(log->lines, "line"),
-		              log->sources.len == 1
-		                      ? log->sources.items[0]
-		                      : words_count(log->files == UNSEEN ? (long)log->sources.len
-		                                                         : log->files,
-		                                    "file"));
+		              log->sources.len == 1 ? log->sources.items[0]
+		                                    : words_count(files, "file"));
 	foreach_framework (framework, m->installed)
 		strings_add(&packages, package_label(framework_package(m, framework)));
 	if (packages.len && libtpu_package(m))
@@ -117,17 +115,17 @@ static bool was_checked(const struct result *result, enum area area)
 	return false;
 }
 
-static void add_line(const struct model *m, struct result *result, enum area area,
-                     enum section section)
+static void add_line(struct result *result, enum area area, enum section section)
 {
+	const struct model *m = result->model;
 	const struct finding *worst = worst_in(result, area);
 	struct status_line line = { MARK_OK, area_name(area), healthy_text(m, area) };
 	bool nodeless = !tpu_nodes(&m->tpu).len && (area == AREA_NODES || area == AREA_HOLDERS);
 
 	if (worst) {
-		line.mark = worst->ignored                 ? MARK_SKIPPED
-		            : worst->severity == SEV_ERROR ? MARK_FAILED
-		                                           : MARK_WARNING;
+		line.mark = is_error(worst) ? MARK_FAILED : MARK_WARNING;
+		if (worst->ignored)
+			line.mark = MARK_SKIPPED;
 		if (!(worst->rule->traits & BLAMES_A_JOB))
 			line.text = worst->rule->title;
 	} else if (facts_failed(m->facts, section)) {
@@ -147,5 +145,5 @@ void write_overview(struct result *r)
 	r->headline = headline(r->model);
 	if (r->model->has_host && !r->model->criteria->awaiting)
 		foreach_array (line, lines)
-			add_line(r->model, r, line->area, line->section);
+			add_line(r, line->area, line->section);
 }

@@ -88,8 +88,7 @@ void check_workers(struct result *r)
 	foreach (group, r->model->facts->workers.groups)
 		add_group(r->model, finding_for(r, group->finding->rule), group);
 	foreach (f, r->findings) {
-		if (f->rule->check[ON_WORKERS])
-			f->rule->check[ON_WORKERS](r->model, f);
+		run_check(r, f, ON_WORKERS);
 		sort_without_repeats(&f->workers);
 		if (!cause && is_error(f) && !(f->rule->traits & BLAMES_A_PEER))
 			cause = f->rule;
@@ -133,11 +132,12 @@ static size_t mark_workers(struct result *r)
 static const char *conclusion(const struct result *r)
 {
 	const struct roster *roster = &r->model->roster;
-	if (roster->seats.items[0].worker->activity)
+	const struct seat *first = roster->seats.items;
+
+	if (first->worker->activity)
 		return format("No worker stands out, and worker %ld is %s. To learn more, run "
 		              "`tpudoctor why` on one of them.",
-		              roster->seats.items[0].number,
-		              roster->seats.items[0].worker->activity);
+		              first->number, first->worker->activity);
 	if (roster->job)
 		return "This shows only that each worker could start. If the job hangs, try "
 		       "`tpudoctor slice --why`.";
@@ -148,10 +148,8 @@ static const char *conclusion(const struct result *r)
 }
 
 /* Our worker numbers run on across slices, but users know a worker by its ID in its own slice. */
-static const char *place_in_slice(const struct model *m, long number)
+static const char *place_in_slice(const struct roster *roster, long number)
 {
-	const struct roster *roster = &m->roster;
-
 	foreach (team, roster->teams)
 		if (team->name && number < team->first + team->size)
 			return format("worker %ld of the slice %s", number - team->first,
@@ -167,20 +165,21 @@ static void note_slices(struct result *r)
 	size_t described = 0;
 
 	if (r->model->facts->workers.tpu && first->slices > 1)
-		strings_add(&r->notes, format("This TPU is only one of its job's %ld slices. "
-		                              "--queued-resource NAME checks them all.",
-		                              first->slices));
+		NOTE(r,
+		     "This TPU is only one of its job's %ld slices. "
+		     "--queued-resource NAME checks them all.",
+		     first->slices);
 	if (roster->teams.len > 1)
-		strings_add(&r->notes, format("These hosts belong to %zu separate slices, and were "
-		                              "compared only within each. The workers are numbered "
-		                              "in one sequence across all slices.",
-		                              roster->teams.len));
+		NOTE(r,
+		     "These hosts belong to %zu separate slices, and were "
+		     "compared only within each. The workers are numbered "
+		     "in one sequence across all slices.",
+		     roster->teams.len);
 	else if (!roster->per_slice)
 		return;
 	for (long number = 0; number < roster->total && described < WORKERS_DESCRIBED; number++)
 		if (r->workers.items[number] == MARK_FAILED || !roster->claims[number]) {
-			strings_add(&r->notes, format("Worker %ld is %s.", number,
-			                              place_in_slice(r->model, number)));
+			NOTE(r, "Worker %ld is %s.", number, place_in_slice(roster, number));
 			described++;
 		}
 }
@@ -191,36 +190,33 @@ void describe_workers(struct result *r)
 	const char *generation = r->model->generation;
 	struct numbers incomplete = { 0 };
 	size_t fine = mark_workers(r);
-	bool own = false;
+	const char *workers = words_count(roster->total, "worker"), *are = fine == 1 ? "is" : "are";
+	bool own = false, watched = roster->seats.items[0].worker->activity;
 
 	foreach (seat, roster->seats) {
 		own |= seat->worker->own_environment;
 		if (seat->worker->incomplete)
 			numbers_add(&incomplete, seat->number);
 	}
-	r->headline = format("%s%s%s. %zu of them %s fine.", words_count(roster->total, "worker"),
-	                     generation ? " of TPU " : "", or_else(generation, ""), fine,
-	                     roster->of_logs ? "look"
-	                     : fine == 1     ? "is"
-	                                     : "are");
-	if (roster->seats.items[0].worker->activity)
-		r->headline =
-			format("Watched the job on %s.", words_count(roster->total, "worker"));
+	if (watched)
+		r->headline = format("Watched the job on %s.", workers);
+	else
+		r->headline = format("%s%s%s. %zu of them %s fine.", workers,
+		                     generation ? " of TPU " : "", or_else(generation, ""), fine,
+		                     roster->of_logs ? "look" : are);
 	r->conclusion = r->diagnosis ? NULL : conclusion(r);
 	if (roster->of_logs)
 		note_story(r, &r->model->facts->log);
 	else if (r->model->ending)
-		strings_add(&r->notes, "The input also holds the log of a run that failed. To "
-		                       "diagnose that, give it to `tpudoctor explain`.");
+		NOTE(r, "The input also holds the log of a run that failed. To "
+		        "diagnose that, give it to `tpudoctor explain`.");
 	note_slices(r);
 	if (incomplete.len)
-		strings_add(&r->notes, format("On %s, not everything could be seen.",
-		                              workers_in_words(incomplete)));
-	if (roster->job && !roster->seats.items[0].worker->activity)
-		strings_add(&r->notes,
-		            format("A job (%s) is running on the slice, as expected.%s",
-		                   or_else(roster->job, "which cannot be seen from here"),
-		                   own ? ""
-		                       : " To compare the job's environment rather than the login "
-		                         "shell's, add --pid holder."));
+		NOTE(r, "On %s, not everything could be seen.", workers_in_words(incomplete));
+	if (roster->job && !watched)
+		NOTE(r, "A job (%s) is running on the slice, as expected.%s",
+		     or_else(roster->job, "which cannot be seen from here"),
+		     own ? ""
+		         : " To compare the job's environment rather than the login "
+		           "shell's, add --pid holder.");
 }

@@ -21,20 +21,16 @@ struct match_of_death death_of_last_run(const struct facts *facts, bool for_memo
 		 */
 		if (death->pid == last->pid && death->pid != UNSEEN)
 			match = (struct match_of_death){ death, true };
-		else if (!match.death || (!match.certain && last->last_write == UNSEEN))
-			match.death =
-				has_prefix(death->name, "python") || contains(death->text, "libtpu")
-					? death
-					: match.death;
+		else if ((has_prefix(death->name, "python") || contains(death->text, "libtpu")) &&
+		         (!match.death || (!match.certain && last->last_write == UNSEEN)))
+			match.death = death;
 	}
 	return match;
 }
 
 const char *time_ago(const struct facts *facts, long time)
 {
-	return time == UNSEEN
-	               ? "at an unknown time"
-	               : format("%s ago", words_duration(facts->platform.time > time
-	                                                         ? facts->platform.time - time
-	                                                         : 0));
+	if (time == UNSEEN)
+		return "at an unknown time";
+	return format("%s ago", words_duration(facts->platform.time - time));
 }

@@ -1,8 +1,6 @@
 /* Classifies and describes the end of a run that no known message explains. */
 #include "model/ending.h"
 
-#include <string.h>
-
 static const char *const device_words[] = {
 	" tpu",        "'tpu", "libtpu", "xla",       "jaxruntime", "pjrt",  "device",  "backend",
 	"accelerator", "mesh", "worker", "initializ", "statusor",   "cores", "replica",
@@ -33,10 +31,9 @@ bool ending_is_ordinary_bug(const struct ending *ending)
 
 const char *ending_in_words(const struct ending *ending, bool with_source)
 {
-	const char *place = ending->line == UNSEEN
-	                            ? ""
-	                            : format("%s%sline %ld: ", with_source ? ending->source : "",
-	                                     with_source ? ", " : "", ending->line);
+	const char *source = with_source ? format("%s, ", ending->source) : "";
+	const char *place =
+		ending->line == UNSEEN ? "" : format("%sline %ld: ", source, ending->line);
 
 	return format("%s%s%s", place, ending->text,
 	              *ending->frame ? format(" (%s)", ending->frame) : "");

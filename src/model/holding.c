@@ -86,18 +86,21 @@ static void add_process(const struct model *m, struct holding *holding,
 	holder->inferred |= process->vfio_device && !holder->nodes.len;
 }
 
+static bool has_holder(const struct holding *holding, const char *node)
+{
+	foreach (holder, holding->holders)
+		if (strings_contain(holder->nodes, node))
+			return true;
+	return false;
+}
+
 static struct strings unexplained_nodes(const struct model *m, const struct holding *holding)
 {
 	struct strings nodes = { 0 };
 
-	foreach (node, m->facts->holders.busy_nodes) {
-		bool explained = false;
-
-		foreach (holder, holding->holders)
-			explained |= strings_contain(holder->nodes, *node);
-		if (!explained)
+	foreach (node, m->facts->holders.busy_nodes)
+		if (!has_holder(holding, *node))
 			strings_add(&nodes, *node);
-	}
 	return nodes;
 }
 
@@ -185,17 +188,15 @@ const struct holder *holder_by_pid(const struct holding *holding, long pid)
 
 struct numbers free_chips(const struct model *m)
 {
-	struct strings taken = { 0 };
 	struct numbers busy = { 0 }, free = { 0 };
 	bool all_taken = m->facts->holders.lock_held; /* only a job on every chip takes the lock */
 
-	strings_extend(&taken, m->holding.hidden_nodes);
-	foreach (holder, m->holding.holders)
-		strings_extend(&taken, holder->nodes);
 	foreach (function, m->tpu.functions) {
-		const struct node *node = facts_node(m->facts, function->binding->node);
+		const char *path = function->binding->node;
+		const struct node *node = facts_node(m->facts, path);
 
-		if (strings_contain(taken, function->binding->node) || (node && !node->exists))
+		if (has_holder(&m->holding, path) ||
+		    strings_contain(m->holding.hidden_nodes, path) || (node && !node->exists))
 			numbers_add(&busy, function->chip);
 	}
 	for (long chip = 0; chip < m->tpu.chips && !all_taken; chip++)

@@ -20,25 +20,6 @@ static const struct variable *tpu_node_address(const struct model *m)
 	return xrt && has_prefix(xrt->value, "tpu_worker;") ? xrt : NULL;
 }
 
-static struct numbers visible_chips(const struct model *m)
-{
-	const struct variable *visible = first_variable(m->facts, VISIBLE_CHIPS_VARIABLES);
-	struct numbers chips;
-
-	return visible && parse_number_list(visible->value, &chips) == 0 ? chips
-	                                                                 : (struct numbers){ 0 };
-}
-
-static struct strings nodes_present(const struct model *m)
-{
-	struct strings present = { 0 };
-
-	foreach (node, m->facts->nodes.nodes)
-		if (node->exists && !streq(node->path, VFIO_CONTAINER))
-			strings_add(&present, node->path);
-	return present;
-}
-
 long container_share(const struct model *m)
 {
 	long chips = bounds_product(variable(m, "TPU_CHIPS_PER_HOST_BOUNDS"));
@@ -49,8 +30,11 @@ long container_share(const struct model *m)
 
 static struct strings wanted_nodes(const struct model *m)
 {
-	struct strings all = tpu_nodes(&m->tpu), wanted = { 0 }, present = nodes_present(m);
+	struct strings all = tpu_nodes(&m->tpu), wanted = { 0 }, present = { 0 };
 
+	foreach (node, m->facts->nodes.nodes)
+		if (node->exists && !streq(node->path, VFIO_CONTAINER))
+			strings_add(&present, node->path);
 	foreach (function, m->tpu.functions)
 		if (*function->binding->node && numbers_contain(m->visible_chips, function->chip))
 			strings_add_once(&wanted, function->binding->node);
@@ -74,30 +58,24 @@ struct numbers wanted_chips(const struct model *m)
 	return chips;
 }
 
-static void take_inputs(struct model *m)
-{
-	const struct facts *facts = m->facts;
-
-	for (enum section section = 0; section < SEC_LOG; section++)
-		m->has_host |= facts->outcomes[section].status != PROBE_NOT_RUN;
-	m->has_log = facts_seen(facts, SEC_LOG);
-	m->ending = facts->log.ending.kind > ENDING_ERROR_LINE ? &facts->log.ending : NULL;
-	m->python = or_else(facts->python.version, facts->log.python);
-	m->has_trial = facts_seen(facts, SEC_TRIAL);
-	m->has_workers = facts->workers.all.len > 0;
-	m->hosted_notebook = facts->platform.colab || facts->platform.kaggle;
-	m->notebook = facts->caller.notebook || m->hosted_notebook;
-}
-
 /* The order matters, because each part may use the parts that are set before it. */
 const struct model *model_build(const struct facts *facts, const struct criteria *criteria,
                                 unsigned logged)
 {
+	const struct variable *visible = first_variable(facts, VISIBLE_CHIPS_VARIABLES);
 	struct model *m = pool_alloc(sizeof(*m));
 
 	m->facts = facts;
 	m->criteria = criteria;
-	take_inputs(m);
+	for (enum section section = 0; section < SEC_LOG; section++)
+		m->has_host |= facts->outcomes[section].status != PROBE_NOT_RUN;
+	m->has_log = facts_seen(facts, SEC_LOG);
+	m->has_trial = facts_seen(facts, SEC_TRIAL);
+	m->has_workers = facts->workers.all.len > 0;
+	m->ending = facts->log.ending.kind > ENDING_ERROR_LINE ? &facts->log.ending : NULL;
+	m->python = or_else(facts->python.version, facts->log.python);
+	m->hosted_notebook = facts->platform.colab || facts->platform.kaggle;
+	m->notebook = facts->caller.notebook || m->hosted_notebook;
 	m->tpu = tpu_find(facts);
 	m->generation = m->tpu.generation ? m->tpu.generation->name : facts->workers.generation;
 	m->chips = facts_seen(facts, SEC_PCI) ? m->tpu.chips : UNSEEN;
@@ -105,12 +83,14 @@ const struct model *model_build(const struct facts *facts, const struct criteria
 	m->installed = installed_frameworks(facts);
 	m->wanted = criteria->framework | facts->trial.framework;
 	m->wanted = m->wanted ? m->wanted : logged;
-	m->relevant = m->wanted ? m->wanted : m->installed ? m->installed : FW_ALL;
+	m->relevant = m->wanted ? m->wanted : m->installed;
+	m->relevant = m->relevant ? m->relevant : FW_ALL;
 	m->tpu_node = tpu_node_address(m);
 	m->pathways_client =
 		m->relevant & FW_JAX &&
 		streq(str_until(or_else(variable(m, "JAX_PLATFORMS"), ""), ","), "proxy");
-	m->visible_chips = visible_chips(m);
+	if (visible)
+		m->visible_chips = parse_number_list(visible->value);
 	m->wanted_nodes = wanted_nodes(m);
 	m->holding = holding_find(m);
 	m->job = job_find(facts);

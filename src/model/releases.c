@@ -3,6 +3,13 @@
 
 #include "pep/version.h"
 
+const char *version_of(const struct model *m, const char *name)
+{
+	const struct package *package = facts_package(m->facts, name);
+
+	return package && version_valid(package->version) ? package->version : "";
+}
+
 bool release_behaves(const char *version, enum behaviour behaviour)
 {
 	return release_meets(version, behaviour_ranges.items[behaviour].versions);
@@ -10,11 +17,7 @@ bool release_behaves(const char *version, enum behaviour behaviour)
 
 bool behaves(const struct model *m, enum behaviour behaviour)
 {
-	const struct package *package =
-		facts_package(m->facts, behaviour_ranges.items[behaviour].package);
-
-	return package && version_valid(package->version) &&
-	       release_behaves(package->version, behaviour);
+	return release_behaves(version_of(m, behaviour_ranges.items[behaviour].package), behaviour);
 }
 
 const char *newest_torch_xla(const char *python)
@@ -35,4 +38,9 @@ const struct removed_name *removed_name(const char *name)
 		if (has_prefix(after_prefix(name, row->name), "."))
 			return row;
 	return NULL;
+}
+
+unsigned fetching_frameworks(const struct model *m)
+{
+	return behaves(m, TORCH_XLA_FETCHES_TPU_ENV) ? m->installed & FW_TORCH : 0;
 }

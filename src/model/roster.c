@@ -125,9 +125,7 @@ static struct team *team_of(struct roster *roster, const struct worker *worker)
 	return &roster->teams.items[roster->teams.len - 1];
 }
 
-/*
- * Makes a team of each slice, if the hosts are in several independent slices. Else returns false.
- */
+/* Makes a team of each slice. Returns false unless the hosts are in several independent ones. */
 static bool number_slices(const struct workers_facts *workers, struct roster *roster)
 {
 	enum { SLICES_MAX = 4096 };
@@ -152,15 +150,6 @@ static bool number_slices(const struct workers_facts *workers, struct roster *ro
 		return false;
 	*roster = apart;
 	return true;
-}
-
-static void make_one_team(struct roster *roster)
-{
-	struct team *team = list_add(&roster->teams);
-
-	team->size = roster->total;
-	foreach (seat, roster->seats)
-		*list_add(&team->seats) = seat;
 }
 
 static bool runs(const struct worker *worker, const char *job)
@@ -207,7 +196,9 @@ struct roster roster_find(const struct workers_facts *workers)
 
 	if (!number_slices(workers, &roster)) {
 		number_workers(workers, &roster);
-		make_one_team(&roster);
+		*list_add(&roster.teams) = (struct team){ .size = roster.total };
+		foreach (seat, roster.seats)
+			*list_add(&roster.teams.items[0].seats) = seat;
 	}
 	roster.claims = pool_alloc((size_t)roster.total * sizeof(*roster.claims));
 	foreach (seat, roster.seats)

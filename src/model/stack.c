@@ -6,19 +6,12 @@
 
 static const char *const libtpu_names[] = { "libtpu", "libtpu-nightly" };
 
-const char *version_of(const struct model *m, const char *package)
-{
-	const struct package *found_package = facts_package(m->facts, package);
-
-	return found_package && version_valid(found_package->version) ? found_package->version : "";
-}
-
 const char *package_label(const struct package *package)
 {
-	const char *name = has_prefix(package->name, "torch-")
-	                           ? str_replace(package->name, "-", "_")
-	                           : package->name;
+	const char *name = package->name;
 
+	if (has_prefix(name, "torch-"))
+		name = str_replace(name, "-", "_");
 	return *package->version ? format("%s %s", name, package->version) : name;
 }
 
@@ -73,11 +66,10 @@ static bool uses_named_path(const struct model *m, unsigned framework)
 bool uses_libtpu_package(const struct model *m, unsigned framework)
 {
 	const struct package *package = framework_package(m, framework);
+	enum behaviour ignores = framework == FW_JAX ? JAX_IGNORES_LIBTPU_PACKAGE
+	                                             : TENSORFLOW_IGNORES_LIBTPU_PACKAGE;
 
-	return !package || framework == FW_TORCH ||
-	       !release_behaves(package->version, framework == FW_JAX
-	                                                  ? JAX_IGNORES_LIBTPU_PACKAGE
-	                                                  : TENSORFLOW_IGNORES_LIBTPU_PACKAGE);
+	return !package || framework == FW_TORCH || !release_behaves(package->version, ignores);
 }
 
 static bool uses_loader(const struct model *m, unsigned framework)

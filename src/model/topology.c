@@ -1,35 +1,32 @@
 /* Works out the size of the host's slice, and the host's place in it. */
 #include "model/topology.h"
 
-#include <errno.h>
-#include <string.h>
-
 #include "model/chips.h"
 
 /* This limit is far above any real slice, and keeps damaged input from causing an overflow. */
 #define COUNT_MAX 1000000L
 
-int parse_number_list(const char *text, struct numbers *numbers)
+struct numbers parse_number_list(const char *text)
 {
-	struct strings fields = str_fields(text, ',');
+	struct strings fields = str_fields(or_else(text, ""), ',');
+	struct numbers numbers = { 0 };
 
-	*numbers = (struct numbers){ 0 };
 	foreach (field, fields) {
 		long number = parse_number(*field, 10);
 
 		if (number == UNSEEN || number > COUNT_MAX)
-			return -EINVAL;
-		numbers_add(numbers, number);
+			return (struct numbers){ 0 };
+		numbers_add(&numbers, number);
 	}
-	return 0;
+	return numbers;
 }
 
 long bounds_product(const char *bounds)
 {
-	struct numbers sizes;
+	struct numbers sizes = parse_number_list(bounds);
 	long product = 1;
 
-	if (!bounds || parse_number_list(bounds, &sizes) < 0 || sizes.len < 3 || sizes.len > 4)
+	if (sizes.len < 3 || sizes.len > 4)
 		return UNSEEN;
 	foreach (size, sizes) {
 		product *= *size;
@@ -59,13 +56,9 @@ bool is_placeholder(const char *value)
 
 long count_entries(const char *value)
 {
-	long count = 0;
+	long count = (long)str_words(value, ",").len;
 
-	if (is_placeholder(value) || has_suffix(value, "..."))
-		return UNSEEN;
-	for (; value && *(value += strspn(value, ",")); value += strcspn(value, ","))
-		count++;
-	return count ? count : UNSEEN;
+	return !count || is_placeholder(value) || has_suffix(value, "...") ? UNSEEN : count;
 }
 
 static const char *value_of(struct strings lines, const char *key)
@@ -139,10 +132,9 @@ static long chips_per_host(long total, long by_bounds)
 
 static long count_workers(const struct facts *facts, const struct tpu_env *env, long total_chips)
 {
-	long workers = bounds_product(env->host_bounds);
+	long listed = count_entries(facts_variable(facts, "TPU_WORKER_HOSTNAMES"));
+	long workers = first_known(bounds_product(env->host_bounds), listed);
 
-	workers =
-		first_known(workers, count_entries(facts_variable(facts, "TPU_WORKER_HOSTNAMES")));
 	workers = first_known(workers, bounds_product(facts_variable(facts, "TPU_HOST_BOUNDS")));
 	return first_known(workers, total_chips > 8 ? total_chips / 4 : UNSEEN);
 }
@@ -171,7 +163,6 @@ struct topology topology_find(const struct facts *facts)
 	}
 
 	long total = chips_in_type(topology.type);
-
 	const char *bounds = env->chips_per_host_bounds;
 
 	/* A notebook service's bounds cannot be trusted, but a Pod's can. */

@@ -1,5 +1,5 @@
 /* Adjusts the advice on a quota error when the project has no such quota at all. */
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 
 void advise_no_quota(UNUSED const struct model *m, struct finding *f)

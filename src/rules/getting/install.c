@@ -1,5 +1,5 @@
 /* Adds to a failed installation the platforms and Pythons for which wheels exist. */
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 
 void advise_wheels(const struct model *m, struct finding *f)

@@ -1,12 +1,10 @@
 /* Checks whether a running job is stalled, idle, compiling or leaving chips unused. */
 #include <math.h>
 
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 
-/*
- * A stall is certain only if the window is this many times the longest or the usual program's time.
- */
+/* A stall is certain only if the window is this many times the longest or the usual program. */
 static const double stall_factor = 5, stall_factor_of_mean = 100;
 static const double idle_for_sure = 60, duty_unused = 1, duty_low = 20;
 
@@ -52,14 +50,12 @@ static bool is_server(const struct model *m)
 void check_job_idle(const struct model *m, struct finding *f)
 {
 	bool serves = is_server(m);
+	enum severity severity = m->job.idle_seconds >= idle_for_sure ? SEV_ERROR : SEV_WARNING;
 	long pid = m->job.ranks.items[0]->pid;
 
 	if (m->job.progress != PROGRESS_NONE || m->facts->metrics.queued != 0 || !m->job.at_rest)
 		return;
-	raise_finding(f,
-	              serves                                 ? SEV_INFO
-	              : m->job.idle_seconds >= idle_for_sure ? SEV_ERROR
-	                                                     : SEV_WARNING,
+	raise_finding(f, serves ? SEV_INFO : severity,
 	              "PID %ld has queued nothing and uses almost no CPU%s.", pid,
 	              where_in_python(m->facts, pid));
 	if (m->job.idle_seconds >= 1)

@@ -1,5 +1,5 @@
 /* Checks whether a running job is stopped, or waits for something other than the chips. */
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 
 /* The coordinator's port is 8476 on a TPU VM and 8482 on GKE, and libtpu's peers use 8471. */
@@ -88,10 +88,7 @@ static const char *object_of(const struct wait *wait)
 	return *wait->target ? format(": %s", wait->target) : "";
 }
 
-/*
- * A short wait on a pipe or a socket may only be slow, and metrics that timed out may hide
- * progress.
- */
+/* A short wait on a pipe or socket may only be slow, and late metrics may hide progress. */
 static bool is_certain(const struct model *m, const struct wait *wait)
 {
 	enum { LONG_WAIT = 30 };
@@ -153,14 +150,16 @@ static void name_the_absent(const struct model *m, struct finding *f)
 		if (made_of(*worker, DIGITS ".") && !strings_contain(joined, *worker) &&
 		    worker - expected.items != m->topology.worker)
 			numbers_add(&absent, worker - expected.items);
-	if (count)
-		add_evidence(f, "It is the coordinator, and %ld%s joined, from %s.", count,
-		             m->topology.workers > 1 ? format(" of %ld have", m->topology.workers)
-		             : count == 1            ? " has"
-		                                     : " have",
-		             joined.len > WORKERS_DESCRIBED ? words_count((long)joined.len, "host")
-		                                            : words_list(joined, "and"));
-	if (count && absent.len)
+	if (!count)
+		return;
+
+	const char *have = count == 1 ? " has" : " have";
+
+	add_evidence(f, "It is the coordinator, and %ld%s joined, from %s.", count,
+	             m->topology.workers > 1 ? format(" of %ld have", m->topology.workers) : have,
+	             joined.len > WORKERS_DESCRIBED ? words_count((long)joined.len, "host")
+	                                            : words_list(joined, "and"));
+	if (absent.len)
 		add_evidence(f, "No connection has come from %s.", workers_in_words(absent));
 }
 

@@ -1,7 +1,7 @@
 /* Checks whether a run was ended from outside, by a signal, a lack of memory or a reboot. */
 #include <signal.h>
 
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 #include "model/death.h"
 
@@ -76,7 +76,7 @@ void check_reboot(const struct model *m, struct finding *f)
 
 void advise_sender(const struct model *m UNUSED, struct finding *f)
 {
-	if (streq(log_value(f, "sender"), "1") || streq(log_value(f, "sender"), "0"))
+	if (word_in(log_value(f, "sender"), "0 1"))
 		fix_note(f, "That sender is the system or the container's runtime: a shutdown, an "
 		            "eviction or a deleted Pod.");
 }

@@ -1,5 +1,5 @@
 /* Chooses the advice for a program that ran out of the chips' memory. */
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 
 void advise_memory(const struct model *m, struct finding *f)

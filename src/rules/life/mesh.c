@@ -1,5 +1,5 @@
 /* Chooses the advice for a mesh, batch or parallel size that does not fit the devices. */
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 
 void advise_count(const struct model *m, struct finding *f)

@@ -1,5 +1,5 @@
 /* Checks for libraries and programs that were written for another release of the framework. */
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 #include "model/releases.h"
 #include "model/stack.h"
@@ -66,16 +66,15 @@ void advise_on_caller(const struct model *m, struct finding *f)
 
 void check_demands(const struct model *m, struct finding *f)
 {
-	foreach (demand, m->facts->python.demands)
+	foreach (demand, m->facts->python.demands) {
 		raise_finding(f, SEV_WARNING, "%s %s needs %s%s, and %s is installed.",
 		              demand->name, demand->version, demand->needs, demand->specifier,
 		              version_of(m, demand->needs));
-	if (is_raised(f))
 		fix_summary(f,
 		            "Install a release of %s that supports your %s. Or change the "
 		            "framework, together with its libtpu.",
-		            m->facts->python.demands.items[0].name,
-		            m->facts->python.demands.items[0].needs);
+		            demand->name, demand->needs);
+	}
 }
 
 /* Before tpu-inference, vLLM was built from source on torch_xla. */

@@ -5,6 +5,8 @@
 #include "knowledge.h"
 #include "model/death.h"
 
+#define CAUSES_OF_CRASHES RULE_LIBTPU_MISMATCH " " RULE_TENSORFLOW_CONFLICT " " RULE_PRELOAD_BROKEN
+
 void advise_fallback(const struct model *m, struct finding *f)
 {
 	advise_check(m, f);
@@ -55,8 +57,7 @@ void check_crash(const struct model *m, struct finding *f)
 	if (trial->outcome != TRIAL_KILLED)
 		return;
 	raise_finding(f, SEV_ERROR, "While %s, the framework %s", trial->step, trial->detail);
-	suggest_candidates(f, RULE_LIBTPU_MISMATCH " " RULE_TENSORFLOW_CONFLICT
-	                                           " " RULE_PRELOAD_BROKEN);
+	suggest_candidates(f, CAUSES_OF_CRASHES);
 }
 
 void check_logged_crash(const struct model *m, struct finding *f)
@@ -73,8 +74,7 @@ void check_logged_crash(const struct model *m, struct finding *f)
 	raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
 	add_evidence(f, "The stack below it shows which library crashed. If that is not the TPU's, "
 	                "look there first.");
-	suggest_candidates(f, RULE_LIBTPU_MISMATCH " " RULE_TENSORFLOW_CONFLICT
-	                                           " " RULE_PRELOAD_BROKEN);
+	suggest_candidates(f, CAUSES_OF_CRASHES);
 }
 
 void check_last_crash(const struct model *m, struct finding *f)

@@ -4,9 +4,7 @@
 #include "finding/finding.h"
 #include "knowledge.h"
 
-/*
- * Launchers reach workers up to a minute or so apart, so a small clock difference proves nothing.
- */
+/* Launchers reach workers up to a minute apart, so a small clock difference proves nothing. */
 enum { CLOCK_SKEW_MAX = 120, VALUES_SHOWN = 3 };
 
 static const struct {

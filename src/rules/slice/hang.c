@@ -1,5 +1,5 @@
 /* Checks whether the runtime of a running job has itself reported a hang. */
-#include "finding/advice.h"
+#include "finding/finding.h"
 #include "knowledge.h"
 
 void check_reported(const struct model *m, struct finding *f)

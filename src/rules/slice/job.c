@@ -7,13 +7,11 @@ static void describe_stall(const struct model *m, struct finding *f, const struc
 	const struct worker *worker = seat->worker;
 	struct step resume = { ACT_RESUME, STRINGS(format("%ld", worker->job_pid)),
 		               .sudo = worker->job_needs_root };
+	const char *state = worker->job_state == 'Z' ? "half exited" : "suspended";
 	long member = seat - m->roster.seats.items;
 
 	raise_finding(f, SEV_ERROR, "On worker %ld the job's PID %ld is %s.", seat->number,
-	              worker->job_pid,
-	              worker->job_state == 'D'   ? "stuck in the kernel"
-	              : worker->job_state == 'Z' ? "half exited"
-	                                         : "suspended");
+	              worker->job_pid, worker->job_state == 'D' ? "stuck in the kernel" : state);
 	if (char_in(worker->job_state, STOPPED_STATES) && action_accepts(ACT_RESUME, resume.args))
 		advise_remotely(m, f, resume, (struct numbers){ &member, 1 });
 }

@@ -7,9 +7,7 @@
 static const char jax_backends[] = "tpu cpu cuda rocm oneapi gpu proxy interpreter";
 static const char pjrt_devices[] = "TPU CPU CUDA GPU NEURON XPU";
 
-/*
- * Returns the value, or NULL if it is empty, JAX is absent, or this JAX does not read the variable.
- */
+/* Returns NULL if the value is empty, JAX is absent, or this JAX does not read the variable. */
 static const char *jax_variable(const struct model *m, const char *name)
 {
 	bool unread = streq(name, "JAX_PLATFORMS") && behaves(m, JAX_IGNORES_PLATFORMS);
@@ -61,6 +59,15 @@ static bool reads_pjrt_device(const struct model *m)
 	return importable(m->facts, "torch-xla") && !behaves(m, TORCH_XLA_IGNORES_PJRT_DEVICE);
 }
 
+static const char *pjrt_fault(const char *device)
+{
+	if (!device)
+		return "not set, and PJRT_SELECT_DEFAULT_DEVICE=0 forbids a default";
+	if (!*device)
+		return "set but empty, which keeps torch_xla from choosing a device";
+	return format("'%s', which torch_xla rejects. It wants exactly TPU, in capitals", device);
+}
+
 static void check_pjrt_device(const struct model *m, struct finding *f)
 {
 	const char *device = variable(m, "PJRT_DEVICE");
@@ -72,22 +79,7 @@ static void check_pjrt_device(const struct model *m, struct finding *f)
 		return;
 	if (!device && !streq(variable(m, "PJRT_SELECT_DEFAULT_DEVICE"), "0"))
 		return;
-	if (!device)
-		raise_framework_fault(
-			f, FW_TORCH,
-			"PJRT_DEVICE is not set, and PJRT_SELECT_DEFAULT_DEVICE=0 forbids a "
-			"default.");
-	else if (!*device)
-		raise_framework_fault(
-			f, FW_TORCH,
-			"PJRT_DEVICE is set but empty, which keeps torch_xla from choosing a "
-			"device.");
-	else
-		raise_framework_fault(
-			f, FW_TORCH,
-			"PJRT_DEVICE is '%s', which torch_xla rejects. It wants exactly TPU, in "
-			"capitals.",
-			device);
+	raise_framework_fault(f, FW_TORCH, "PJRT_DEVICE is %s.", pjrt_fault(device));
 	advise_export(m, f, "PJRT_DEVICE", "TPU");
 }
 
@@ -95,18 +87,15 @@ void check_invalid(const struct model *m, struct finding *f)
 {
 	check_jax_names(m, f);
 	check_pjrt_device(m, f);
-	if (is_raised(f))
-		fix_summary(f, "Correct the variable.");
+	fix_summary(f, "Correct the variable.");
 }
 
 void advise_logged_platform(const struct model *m, struct finding *f)
 {
-	if (log_mentions(f, "CUDA") || log_mentions(f, "'GPU'")) {
+	if (log_mentions(f, "CUDA") || log_mentions(f, "'GPU'"))
 		fix_summary(f, "This build has no GPU support. Install one that has, or "
 		               "name the device that the machine has.");
-		return;
-	}
-	if (m->wanted & FW_TORCH)
+	else if (m->wanted & FW_TORCH)
 		advise_export(m, f, "PJRT_DEVICE", "TPU");
 	else
 		advise_export(m, f, "JAX_PLATFORMS", "tpu,cpu");
@@ -143,8 +132,7 @@ void check_forced_cpu(const struct model *m, struct finding *f)
 		                      device);
 		advise_export(m, f, "PJRT_DEVICE", "TPU");
 	}
-	if (is_raised(f))
-		fix_summary(f, "Correct the variable, here and wherever it is set.");
+	fix_summary(f, "Correct the variable, here and wherever it is set.");
 }
 
 void advise_logged_cpu(const struct model *m, struct finding *f)
@@ -173,8 +161,6 @@ void check_load_disabled(const struct model *m, struct finding *f)
 		raise_finding(f, SEV_WARNING,
 		              "TPU_LOAD_LIBRARY=0 keeps TensorFlow off this single host's chips, "
 		              "unless it connects to a worker.");
-	if (!is_raised(f))
-		return;
 	fix_summary(f, "Unset TPU_LOAD_LIBRARY.");
 	advise_loading(m, f);
 }
@@ -222,6 +208,4 @@ void check_library_path(const struct model *m, struct finding *f)
 		                      pluggable->path, path_fault(pluggable));
 		advise_unset(m, f, "TF_PLUGGABLE_DEVICE_LIBRARY_PATH");
 	}
-	if (is_raised(f))
-		fix_summary(f, "Unset the variable, so that the installed libtpu package is used.");
 }

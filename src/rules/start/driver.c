@@ -1,6 +1,4 @@
 /* Checks that the kernel gives each chip the right driver, now and after the next boot. */
-#include <string.h>
-
 #include "facts/kernel_signs.h"
 #include "finding/advice.h"
 #include "knowledge.h"
@@ -97,14 +95,6 @@ static void advise_iommu(const struct model *m, struct finding *f)
 	advise_new_vm(m, f, "Or create a VM with the right image:");
 }
 
-static void advise_unsafe_interrupts(const struct model *m, struct finding *f)
-{
-	fix_summary(f, "Let VFIO work without interrupt remapping, as Google's TPU images do.");
-	fix_step(m, f, ACT_ALLOW_UNSAFE_INTERRUPTS, NO_ARGS);
-	advise_on_host(m, f, 0);
-	fix_note(f, "That lets a program with access to a chip raise false interrupts in this VM.");
-}
-
 void check_iommu(const struct model *m, struct finding *f)
 {
 	long without = 0;
@@ -132,7 +122,12 @@ void check_iommu(const struct model *m, struct finding *f)
 			f, has_prefix(m->facts->driver.iommu, "dmar") ? SEV_ERROR : SEV_WARNING,
 			"Interrupts are not remapped and allow_unsafe_interrupts is off, so VFIO "
 			"set-up fails with \"Operation not permitted\".");
-		advise_unsafe_interrupts(m, f);
+		fix_summary(
+			f, "Let VFIO work without interrupt remapping, as Google's TPU images do.");
+		fix_step(m, f, ACT_ALLOW_UNSAFE_INTERRUPTS, NO_ARGS);
+		advise_on_host(m, f, 0);
+		fix_note(f, "That lets a program with access to a chip raise false interrupts in "
+		            "this VM.");
 	}
 }
 

@@ -1,10 +1,7 @@
 /* Checks the flags of XLA and libtpu, the retired XRT settings, and LD_PRELOAD. */
-#include <string.h>
-
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
-#include "model/stack.h"
 
 /* Splits at blanks outside quotes, as XLA does. */
 static struct strings xla_tokens(const char *text)
@@ -36,6 +33,11 @@ static void set_or_unset(const struct model *m, struct finding *f, const char *n
 static bool is_libtpu_flag(const char *flag)
 {
 	return has_prefix(flag, "--xla_tpu_") && !has_prefix(flag, "--xla_tpu_detect_");
+}
+
+static const char *with_dashes(const char *word)
+{
+	return has_prefix(word, "xla_") ? format("--%s", word) : word;
 }
 
 static void attach_value(struct strings *flags, const char *value)
@@ -71,7 +73,7 @@ static struct strings check_xla_flags(const struct model *m, struct finding *f)
 				str_until(*token, "="));
 		stopped |= **token != '-';
 
-		const char *flag = has_prefix(*token, "xla_") ? format("--%s", *token) : *token;
+		const char *flag = with_dashes(*token);
 
 		if (*flag == '-')
 			strings_add(is_libtpu_flag(flag) ? &moved : &kept, flag);
@@ -119,14 +121,12 @@ void check_flags(const struct model *m, struct finding *f)
 
 	if (check_libtpu_args(f, value) || moved.len) {
 		foreach (word, words)
-			strings_add(&flags,
-			            has_prefix(*word, "xla_") ? format("--%s", *word) : *word);
+			strings_add(&flags, with_dashes(*word));
 		strings_extend(&flags, moved);
 		set_or_unset(m, f, "LIBTPU_INIT_ARGS", flags);
 	}
-	if (is_raised(f))
-		fix_summary(f, "Put each flag in the variable that it belongs in, start it with "
-		               "dashes, and separate flags with spaces.");
+	fix_summary(f, "Put each flag in the variable that it belongs in, start it with "
+	               "dashes, and separate flags with spaces.");
 }
 
 void advise_logged_flag(const struct model *m UNUSED, struct finding *f)
@@ -173,8 +173,6 @@ void check_xrt(const struct model *m, struct finding *f)
 			raise_finding(f, SEV_WARNING,
 			              "XRT_TPU_CONFIG=%s does not name this VM's own service.",
 			              config);
-		if (!is_raised(f))
-			return;
 		fix_summary(
 			f,
 			"Point XRT at this VM, or better, move to a current torch_xla and PJRT.");

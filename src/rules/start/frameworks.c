@@ -20,46 +20,32 @@ void advise_cpu_tensorflow(const struct model *m, struct finding *f)
 	fix_note(f, "TensorFlow itself can then no longer use the TPU from this environment.");
 }
 
-/* The caller that has TensorFlow loaded and holds the TPU, or NULL. */
-static const struct holder *tensorflow_holder(const struct model *m)
-{
-	foreach (holder, m->holding.holders)
-		if (holder->role == HOLDER_CALLER &&
-		    strings_contain(holder->libraries, "tensorflow"))
-			return holder;
-	return NULL;
-}
-
-static unsigned keras_framework(const char *backend)
-{
-	long index = strings_index(framework_choices, backend);
-
-	return index == UNSEEN ? 0 : (unsigned)index;
-}
-
 void check_tensorflow_conflict(const struct model *m, struct finding *f)
 {
 	const struct package *tensorflow = tensorflow_package(m->facts);
 	const char *keras = or_else(variable(m, "KERAS_BACKEND"), "");
-	unsigned intended = m->wanted ? m->wanted : keras_framework(keras);
+	long backend = strings_index(framework_choices, keras);
+	unsigned intended = m->wanted || backend == UNSEEN ? m->wanted : (unsigned)backend;
 	unsigned rivals = m->installed & (FW_JAX | FW_TORCH);
 
 	if (!is_tpu_tensorflow(tensorflow) || !rivals || intended == FW_TENSORFLOW)
 		return;
-
-	const struct holder *holder = tensorflow_holder(m);
 
 	raise_finding(
 		f, SEV_WARNING,
 		"%s is a TPU build. It takes the TPU from %s as soon as anything imports it, as "
 		"tensorboard, transformers and Keras can.",
 		package_label(tensorflow), framework_titles(rivals));
-	if (holder)
-		raise_finding(
-			f, intended & rivals ? SEV_ERROR : SEV_WARNING,
-			"PID %ld, which this check was started from, has imported it and holds the "
-			"TPU.",
-			holder->process->pid);
+	foreach (holder, m->holding.holders) {
+		if (holder->role != HOLDER_CALLER ||
+		    !strings_contain(holder->libraries, "tensorflow"))
+			continue;
+		raise_finding(f, intended & rivals ? SEV_ERROR : SEV_WARNING,
+		              "PID %ld, which this check was started from, has imported it and "
+		              "holds the TPU.",
+		              holder->process->pid);
+		break;
+	}
 	if (!*keras && facts_package(m->facts, "keras"))
 		add_evidence(f, "KERAS_BACKEND is not set, so Keras imports TensorFlow.");
 	fix_summary(f, "%s it with tensorflow-cpu, which never takes the TPU.",
@@ -120,6 +106,19 @@ static const struct nearby_env *nearby_with(const struct model *m, unsigned fram
 	return NULL;
 }
 
+static void advise_nearby(const struct model *m, struct finding *f, const struct nearby_env *env)
+{
+	enum action_id activate =
+		env->kind == PYTHON_CONDA ? ACT_ACTIVATE_CONDA : ACT_ACTIVATE_VENV;
+
+	add_evidence(f, "The environment %s has %s.", env->prefix,
+	             words_list(env->packages, "and"));
+	fix_summary(f, m->notebook ? "Choose a kernel from that environment."
+	                           : "Activate that environment.");
+	if (!m->notebook)
+		fix_step(m, f, activate, STRINGS(env->prefix));
+}
+
 static void advise_first_framework(const struct model *m, struct finding *f, unsigned likely)
 {
 	unsigned framework = likely ? likely : FW_JAX;
@@ -139,7 +138,7 @@ void check_no_framework(const struct model *m, struct finding *f)
 	unsigned wanted = m->criteria->framework;
 	const struct python_facts *python = &m->facts->python;
 	bool plain_torch = importable(m->facts, "torch") && (!wanted || wanted == FW_TORCH);
-	unsigned likely = wanted ? wanted : plain_torch ? FW_TORCH : m->wanted;
+	unsigned guess = plain_torch ? FW_TORCH : m->wanted, likely = wanted ? wanted : guess;
 	const struct nearby_env *nearby = nearby_with(m, likely ? likely : FW_ALL);
 
 	if (m->installed & (wanted ? wanted : FW_ALL) || tensorflow_lacks_tpu(m))
@@ -154,23 +153,13 @@ void check_no_framework(const struct model *m, struct finding *f)
 		add_evidence(
 			f,
 			"It has torch, which reaches a TPU only through torch_xla or torch_tpu.");
-	if (!nearby && !wanted && importable(m->facts, "vllm")) {
+	if (nearby)
+		advise_nearby(m, f, nearby);
+	else if (!wanted && importable(m->facts, "vllm"))
 		fix_summary(f, "For vLLM, install vllm-tpu in a fresh environment. It brings the "
 		               "framework that it needs.");
-		return;
-	}
-	if (!nearby) {
+	else
 		advise_first_framework(m, f, likely & -likely);
-		return;
-	}
-	add_evidence(f, "The environment %s has %s.", nearby->prefix,
-	             words_list(nearby->packages, "and"));
-	fix_summary(f, m->notebook ? "Choose a kernel from that environment."
-	                           : "Activate that environment.");
-	if (!m->notebook)
-		fix_step(m, f,
-		         nearby->kind == PYTHON_CONDA ? ACT_ACTIVATE_CONDA : ACT_ACTIVATE_VENV,
-		         STRINGS(nearby->prefix));
 }
 
 void check_restart(const struct model *m, struct finding *f)

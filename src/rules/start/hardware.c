@@ -11,10 +11,7 @@ static bool bus_has_vendor(const struct model *m, long vendor)
 	return false;
 }
 
-/*
- * Whether the machine's own tpu-env file says it has chips. A variable may be stale, so it is not
- * used.
- */
+/* Whether the machine's own tpu-env file says that it has chips. A variable may be stale. */
 static bool promised_by_host(const struct model *m)
 {
 	return *m->facts->tpu_env.accelerator_type && m->topology.chips_here != UNSEEN;
@@ -113,17 +110,6 @@ void check_chips_missing(const struct model *m, struct finding *f)
 	advise_new_vm(m, f, "If chips are still missing then, move to a new VM:");
 }
 
-/* The fewest devices that the framework should see, if it was given `chips`. */
-static long least_devices(const struct model *m, long chips)
-{
-	const struct generation *generation = m->tpu.generation;
-
-	/* Where a chip has two functions, torch_xla lists those in TPU_VISIBLE_CHIPS. */
-	if (m->visible_chips.len && generation->functions == 2)
-		return (long)m->visible_chips.len;
-	return chips * generation->jax_devices;
-}
-
 static long chips_with_nodes(const struct model *m)
 {
 	struct numbers chips = { 0 };
@@ -142,7 +128,12 @@ void check_device_count(const struct model *m, struct finding *f)
 {
 	const struct trial_facts *trial = &m->facts->trial;
 	long chips = m->visible_chips.len ? (long)m->visible_chips.len : chips_with_nodes(m);
-	long expected = m->tpu.generation ? least_devices(m, chips) : 0;
+	const struct generation *generation =
+		m->tpu.generation ? m->tpu.generation : &unknown_generation;
+	/* Where a chip has two functions, torch_xla lists those in TPU_VISIBLE_CHIPS. */
+	long expected = m->visible_chips.len && generation->functions == 2
+	                        ? chips
+	                        : chips * generation->jax_devices;
 	long host_bounds = bounds_product(variable(m, "TPU_CHIPS_PER_HOST_BOUNDS"));
 
 	/* Here the count depends on more than is known. */
@@ -178,11 +169,9 @@ static void check_kernel_log(const struct model *m, struct finding *f,
 	foreach (event, m->facts->kernel_log.events) {
 		const struct kernel_sign *sign = kernel_sign_in(event->sign);
 
-		if (!sign || sign->kind == SIGN_RECOVERY ||
-		    !streq(event->address, function->pci->address))
-			continue;
 		/* The rules in driver.c report a chip that its driver could not take. */
-		if (sign->kind == SIGN_NO_PROBE)
+		if (!sign || sign->kind == SIGN_RECOVERY || sign->kind == SIGN_NO_PROBE ||
+		    !streq(event->address, function->pci->address))
 			continue;
 		if (recovered(m, function, event, sign->kind))
 			raise_finding(f, SEV_INFO,

@@ -92,10 +92,7 @@ void check_busy(const struct model *m, struct finding *f)
 	advise_ending_holders(m, f);
 }
 
-/*
- * A live, detached job that takes no lock looks like a leftover, so this only warns and advises no
- * kill.
- */
+/* A live, detached job without the lock looks like a leftover, so this advises no kill. */
 void check_leftovers(const struct model *m, struct finding *f)
 {
 	if (is_raised(f))
@@ -234,6 +231,4 @@ void check_caller(const struct model *m, struct finding *f)
 		add_evidence(f,
 		             "That process started this command. It can use the TPU; programs that "
 		             "it starts cannot.");
-	if (m->criteria->launching)
-		fix_summary(f, "%s", f->rule->advice);
 }

@@ -1,6 +1,4 @@
 /* Checks that each framework has the packages and libraries that it needs to be imported. */
-#include <string.h>
-
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
@@ -44,7 +42,6 @@ void check_jaxlib(const struct model *m, struct finding *f)
 			package_label(jax), jaxlib_range(m, jax), jaxlib);
 	if (!is_raised(f))
 		return;
-	fix_summary(f, "Install jax with the jaxlib and libtpu made for it.");
 	if (facts_package(m->facts, "jaxlib") && !importable(m->facts, "jaxlib"))
 		advise_uninstall(m, f, STRINGS("jaxlib"));
 	advise_framework(m, f, FW_JAX, version_of(m, "jax"));
@@ -90,8 +87,6 @@ void check_torch_xla(const struct model *m, struct finding *f)
 	         contains(xla->version, "cxx11") != contains(torch, "cxx11"))
 		raise_finding(f, SEV_WARNING, "%s and torch %s likely differ in their C++ ABI.",
 		              package_label(xla), torch);
-	if (!is_raised(f))
-		return;
 	if (!f->stopped) {
 		fix_summary(f, "Install both as cxx11 builds, or neither.");
 		return;
@@ -131,14 +126,9 @@ static void check_numpy_range(const struct model *m, struct finding *f,
 
 	if (is_raised(f) || !range || release_meets(numpy, range))
 		return;
-
-	const char *fact = format("%s needs numpy%s, and numpy %s is installed.",
-	                          package_label(package), range, numpy);
-
-	if (wrong_major(numpy, range))
-		raise_framework_fault(f, framework, "%s", fact);
-	else
-		raise_finding(f, SEV_WARNING, "%s", fact);
+	raise_framework_fault(f, wrong_major(numpy, range) ? framework : 0,
+	                      "%s needs numpy%s, and numpy %s is installed.",
+	                      package_label(package), range, numpy);
 	fix_summary(f, "Install a NumPy in that range.");
 	advise_install(m, f, STRINGS(format("numpy%s", range)));
 }
@@ -161,7 +151,7 @@ void check_numpy(const struct model *m, struct finding *f)
 	}
 	foreach_framework (framework, m->installed)
 		check_numpy_range(m, f, framework_package(m, framework), framework);
-	if (is_raised(f) && m->installed & (m->installed - 1))
+	if (m->installed & (m->installed - 1))
 		fix_note(f,
 		         "%s share this NumPy. pip will warn you if one of them needs another "
 		         "version.",

@@ -1,6 +1,4 @@
 /* Checks that each framework would load a libtpu that is present, intact and the right one. */
-#include <string.h>
-
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
@@ -24,12 +22,10 @@ static unsigned first_framework(const struct model *m, unsigned frameworks)
 static void advise_own_libtpu(const struct model *m, struct finding *f, unsigned framework)
 {
 	const struct package *package = framework_package(m, framework);
+	const char *pin = or_else(package_pin(m->facts, package, "libtpu", ""), "");
 
 	if (package && streq(package->name, "torch-tpu"))
-		advise_install(
-			m, f,
-			STRINGS(format("libtpu%s",
-		                       or_else(package_pin(m->facts, package, "libtpu", ""), ""))));
+		advise_install(m, f, STRINGS(format("libtpu%s", pin)));
 	else
 		advise_framework(m, f, framework, package ? version_of(m, package->name) : "");
 }
@@ -82,9 +78,6 @@ void check_broken(const struct model *m, struct finding *f)
 	}
 	if (!is_raised(f))
 		return;
-	fix_summary(
-		f,
-		"Remove both libtpu distributions, which share their files, and install afresh.");
 	if (f->stopped & FW_TORCH && libtpu_for(m, FW_TORCH) == &m->facts->python.bundled_libtpu)
 		advise_uninstall(m, f, STRINGS("torch_xla"));
 	advise_clean_libtpu(m, f);
@@ -109,13 +102,11 @@ void check_libtpu_missing(const struct model *m, struct finding *f)
 		fix_summary(f, "This release does not look in the libtpu package, so point "
 		               "TPU_LIBRARY_PATH at the library there.");
 		advise_export(m, f, "TPU_LIBRARY_PATH", m->facts->python.libtpu.path);
-		return;
-	}
-	fix_summary(f, "Install the framework's TPU extra, which brings the matching libtpu.");
-	if (uses_libtpu_package(m, framework))
+	} else if (uses_libtpu_package(m, framework)) {
 		advise_own_libtpu(m, f, framework);
-	else
+	} else {
 		advise_framework(m, f, framework, "");
+	}
 }
 
 void advise_logged_libtpu(const struct model *m, struct finding *f)
@@ -143,11 +134,11 @@ static void check_pin(const struct model *m, struct finding *f, unsigned framewo
 		return;
 	raise_finding(f, SEV_WARNING, "%s pins %s%s, and %s is installed.", package_label(package),
 	              name, pin, package_label(libtpu));
+
+	const char *oldest = version_prefix(str_replace(pin + strspn(pin, "=~>"), ".*", ""), 3);
+
 	if (framework == FW_JAX && release_behaves(package->version, JAX_CHECKS_AGE_OF_LIBTPU) &&
-	    release_meets(
-		    libtpu->version,
-		    format("<%s",
-	                   version_prefix(str_replace(pin + strspn(pin, "=~>"), ".*", ""), 3))))
+	    release_meets(libtpu->version, format("<%s", oldest)))
 		add_evidence(f, "A libtpu that is much older than its jax can start, and then "
 		                "refuse to compile Pallas kernels, such as flash attention.");
 }

@@ -57,9 +57,7 @@ void check_lockfile(const struct model *m, struct finding *f)
 {
 	if (!m->holding.lock_takers || !obstacle(m))
 		return;
-	/*
-	 * A lock held in another PID namespace is invisible, so busy chips count as a sign of one.
-	 */
+	/* A lock in another PID namespace is invisible, so busy chips count as a sign of one. */
 	if (m->facts->holders.lock_held ||
 	    (m->holding.hidden_nodes.len && m->facts->lockfile.kind == ENTRY_FILE)) {
 		skip_as_irrelevant(f, "a running job may hold the lock");

@@ -2,7 +2,6 @@
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
-#include "model/stack.h"
 
 static bool variables_describe_host(const struct model *m)
 {
@@ -12,20 +11,13 @@ static bool variables_describe_host(const struct model *m)
 	       first_variable(m->facts, "TPU_WORKER_HOSTNAMES");
 }
 
-/* torch_xla fetches tpu-env itself, at import, with the requests package. */
-static unsigned fetching_frameworks(const struct model *m)
-{
-	return behaves(m, TORCH_XLA_FETCHES_TPU_ENV) ? m->installed & FW_TORCH : 0;
-}
-
 void advise_host_network(const struct model *m, struct finding *f)
 {
-	if (m->facts->platform.kubernetes) {
+	if (m->facts->platform.kubernetes)
 		fix_summary(f, "Request google.com/tpu, so that GKE describes the host in "
 		               "variables, or set hostNetwork: true in the Pod spec.");
-	} else {
+	else
 		advise_container_restart(m, f, "Start the container on the host's network.");
-	}
 }
 
 static void check_route(const struct model *m, struct finding *f)
@@ -87,15 +79,10 @@ static void check_proxy(const struct model *m, struct finding *f)
 	if (!proxy || (exceptions && bypasses_proxy(exceptions->value)) ||
 	    !m->facts->platform.google || variable(m, "TPU_SKIP_MDS_QUERY"))
 		return;
-
-	const char *fact = format("%s is set and no_proxy lacks " METADATA_NAME
-	                          ", so the frameworks' metadata requests go to the proxy.",
-	                          proxy->name);
-
-	if (fetching_frameworks(m))
-		raise_framework_fault(f, FW_TORCH, "%s", fact);
-	else
-		raise_finding(f, SEV_WARNING, "%s", fact);
+	raise_framework_fault(f, fetching_frameworks(m),
+	                      "%s is set and no_proxy lacks " METADATA_NAME
+	                      ", so the frameworks' metadata requests go to the proxy.",
+	                      proxy->name);
 	fix_summary(f, "Exempt the metadata server from the proxy.");
 	advise_export(m, f, "no_proxy",
 	              exceptions ? format("%s," METADATA_NAME, exceptions->value) : METADATA_NAME);

@@ -2,7 +2,6 @@
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
-#include "model/stack.h"
 #include "pep/version.h"
 
 /* The last JAX that worked on a TPU Node. */
@@ -49,17 +48,12 @@ void advise_cuda(const struct model *m, struct finding *f)
 	            "backend.");
 }
 
-static bool gpu_jax_on_cpu(const struct model *m)
-{
-	return !m->tpu.chips && m->facts->platform.nvidia_node && !m->tpu_node &&
-	       !m->pathways_client && m->installed & m->relevant & FW_JAX && !jax_has_cuda(m);
-}
-
 void check_gpu(const struct model *m, struct finding *f)
 {
 	const struct package *plugin = cuda_plugin(m);
 
-	if (!gpu_jax_on_cpu(m))
+	if (m->tpu.chips || !m->facts->platform.nvidia_node || m->tpu_node || m->pathways_client ||
+	    !(m->installed & m->relevant & FW_JAX) || jax_has_cuda(m))
 		return;
 	raise_finding(f, SEV_ERROR, "This machine has an NVIDIA GPU and no TPU.");
 	if (plugin)
@@ -70,7 +64,6 @@ void check_gpu(const struct model *m, struct finding *f)
 		add_evidence(f,
 		             "jax %s is installed without its CUDA plugin, so it runs on the CPU.",
 		             version_of(m, "jax"));
-	fix_summary(f, "Install JAX's CUDA build.");
 	advise_cuda(m, f);
 }
 
@@ -81,11 +74,9 @@ static bool old_jax_on_node(const struct model *m)
 
 static void raise_node(const struct model *m, struct finding *f)
 {
-	const struct variable *address = m->tpu_node;
-
 	raise_finding(f, SEV_ERROR,
 	              "%s=%s names a TPU Node: a separate machine, reached over gRPC.",
-	              address->name, address->value);
+	              m->tpu_node->name, m->tpu_node->value);
 }
 
 void check_node_retired(const struct model *m, struct finding *f)
@@ -127,14 +118,13 @@ void check_node_skew(const struct model *m, struct finding *f)
 
 void advise_node_setup(const struct model *m, struct finding *f)
 {
-	bool by_hand = m->facts->platform.kaggle ||
-	               (m->has_host && is_empty(variable(m, "COLAB_TPU_ADDR")));
+	bool by_hand = m->facts->platform.kaggle || is_empty(variable(m, "COLAB_TPU_ADDR"));
 
-	if (!m->has_host) {
+	if (m->has_host) {
+		fix_step(m, f, by_hand ? ACT_SETUP_KAGGLE_NODE : ACT_SETUP_COLAB_NODE, NO_ARGS);
+	} else {
 		fix_step(m, f, ACT_SETUP_COLAB_NODE, NO_ARGS)->label = "On Colab:";
 		fix_step(m, f, ACT_SETUP_KAGGLE_NODE, NO_ARGS)->label = "On Kaggle:";
-	} else {
-		fix_step(m, f, by_hand ? ACT_SETUP_KAGGLE_NODE : ACT_SETUP_COLAB_NODE, NO_ARGS);
 	}
 	fix_note(f, "TPU Nodes are retired. A TPU VM runtime needs none of this set-up.");
 }

@@ -2,7 +2,18 @@
 #include "finding/advice.h"
 #include "knowledge.h"
 #include "model/releases.h"
-#include "model/stack.h"
+
+static bool check_placeholder(const struct model *m, struct finding *f, const char *name,
+                              enum severity severity)
+{
+	if (!is_placeholder(variable(m, name)))
+		return false;
+	raise_finding(f, severity,
+	              "%s holds the text that libtpu leaves after a failed metadata look-up.",
+	              name);
+	advise_unset(m, f, name);
+	return true;
+}
 
 static void check_hostnames(const struct model *m, struct finding *f)
 {
@@ -10,14 +21,8 @@ static void check_hostnames(const struct model *m, struct finding *f)
 	struct strings hosts = str_words(contains(value, ":") ? value : "", ","), bare = { 0 };
 	const char *with_port = NULL;
 
-	if (is_placeholder(value)) {
-		raise_finding(
-			f, SEV_ERROR,
-			"TPU_WORKER_HOSTNAMES holds the text that libtpu leaves after a failed "
-			"metadata look-up.");
-		advise_unset(m, f, "TPU_WORKER_HOSTNAMES");
+	if (check_placeholder(m, f, "TPU_WORKER_HOSTNAMES", SEV_ERROR))
 		return;
-	}
 	foreach (host, hosts) {
 		/* name:port:address is valid, and so is an IPv6 address. */
 		struct strings parts = str_fields(*host, ':');
@@ -73,7 +78,7 @@ static void check_bounds(const struct model *m, struct finding *f)
 
 	foreach (name, names) {
 		const char *value = variable(m, *name);
-		size_t count = str_fields(or_else(value, ""), ',').len;
+		size_t count = parse_number_list(value).len;
 
 		if (is_empty(value) ||
 		    (bounds_product(value) != UNSEEN && (count == 3 || four_is_fine)))
@@ -92,10 +97,10 @@ static void check_bounds(const struct model *m, struct finding *f)
 
 static void check_addresses(const struct model *m, struct finding *f)
 {
-	const char *addresses = variable(m, "TPU_PROCESS_ADDRESSES");
+
 	const struct variable *bounds = first_variable(m->facts, PROCESS_BOUNDS_VARIABLES);
 	long processes = bounds ? bounds_product(bounds->value) : UNSEEN;
-	long count = count_entries(addresses);
+	long count = count_entries(variable(m, "TPU_PROCESS_ADDRESSES"));
 
 	if (count == UNSEEN || processes == UNSEEN || count == processes)
 		return;
@@ -141,28 +146,16 @@ static void check_visible(const struct model *m, struct finding *f)
 
 static void check_skipped_query(const struct model *m, struct finding *f)
 {
-	const char *skip = variable(m, "TPU_SKIP_MDS_QUERY"),
-		   *type = variable(m, "TPU_ACCELERATOR_TYPE");
+	const char *skip = variable(m, "TPU_SKIP_MDS_QUERY");
 
-	if (is_placeholder(type)) {
-		raise_finding(
-			f, SEV_WARNING,
-			"TPU_ACCELERATOR_TYPE holds the text that libtpu leaves after a failed "
-			"metadata look-up.");
-		advise_unset(m, f, "TPU_ACCELERATOR_TYPE");
-	}
-	if (is_empty(skip) || !is_empty(type))
+	check_placeholder(m, f, "TPU_ACCELERATOR_TYPE", SEV_WARNING);
+	if (is_empty(skip) || !is_empty(variable(m, "TPU_ACCELERATOR_TYPE")))
 		return;
-
-	const char *fact =
-		format("TPU_SKIP_MDS_QUERY=%s turns the metadata server off, as any value does, "
-	               "and TPU_ACCELERATOR_TYPE does not describe the host in its place.",
-	               skip);
-
-	if (m->installed & FW_TORCH && behaves(m, TORCH_XLA_FETCHES_TPU_ENV))
-		raise_framework_fault(f, FW_TORCH, "%s", fact);
-	else
-		raise_finding(f, SEV_WARNING, "%s", fact);
+	raise_framework_fault(
+		f, fetching_frameworks(m),
+		"TPU_SKIP_MDS_QUERY=%s turns the metadata server off, as any value does, and "
+		"TPU_ACCELERATOR_TYPE does not describe the host in its place.",
+		skip);
 	advise_unset(m, f, "TPU_SKIP_MDS_QUERY");
 }
 
@@ -193,8 +186,7 @@ static void check_instance(const struct model *m, struct finding *f)
 	const struct tpu_env *env =
 		m->facts->metadata.env.instance ? &m->facts->metadata.env : &m->facts->tpu_env;
 
-	if (!m->topology.instance || variable(m, "TPU_SKIP_MDS_QUERY") ||
-	    !(m->installed & FW_TORCH) || !behaves(m, TORCH_XLA_FETCHES_TPU_ENV))
+	if (!m->topology.instance || variable(m, "TPU_SKIP_MDS_QUERY") || !fetching_frameworks(m))
 		return;
 	raise_framework_fault(f, FW_TORCH,
 	                      "On a Compute Engine instance, `import torch_xla` fails with "
@@ -225,9 +217,8 @@ void check_topology(const struct model *m, struct finding *f)
 	check_skipped_query(m, f);
 	check_pod_identity(m, f);
 	check_instance(m, f);
-	if (is_raised(f))
-		fix_summary(f, "Correct the variables. With none of them set, libtpu works the "
-		               "topology out itself.");
+	fix_summary(f, "Correct the variables. With none of them set, libtpu works the "
+	               "topology out itself.");
 }
 
 void advise_no_addresses(const struct model *m, struct finding *f)
