@@ -39,6 +39,10 @@ const char *version_of(const struct model *m, const char *name);
 bool release_behaves(const char *version, enum behaviour behaviour);
 /* The same for the installed release of the behaviour's package. */
 bool behaves(const struct model *m, enum behaviour behaviour);
+/* The versions that its range names, for use in a sentence: ">=2.1,<=2.3" has two. */
+struct strings behaviour_bounds(enum behaviour behaviour);
+/* The first of those. */
+const char *behaviour_bound(enum behaviour behaviour);
 /* Returns the newest torch_xla with a wheel for this Python, or NULL. */
 const char *newest_torch_xla(const char *python);
 /* Returns the row for a removed name, or else for its removed module. NULL if there is none. */

@@ -200,8 +200,8 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 	if (!version) {
 		fix_note(f,
 		         "No current torch_xla has a wheel for Python %s. Make an environment with "
-		         "Python 3.11, and install torch and torch_xla[tpu] of one release there.",
-		         m->python);
+		         "Python %s, and install torch and torch_xla[tpu] of one release there.",
+		         m->python, behaviour_bound(PYTHON_SUITS_TORCH_XLA));
 		return;
 	}
 

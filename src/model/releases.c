@@ -20,6 +20,16 @@ bool behaves(const struct model *m, enum behaviour behaviour)
 	return release_behaves(version_of(m, behaviour_ranges.items[behaviour].package), behaviour);
 }
 
+struct strings behaviour_bounds(enum behaviour behaviour)
+{
+	return str_words(behaviour_ranges.items[behaviour].versions, "<>=,");
+}
+
+const char *behaviour_bound(enum behaviour behaviour)
+{
+	return behaviour_bounds(behaviour).items[0];
+}
+
 const char *newest_torch_xla(const char *python)
 {
 	foreach (row, newest_torch_xlas)

@@ -146,7 +146,8 @@ void check_numpy(const struct model *m, struct finding *f)
 			"jaxlib %s was built for NumPy 1, and numpy %s is installed, so `import "
 			"jax` fails.",
 			version_of(m, "jaxlib"), numpy);
-		fix_summary(f, "Go back to NumPy 1. jaxlib supports NumPy 2 from 0.4.26.");
+		fix_summary(f, "Go back to NumPy 1. jaxlib supports NumPy 2 from %s.",
+		            behaviour_bound(JAXLIB_NEEDS_NUMPY_1));
 		advise_install(m, f, STRINGS("numpy<2"));
 	}
 	foreach_framework (framework, m->installed)
@@ -163,8 +164,10 @@ void advise_logged_numpy(const struct model *m, struct finding *f)
 	advise_install(m, f,
 	               log_shows(f, MESSAGE_NUMPY_TOO_OLD) ? STRINGS("--upgrade", "numpy")
 	                                                   : STRINGS("numpy<2"));
-	fix_note(f, "jax 0.7.2 and later need NumPy 2. If you use such a jax, upgrade the module "
-	            "that failed instead.");
+	fix_note(f,
+	         "jax %s and later need NumPy 2. If you use such a jax, upgrade the module that "
+	         "failed instead.",
+	         behaviour_bound(JAX_NEEDS_NUMPY_2));
 }
 
 void advise_library(const struct model *m, struct finding *f)

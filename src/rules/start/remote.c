@@ -4,9 +4,6 @@
 #include "model/releases.h"
 #include "pep/version.h"
 
-/* The last JAX that worked on a TPU Node. */
-#define LAST_NODE_JAX "0.3.25"
-
 static const struct package *cuda_plugin(const struct model *m)
 {
 	const struct package *any = NULL;
@@ -86,9 +83,9 @@ void check_node_retired(const struct model *m, struct finding *f)
 	raise_node(m, f);
 	if (*version_of(m, "jax") && m->relevant & FW_JAX)
 		add_evidence(f,
-		             "jax %s cannot use one: support ended with 0.4.0, and setup_tpu() no "
+		             "jax %s cannot use one: support ended with %s, and setup_tpu() no "
 		             "longer helps.",
-		             version_of(m, "jax"));
+		             version_of(m, "jax"), behaviour_bound(JAX_SUPPORTS_NODES));
 	add_evidence(f, "Google retired TPU Nodes in April 2025.");
 	if (m->hosted_notebook) {
 		fix_summary(f, "Move to a TPU VM runtime: %s. Remove any call of setup_tpu().",
@@ -101,7 +98,9 @@ void check_node_retired(const struct model *m, struct finding *f)
 
 void advise_last_node_jax(const struct model *m, struct finding *f)
 {
-	advise_install(m, f, STRINGS("jax==" LAST_NODE_JAX, "jaxlib==" LAST_NODE_JAX));
+	const char *last = behaviour_bound(JAX_IS_LAST_FOR_NODES);
+
+	advise_install(m, f, STRINGS(format("jax==%s", last), format("jaxlib==%s", last)));
 	fix_note(f,
 	         "TPU Nodes are retired, so a TPU VM runtime with current JAX is the lasting fix.");
 }
@@ -111,7 +110,8 @@ void check_node_skew(const struct model *m, struct finding *f)
 	if (!old_jax_on_node(m) || !behaves(m, JAX_FAILS_ON_NODES))
 		return;
 	raise_node(m, f);
-	add_evidence(f, "On a TPU Node, jax 0.3.17 raises a TypeError that names PyTpuBuffer.");
+	add_evidence(f, "On a TPU Node, jax %s raises a TypeError that names PyTpuBuffer.",
+	             behaviour_bound(JAX_FAILS_ON_NODES));
 	fix_summary(f, "Install the last JAX that worked on TPU Nodes.");
 	advise_last_node_jax(m, f);
 }
