@@ -55,6 +55,22 @@ static void note_subject(struct result *r)
 		     "No process was seen to hold the chips, so your own environment was checked.");
 }
 
+/* Names the ignored causes of the run's errors, to end a sentence such as "The run failed". */
+static const char *ignored_causes(const struct result *r)
+{
+	/* `run` exits with its command's status, whatever the verdict. */
+	bool wrapped = r->model->criteria->launching && !r->model->has_trial;
+	struct strings ids = { 0 };
+
+	foreach (f, r->findings)
+		if (f->in_run && is_error(f) && f->ignored)
+			strings_add_once(&ids, f->caused_by ? f->caused_by->id : f->rule->id);
+	if (!ids.len)
+		return ", for a reason that was ignored.";
+	return format(" with %s. The %s because you gave --ignore %s.", words_list(ids, "and"),
+	              wrapped ? "verdict is ok" : "exit status is 0", str_join(ids, ","));
+}
+
 static void conclude_trial(struct result *r, const struct trial_facts *trial)
 {
 	if (trial->outcome == TRIAL_DECLINED)
@@ -65,7 +81,7 @@ static void conclude_trial(struct result *r, const struct trial_facts *trial)
 		     trial->devices == UNSEEN ? "the TPU"
 		                              : words_count(trial->devices, "TPU device"));
 	else if (!r->diagnosis)
-		r->conclusion = "The framework did not start, for a reason that was ignored.";
+		r->conclusion = format("The framework failed to start%s", ignored_causes(r));
 }
 
 static const char *unexplained_ending(const struct ending *ending)
@@ -89,7 +105,7 @@ static const char *conclusion(const struct result *r)
 	const struct model *m = r->model;
 
 	if (r->verdict == VERDICT_OK && m->ending)
-		return "The run failed, but --ignore names the cause, so the failure was ignored.";
+		return format("The run failed%s", ignored_causes(r));
 	if (r->verdict == VERDICT_OK && m->has_log)
 		return m->has_host ? "No error found on the host, and the log shows that the run "
 		                     "finished."
