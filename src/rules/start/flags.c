@@ -193,9 +193,9 @@ void check_preload(const struct model *m, struct finding *f)
 	if (!missing.len)
 		return;
 	raise_finding(f, SEV_WARNING,
-	              "LD_PRELOAD names %s, which does not exist. Every program will print an "
+	              "LD_PRELOAD names %s, which %s not exist. Every program will print an "
 	              "ld.so error, and then run.",
-	              words_list(missing, "and"));
+	              words_list(missing, "and"), missing.len == 1 ? "does" : "do");
 	foreach (name, named)
 		if (!strings_contain(missing, *name))
 			strings_add(&kept, *name);
