@@ -32,8 +32,11 @@ static void note_death(struct last_run_facts *last, const char *message, long ti
 		                    str_until(killed, ","));
 	} else if (crashed) {
 		const char *open = memrchr(message, '[', (size_t)(crashed - message));
+		struct strings before =
+			str_words(str_slice(message, open ? (size_t)(open - message) : 0), " ");
 
 		death.pid = parse_number(open ? str_until(open + 1, "]") : "", 10);
+		death.name = before.len ? before.items[before.len - 1] : "";
 		death.text = scrub_and_cut(crashed + strspn(crashed, "]: "), TEXT_SHOWN);
 	} else {
 		return;
