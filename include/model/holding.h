@@ -32,6 +32,11 @@ struct holding {
 	unsigned lock_takers; /* the relevant frameworks that would take libtpu's lock */
 };
 
+/*
+ * Whether libtpu takes no lock with these values of its variables, of which any may be NULL. It
+ * repeats the tests of tpu_initialize_util.cc in XLA.
+ */
+bool skips_lock(const char *allow_multiple, const char *load_library, const char *chip_bounds);
 struct holding holding_find(const struct model *m);
 /* NULL if that process holds nothing. */
 const struct holder *holder_by_pid(const struct holding *holding, long pid);

@@ -8,27 +8,27 @@ static const char runtime_names[] =
 	"grpc_tpu_worker healthagent instance_agent monitoringagent vbar_control_ag "
 	"vbarcontrolagen google-runtime- google-collectd";
 
-/* Repeats the tests by which libtpu decides not to take its lock. */
-static bool lock_skipped(const struct model *m)
+bool skips_lock(const char *allow_multiple, const char *load_library, const char *chip_bounds)
 {
-	const char *allow = or_else(variable(m, "ALLOW_MULTIPLE_LIBTPU_LOAD"), "");
-	const struct variable *bounds = first_variable(m->facts, CHIP_BOUNDS_VARIABLES);
+	const char *allow = or_else(allow_multiple, "");
 
-	return word_in(variable(m, "TPU_LOAD_LIBRARY"), "0 1") || streq(allow, "true") ||
+	return word_in(load_library, "0 1") || streq(allow, "true") ||
 	       parse_number(allow + (*allow == '-'), 10) > 0 ||
-	       (bounds && !streq(bounds->value, "2,2,1"));
+	       (!is_empty(chip_bounds) && !streq(chip_bounds, "2,2,1"));
 }
 
 static unsigned lock_takers(const struct model *m)
 {
+	const char *allow = variable(m, "ALLOW_MULTIPLE_LIBTPU_LOAD");
+	const struct variable *bounds = first_variable(m->facts, CHIP_BOUNDS_VARIABLES);
 	/* torch_xla sets ALLOW_MULTIPLE_LIBTPU_LOAD for itself, unless the user has set it. */
-	bool torch_skips =
-		importable(m->facts, "torch-xla") && !variable(m, "ALLOW_MULTIPLE_LIBTPU_LOAD");
+	bool torch_skips = importable(m->facts, "torch-xla") && !allow;
 
 	/* Without the packages it is not known who would take it. */
-	return lock_skipped(m) || facts_failed(m->facts, SEC_PYTHON)
-	               ? 0
-	               : m->relevant & ~(torch_skips ? (unsigned)FW_TORCH : 0);
+	if (facts_failed(m->facts, SEC_PYTHON) ||
+	    skips_lock(allow, variable(m, "TPU_LOAD_LIBRARY"), bounds ? bounds->value : NULL))
+		return 0;
+	return m->relevant & ~(torch_skips ? (unsigned)FW_TORCH : 0);
 }
 
 static enum holder_role own_role(const struct model *m, const struct holder *holder)

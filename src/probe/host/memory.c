@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "base/scrub.h"
 #include "model/chips.h"
+#include "model/holding.h"
 #include "probe/library.h"
 #include "probe/probe.h"
 #include "probe/procfs.h"
@@ -71,9 +72,11 @@ static void read_variables(struct command *command)
 
 	const char *notebook = environment_value(variables, "JPY_SESSION_NAME");
 
-	/* Either variable can make libtpu skip its lock: see tpu_initialize_util.cc in XLA. */
-	command->skips_lock = environment_value(variables, "ALLOW_MULTIPLE_LIBTPU_LOAD") ||
-	                      environment_value(variables, "TPU_CHIPS_PER_PROCESS_BOUNDS");
+	command->skips_lock =
+		skips_lock(environment_value(variables, "ALLOW_MULTIPLE_LIBTPU_LOAD"),
+	                   environment_value(variables, "TPU_LOAD_LIBRARY"),
+	                   or_else(environment_value(variables, "TPU_CHIPS_PER_PROCESS_BOUNDS"),
+	                           environment_value(variables, "TPU_CHIPS_PER_HOST_BOUNDS")));
 	if (notebook && contains(command->line, "ipykernel"))
 		command->notebook = scrub_and_cut(notebook, NOTEBOOK_MAX);
 }
