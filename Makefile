@@ -58,7 +58,10 @@ $(BUILD)/knowledge.h: $(BUILD)/knowledge.c ;
 $(BUILD)/knowledge.o: $(BUILD)/knowledge.c
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+# These scripts are built into the program.
 $(BUILD)/src/probe/job/trial.o: src/probe/job/trial.py
+$(BUILD)/src/probe/job/libraries.o: src/probe/job/libraries.py
+$(BUILD)/src/fix/aside.o: src/fix/aside.py
 
 # From a fresh machine to a diagnosis. The program's own exit status is not make's concern.
 diagnose:

@@ -63,8 +63,14 @@ demo:
 	@$(MAKE) -s -j$(JOBS)
 	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM) --show $(HOST)
 
-bench: $(PROGRAM)
-	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM) --cases tests/bench/speed.py --jobs 1
+LIBRARIES ?= /opt/tpudoctor-test-libraries
+
+$(LIBRARIES)/%: tests/bench/%.txt
+	$(AS_ROOT) $(PYTHON) $(wildcard /usr/share/python-wheels/pip-*.whl)/pip install -q --root-user-action ignore --no-deps --no-compile --upgrade \
+		--python-version 3.12 --ignore-requires-python --only-binary :all: --target $@ -r $<
+
+bench: $(PROGRAM) $(LIBRARIES)/usual $(LIBRARIES)/crowded
+	@$(AS_ROOT) env LIBRARIES=$(LIBRARIES) $(PYTHON) tests/hosts/run.py $(PROGRAM) --cases tests/bench/speed.py --jobs 1
 
 fuzz:
 	@$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \

@@ -10,9 +10,9 @@
  */
 typedef void stage_fn(struct result *r);
 
-stage_fn check_host, cite_driver_log, read_log, check_job, check_trial, check_workers,
-	advise_on_run, compare_run_with_host, choose_diagnosis, write_overview, write_notes,
-	describe_job, describe_workers;
+stage_fn check_host, cite_driver_log, read_log, check_pasted_versions, check_job, check_trial,
+	check_workers, advise_on_run, compare_run_with_host, choose_diagnosis, write_overview,
+	write_notes, describe_job, describe_workers;
 
 /* Runs a rule's check, if it has one for the phase. Returns whether that added evidence. */
 static inline bool run_check(const struct result *r, struct finding *f, enum phase phase)

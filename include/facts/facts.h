@@ -239,15 +239,26 @@ struct package {
 	const char *location, *installer, *origin;
 	const char *commit; /* its start, if the package was installed from a repository */
 	bool importable;
+	bool is_stray; /* it is in a folder that no installer manages, and hides what they install
+	                */
 	struct strings requirements; /* those that name a package of interest */
 	const char *minimum_jaxlib;
 	long libtpu_size; /* as its RECORD has it */
 	bool tpu_worker_script;
 };
 
-/* A library's requirement on the TPU stack, which is not met. */
+/* A requirement that is not met: a library's on the TPU stack, or one from beneath that stack. */
 struct demand {
 	const char *name, *version, *needs, *specifier;
+	const char *found; /* the version that is installed */
+	bool is_absent;    /* none is */
+};
+struct demands LIST_OF(struct demand);
+
+/* A distribution that names jax or jaxlib among its requirements. */
+struct caller {
+	const char *name, *record;
+	bool needs_jax; /* also without an extra */
 };
 
 struct installation {
@@ -258,7 +269,7 @@ struct installation {
 struct python_facts {
 	const char *interpreter, *version, *prefix;
 	enum python_kind kind;
-	bool asked; /* its layout was unknown, so it was started */
+	bool asked; /* its files did not show its search path, so it was started */
 	struct strings search_path;
 	bool has_pip, has_uv, externally_managed, writable;
 	long owner_uid;
@@ -270,14 +281,43 @@ struct python_facts {
 	const char *project, *project_tool; /* the folder and the owner of its lock file */
 	struct strings distributions;       /* each as "name==version" */
 	struct LIST_OF(struct installation) installations; /* of those that bear on the TPU */
-	struct LIST_OF(struct demand) demands;
+	struct demands demands;
 	struct strings shadows; /* files of the working directory that hide a module */
+	struct LIST_OF(struct caller) callers;
+	struct strings
+		unindexed; /* the distributions that came from a file, a folder or a repository */
+	struct LIST_OF(struct variable)
+		hooked;           /* modules that an import hook finds, and in which folder */
+	const char *newer_python; /* one on PATH that gets the newest jax, if this one does not */
+};
+
+/* A module that a program may import first: a library's package, or a part directly within it. */
+struct import_root {
+	const char *module, *distribution;
+	bool needs_jax, is_part;
+};
+
+struct broken_import {
+	const char *module;
+	const char *distribution; /* that owns the file */
+	const char *file;
+	long line;
+	const char *missing; /* the dotted name that jax lacks */
+	const char *text;    /* what jax says of its removal, or the exception of a real import */
+};
+struct broken_imports LIST_OF(struct broken_import);
+
+struct imports_facts {
+	struct LIST_OF(struct import_root) roots;
+	struct broken_imports broken;
+	const char *limit; /* why not every library was checked; "" if all were */
 };
 
 struct nearby_env {
 	const char *prefix;
 	enum python_kind kind;
 	struct strings packages;
+	bool has_moved; /* its script for activation names another place */
 };
 
 /* Other environments, looked for only when the subject's lacks a framework. */
@@ -345,8 +385,10 @@ struct ending {
 	const char *origin;  /* the first exception of its chain */
 	const char *frame;   /* the innermost of the user's own code, as "train.py:210" */
 	const char *library; /* the innermost that is no framework, if it lies within that frame */
-	bool in_own_code;    /* that frame is the innermost of all */
-	bool echo;           /* it only reports the failure of a child or a peer */
+	struct strings
+		libraries; /* the packages within that frame, frameworks too, outermost first */
+	bool in_own_code;  /* that frame is the innermost of all */
+	bool echo;         /* it only reports the failure of a child or a peer */
 	long signal;
 	long time;      /* seconds since midnight, by the nearest timestamp */
 	long oom_kills; /* that hit the command or its control group; only `run` knows that */
@@ -386,6 +428,7 @@ struct log_facts {
 	bool has_finish; /* some writer finished; log_proves_finish() says whether the run did */
 	long final_step; /* the furthest that such a writer got */
 	struct stop stop;
+	struct LIST_OF(struct variable) versions; /* that a pasted list of packages shows */
 	const char *open_death; /* where a process died that no restart is seen to replace */
 	struct LIST_OF(struct unread) unread; /* the first few */
 	long unread_count;
@@ -411,7 +454,10 @@ struct trial_facts {
 	const char
 		*detail; /* why it was declined, the platform or device at fault, or how it ended */
 	long devices;
-	double seconds; /* its limit */
+	double seconds;          /* its limit */
+	struct strings imported; /* the libraries' modules that a second child could import */
+	struct broken_imports broken;
+	const char *unfinished; /* the import at which that child stopped early, or "" */
 };
 
 enum section {
@@ -437,6 +483,7 @@ enum section {
 	SEC_LAST_RUN,
 	SEC_TPU_ENV,
 	SEC_METADATA,
+	SEC_IMPORTS,
 	SEC_LOG, /* no probe of the host fills this one or the next */
 	SEC_TRIAL,
 	SEC_COUNT
@@ -493,10 +540,12 @@ struct facts {
 	struct last_run_facts last_run;
 	struct tpu_env tpu_env;
 	struct metadata_facts metadata;
+	struct imports_facts imports;
 	struct log_facts log;
 	struct trial_facts trial;
 	struct outcome outcomes[SEC_COUNT];
 	struct workers_facts workers;
+	bool is_replayed; /* they come from a saved result, which anyone may have written */
 };
 
 enum scope { SCOPE_ALL, SCOPE_NODE };

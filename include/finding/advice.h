@@ -10,6 +10,29 @@ void advise_uninstall(const struct model *m, struct finding *f, struct strings n
 void advise_framework(const struct model *m, struct finding *f, unsigned framework,
                       const char *version);
 
+/* Advises new releases of packages that are installed, which a project's tool gets by locking
+ * again. */
+void advise_update(const struct model *m, struct finding *f, struct strings requirements);
+void advise_newer_python(const struct model *m, struct finding *f, struct strings requirements);
+/* Returns the requirement that keeps jax and its libtpu as they are, or NULL if there is no jax. */
+const char *held_jax(const struct model *m);
+/* Whether jax may be replaced, since it is no checkout and no other framework uses its libtpu. */
+bool may_change_jax(const struct model *m);
+
+/* These two give one plan that holds jax still, and then the plans to try if that does not help. */
+void advise_on_libraries(const struct model *m, struct finding *f, struct strings libraries,
+                         const char *missing, const char *removal);
+void advise_on_demands(const struct model *m, struct finding *f, struct demands demands);
+/* Advises the newest jax with these libraries. If it is not the first plan, it is a fallback. */
+void advise_newer_jax(const struct model *m, struct finding *f, struct strings libraries);
+/* Adds the fallback of a jax from before `release`. */
+void advise_older_jax(const struct model *m, struct finding *f, struct strings libraries,
+                      const char *release);
+/* Returns the bounds that what jax requires has outgrown, or none if the table lacks this jax. */
+struct strings outgrown_bounds(const struct model *m);
+
+/* If one of these packages is a stray copy, says so, and replaces the fix, which could not work. */
+void advise_on_stray_copy(const struct model *m, struct finding *f, const char *names);
 void advise_unset(const struct model *m, struct finding *f, const char *name);
 void advise_export(const struct model *m, struct finding *f, const char *name, const char *value);
 

@@ -53,6 +53,9 @@ enum rule_trait {
 	/* These say how `fix` judges a change of packages. */
 	FOLLOWS_ANY_INSTALL = 1 << 18, /* it is no sign that the change did harm */
 	GIVES_UP_TENSORFLOW = 1 << 19, /* its fix is meant to take the TPU from TensorFlow */
+	/* These say how far its check of the host reaches. */
+	HOST_SHOWS_ONLY_PART = 1 << 20, /* so a clean check does not contradict a log */
+	JUDGES_VERSIONS = 1 << 21, /* it needs nothing but versions, so a pasted list will do */
 };
 
 struct finding;

@@ -25,6 +25,7 @@ enum action_id {
 	ACT_EXPORT,
 	ACT_ACTIVATE_VENV,
 	ACT_ACTIVATE_CONDA,
+	ACT_PUT_ON_PATH,
 	/* packages */
 	ACT_MAKE_VENV,
 	ACT_ENSURE_PIP,
@@ -32,6 +33,9 @@ enum action_id {
 	ACT_PIP_UNINSTALL,
 	ACT_UV_INSTALL,
 	ACT_UV_UNINSTALL,
+	ACT_UV_MAKE_VENV,
+	ACT_UV_PIN_PYTHON,
+	ACT_UV_SYNC,
 	ACT_UV_ADD,
 	ACT_POETRY_ADD,
 	ACT_PIXI_ADD,
@@ -119,6 +123,8 @@ struct step {
 	bool sudo;
 	bool in_cell;
 	bool optional;     /* it belongs to another way of solving the problem, or acts elsewhere */
+	bool is_manual;    /* `fix` only prints it */
+	bool is_fallback;  /* it is optional, and is the next plan if those before it do not help */
 	const char *label; /* printed before the step; NULL if it continues the last one */
 	struct strings via;     /* the command that takes it to another machine */
 	const char *via_option; /* a prefix for the remote command, such as "--command=" */
@@ -130,6 +136,8 @@ struct fix {
 	struct steps steps;
 	const char *snippet; /* a piece of a configuration file */
 	struct strings notes;
+	struct strings
+		modules; /* that a change of packages must make importable, or else is not made */
 	const char *withheld; /* why some step cannot be given, in which case none is */
 };
 

@@ -10,6 +10,15 @@
 const char *step_perform(const struct step *step, const struct facts *facts);
 /* Tries an installation without changing anything, and appends what it prints to `output`. */
 const char *step_rehearse(const struct step *step, const struct facts *facts, struct buf *output);
+/* Returns what such a dry run would do: "name==version" to install, and "name" to remove. */
+struct strings planned_changes(const char *output);
+/* Installs what the step would, but aside, and requires that the modules can then be imported. */
+const char *step_try_aside(const struct step *step, struct strings modules,
+                           const struct facts *facts);
+/* Starts a program as the right user, and shows what it prints. That is appended to `output` too.
+ */
+const char *run_program(struct strings argv, const struct facts *facts, bool for_python,
+                        int *exit_code, struct buf *output);
 /* In a child: becomes the user who would run an installer. Returns 0 or a negative errno. */
 int become_installer(const struct facts *facts);
 

@@ -93,6 +93,8 @@ void envelope_end(struct source *source);
 void order_take(struct source *source, struct entry entry);
 void order_end(struct source *source);
 void record_take(struct source *source, struct entry entry);
+/* Notes a package's version, if the record is a line of a list of them. */
+void versions_take(struct reader *reader, struct record *record);
 /* Adds what a writer has shown to the log, and lets it start afresh. */
 void story_take(struct source *source, struct writer *writer);
 /* Does that for every writer. */

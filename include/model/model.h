@@ -7,12 +7,14 @@
 #include "model/holding.h"
 #include "model/job.h"
 #include "model/roster.h"
+#include "model/skew.h"
 #include "model/topology.h"
 
 struct model {
 	const struct facts *facts;
 	const struct criteria *criteria;
 	bool has_host, has_log, has_trial, has_workers;
+	bool has_pasted_versions; /* The facts about Python come from a list in the log. */
 	bool notebook, hosted_notebook;
 	struct tpu tpu;
 	const char *generation; /* of the host's chips or the workers'; NULL if there are none */
@@ -26,6 +28,7 @@ struct model {
 	struct strings wanted_nodes;  /* of the visible chips; of all, if none is named */
 	const char *python; /* "3.12", of the host or else by the log; "" if it is not known */
 	const struct ending *ending; /* NULL unless the log shows that the run failed */
+	struct skew skew;
 	struct holding holding;
 	struct job job;
 	bool has_job; /* a running job was watched; if not, `why` looks at the last run */

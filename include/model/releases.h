@@ -21,6 +21,17 @@ struct newest_release {
 	const char *version, *python;
 };
 
+struct jax_release {
+	const char *version, *minimum_jaxlib, *numpy;
+	const char *beneath; /* upper bounds on what it requires, space-separated; NULL if it is too
+	                        new for any */
+};
+
+struct known_library {
+	const char *name;
+	const char *modules, *repository; /* Each may be NULL. */
+};
+
 struct removed_name {
 	const char *name;
 	const char *release;     /* the first in which it does not work */
@@ -31,6 +42,9 @@ extern const struct behaviour_ranges LIST_OF(const struct behaviour_range) behav
 extern const struct bad_releases LIST_OF(const struct bad_release) bad_releases;
 extern const struct bad_pairs LIST_OF(const struct bad_pair) bad_pairs;
 extern const struct newest_torch_xlas LIST_OF(const struct newest_release) newest_torch_xlas;
+extern const struct last_jaxes LIST_OF(const struct newest_release) last_jaxes;
+extern const struct jax_releases LIST_OF(const struct jax_release) jax_releases;
+extern const struct known_libraries LIST_OF(const struct known_library) known_libraries;
 extern const struct removed_names LIST_OF(const struct removed_name) removed_names;
 
 /* "" if the package is missing or its version unknown. */
@@ -49,3 +63,7 @@ const char *newest_torch_xla(const char *python);
 const struct removed_name *removed_name(const char *name);
 /* The installed frameworks that fetch tpu-env themselves at import, as torch_xla does. */
 unsigned fetching_frameworks(const struct model *m);
+/* Returns the last jax that a Python gets, or NULL if it gets the newest. */
+const char *last_jax(const char *python);
+/* Returns the row for exactly that release, or NULL. */
+const struct jax_release *jax_release(const char *version);

@@ -6,7 +6,8 @@
 struct requirement {
 	const char *name;      /* normalised */
 	const char *specifier; /* without blanks or brackets; a wheel's URL becomes "==VERSION" */
-	const char *marker;    /* "" if there is none */
+	struct strings extras;
+	const char *marker; /* "" if there is none */
 };
 
 /* Returns the name in lower case, with each run of "-", "_" and "." as one "-". */

@@ -62,4 +62,4 @@ typedef enum probe_status probe_fn(struct probing *run);
 probe_fn probe_subject, probe_platform, probe_pci, probe_driver, probe_kernels, probe_kernel_log,
 	probe_nodes, probe_lockfile, probe_holders, probe_mappings, probe_commands, probe_caller,
 	probe_environment, probe_python, probe_nearby, probe_job, probe_metrics, probe_stacks,
-	probe_driver_log, probe_last_run, probe_tpu_env, probe_metadata;
+	probe_driver_log, probe_last_run, probe_tpu_env, probe_metadata, probe_imports;

@@ -10,3 +10,6 @@ const char *trial_danger(const struct facts *facts);
  * the log. It calls `show` at each step. Returns 0 or a negative errno (-EINTR after a signal).
  */
 int trial_run(struct facts *facts, struct messages known, void (*show)(const char *step));
+/* This is the last part of trial_run(). It imports the libraries that call jax, on the CPU. */
+int trial_import_libraries(struct facts *facts, struct messages known,
+                           void (*show)(const char *step));

@@ -91,6 +91,7 @@ const struct cli_command verify_command = {
 	.summary = "really start the framework and compute on every chip",
 	.details = "Starts the framework in a child process, lists its devices and runs a small "
 		   "matrix product on each. It occupies the chips meanwhile, and does nothing if "
-		   "they are already busy. The default limit is 120 s.",
+		   "they are already busy. Then it imports the libraries that need jax, on the "
+		   "CPU. The default limit is 120 s.",
 	.examples = "tpudoctor verify --framework jax",
 };

@@ -40,7 +40,8 @@ static void say_host_is_clear(struct finding *f)
 				.summary = "Start the program under `tpudoctor run`, which looks "
 					   "again when it fails, or try `tpudoctor verify`."
 			};
-	} else if (f->rule->check[ON_HOST] && !f->skip.reason) {
+	} else if (f->rule->check[ON_HOST] && !f->skip.reason &&
+	           !(f->rule->traits & HOST_SHOWS_ONLY_PART)) {
 		add_evidence(f, "The check of this machine did not find this fault. The cause may "
 		                "be gone, or it may be in the program or its launcher.");
 	}

@@ -17,6 +17,8 @@ const struct result *diagnose(const struct facts *facts, const struct criteria *
 		cite_driver_log(r);
 	if (m->has_log)
 		read_log(r);
+	if (m->has_pasted_versions)
+		check_pasted_versions(r);
 	if (m->has_trial)
 		check_trial(r);
 	advise_on_run(r);

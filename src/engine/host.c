@@ -80,3 +80,23 @@ void check_host(struct result *r)
 	}
 	weigh_framework_faults(r);
 }
+
+/* A list of versions may be of another environment than the run's, so the run's own story outweighs
+ * it. */
+void check_pasted_versions(struct result *r)
+{
+	const struct model *m = r->model;
+	const struct log_facts *log = &m->facts->log;
+	bool may_fail = !log->has_finish && !log->stop.had_progress && (!m->ending || m->skew.form);
+
+	foreach (f, r->findings) {
+		if (!(f->rule->traits & JUDGES_VERSIONS) || is_raised(f) ||
+		    !run_check(r, f, ON_HOST)) {
+			f->fix = is_raised(f) ? f->fix : (struct fix){ 0 };
+			continue;
+		}
+		f->fix.summary = or_else(f->fix.summary, f->rule->advice);
+		add_evidence(f, "Those versions are from the list in the text.");
+		f->severity = f->stopped && may_fail ? SEV_ERROR : f->severity;
+	}
+}

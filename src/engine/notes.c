@@ -73,6 +73,12 @@ static const char *ignored_causes(const struct result *r)
 
 static void conclude_trial(struct result *r, const struct trial_facts *trial)
 {
+	if (!is_empty(trial->unfinished))
+		NOTE(r, "Not every library was tried, because importing %s did not end in time.",
+		     trial->unfinished);
+	else if (trial->imported.len && !trial->broken.len)
+		NOTE(r, "The libraries that need jax could be imported: %s.",
+		     words_count((long)trial->imported.len, "module"));
 	if (trial->outcome == TRIAL_DECLINED)
 		NOTE(r, "Nothing was started, because %s.", trial->detail);
 	else if (trial->outcome == TRIAL_COMPUTED)

@@ -14,8 +14,10 @@ void check_trial(struct result *r)
 		if (trial->outcome == TRIAL_DECLINED && f->rule->traits & MEANS_CHIPS_TAKEN &&
 		    f->severity == SEV_WARNING)
 			f->severity = SEV_ERROR;
+		/* The log also holds the tracebacks of the libraries that could not be imported. */
 		if (trial->outcome == TRIAL_COMPUTED && is_error(f) &&
-		    !(f->rule->traits & STANDS_AFTER_GOOD_TRIAL))
+		    !(f->rule->traits & STANDS_AFTER_GOOD_TRIAL) &&
+		    !(trial->broken.len && f->in_run && f->rule->area == AREA_FRAMEWORKS))
 			f->severity = SEV_WARNING;
 	}
 	if (trial->outcome == TRIAL_COMPUTED)

@@ -86,7 +86,8 @@ static bool saw_enough(const struct result *r)
 	const struct model *m = r->model;
 
 	if (m->has_trial)
-		return m->facts->trial.outcome != TRIAL_DECLINED;
+		return m->facts->trial.outcome != TRIAL_DECLINED &&
+		       is_empty(m->facts->trial.unfinished);
 	if (m->criteria->watching && !m->has_workers)
 		return m->job.progress == PROGRESS_SEEN;
 	if (m->has_workers)
@@ -118,6 +119,19 @@ static void keep_raised(struct result *r, const struct finding *diagnosis)
 	pool_free(all.items);
 }
 
+/* Someone whose run has failed must not be sent off to change what had no part in that. */
+static void shorten_bystanders(struct result *r)
+{
+	foreach (f, r->findings) {
+		if (!r->model->ending || r->model->has_workers || f->severity != SEV_WARNING ||
+		    f->in_run || finding_fails(r, f))
+			continue;
+		f->evidence.len = 1;
+		f->fix = (struct fix){ .summary = "Nothing shows that this led to the failure. "
+			                          "`tpudoctor check` says more." };
+	}
+}
+
 void choose_diagnosis(struct result *r)
 {
 	struct strings ignore = r->model->criteria->ignore;
@@ -131,6 +145,7 @@ void choose_diagnosis(struct result *r)
 		             (f->caused_by && strings_contain(ignore, f->caused_by->id));
 		fix_settle(&f->fix);
 	}
+	shorten_bystanders(r);
 	keep_raised(r, gravest(r));
 	r->verdict = r->diagnosis ? VERDICT_PROBLEM : seen ? VERDICT_OK : VERDICT_UNKNOWN;
 }

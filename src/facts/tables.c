@@ -173,12 +173,19 @@ static const struct record_type package = TABLE("package",
 	FIELD(name, NAMES_RECORD | FIXED_WORD), FIELD(version, FIXED_WORD), FIELD(location, PLAIN),
 	FIELD(installer, FIXED_WORD), FIELD(origin, PLAIN), FIELD(importable, PLAIN),
 	FIELD(requirements, NOT_COMPARED | FIXED_WORD), FIELD(minimum_jaxlib, NOT_COMPARED | FIXED_WORD),
-	FIELD(libtpu_size, NOT_COMPARED), FIELD(tpu_worker_script, PLAIN), FIELD(commit, FIXED_WORD | MAY_BE_ABSENT));
+	FIELD(libtpu_size, NOT_COMPARED), FIELD(tpu_worker_script, PLAIN), FIELD(commit, FIXED_WORD | MAY_BE_ABSENT),
+	FIELD(is_stray, NOT_COMPARED | MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct demand
 static const struct record_type demand = TABLE("demand",
-	FIELD(name, PLAIN), FIELD(version, PLAIN), FIELD(needs, FIXED_WORD), FIELD(specifier, FIXED_WORD));
+	FIELD(name, PLAIN), FIELD(version, PLAIN), FIELD(needs, PLAIN), FIELD(specifier, FIXED_WORD),
+	FIELD(found, FIXED_WORD | MAY_BE_ABSENT), FIELD(is_absent, MAY_BE_ABSENT));
+#undef THIS
+
+#define THIS struct caller
+static const struct record_type caller_of_jax = TABLE("library",
+	FIELD(name, PLAIN), FIELD(record, PLAIN), FIELD(needs_jax, PLAIN));
 #undef THIS
 
 #define THIS struct installation
@@ -198,12 +205,32 @@ static const struct record_type python = TABLE("Python",
 	FIELD(project_tool, NOT_COMPARED | MAY_BE_ABSENT | FIXED_WORD),
 	FIELD(distributions, LONG_LIST | NOT_COMPARED | MAY_BE_ABSENT | FIXED_WORD),
 	RECORDS(installations, installation, NOT_COMPARED | MAY_BE_ABSENT),
-	RECORDS(demands, demand, NOT_COMPARED | MAY_BE_ABSENT), FIELD(shadows, NOT_COMPARED | MAY_BE_ABSENT));
+	RECORDS(demands, demand, NOT_COMPARED | MAY_BE_ABSENT), FIELD(shadows, NOT_COMPARED | MAY_BE_ABSENT),
+	RECORDS(callers, caller_of_jax, NOT_COMPARED | MAY_BE_ABSENT),
+	FIELD(unindexed, LONG_LIST | NOT_COMPARED | MAY_BE_ABSENT),
+	RECORDS(hooked, variable, NOT_COMPARED | MAY_BE_ABSENT), FIELD(newer_python, NOT_COMPARED | MAY_BE_ABSENT));
+#undef THIS
+
+#define THIS struct import_root
+static const struct record_type import_root = TABLE("module",
+	FIELD(module, PLAIN), FIELD(distribution, PLAIN), FIELD(needs_jax, PLAIN), FIELD(is_part, PLAIN));
+#undef THIS
+
+#define THIS struct broken_import
+static const struct record_type broken_import = TABLE("import",
+	FIELD(module, PLAIN), FIELD(distribution, PLAIN), FIELD(file, PLAIN), FIELD(line, PLAIN),
+	FIELD(missing, FIXED_WORD), FIELD(text, FREE_TEXT));
+#undef THIS
+
+#define THIS struct imports_facts
+static const struct record_type imports = TABLE("imports",
+	RECORDS(roots, import_root, PLAIN), RECORDS(broken, broken_import, PLAIN), FIELD(limit, FIXED_WORD));
 #undef THIS
 
 #define THIS struct nearby_env
 static const struct record_type nearby_env = TABLE("other environment",
-	FIELD(prefix, NAMES_RECORD), ENUM(kind, python_kinds, PLAIN), FIELD(packages, FIXED_WORD));
+	FIELD(prefix, NAMES_RECORD), ENUM(kind, python_kinds, PLAIN), FIELD(packages, FIXED_WORD),
+	FIELD(has_moved, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct nearby_facts
@@ -250,7 +277,7 @@ const struct record_type ending_type = TABLE("ending",
 	FIELD(origin, FREE_TEXT), FIELD(frame, PLAIN), FIELD(library, FIXED_WORD), FIELD(in_own_code, PLAIN),
 	FIELD(echo, PLAIN), FIELD(signal, PLAIN), FIELD(time, PLAIN), FIELD(oom_kills, PLAIN),
 	FIELD(traceback, FREE_TEXT), FIELD(writer, MAY_BE_ABSENT), FIELD(test, FREE_TEXT | MAY_BE_ABSENT),
-	FIELD(is_known, MAY_BE_ABSENT));
+	FIELD(is_known, MAY_BE_ABSENT), FIELD(libraries, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct stop
@@ -271,13 +298,14 @@ const struct record_type log_type = TABLE("log",
 	ENUM(framework, framework_choices, ADDED), FIELD(python, ADDED | FIXED_WORD), FIELD(serving, ADDED),
 	RECORDS(hits, log_hit_type, NOT_COMPARED), RECORD(ending, ending_type, ADDED), FIELD(writers, ADDED),
 	FIELD(has_finish, ADDED), FIELD(final_step, ADDED), RECORD(stop, stop, ADDED), RECORDS(unread, unread, ADDED),
-	FIELD(unread_count, ADDED), FIELD(open_death, ADDED));
+	FIELD(unread_count, ADDED), FIELD(open_death, ADDED), RECORDS(versions, variable, ADDED));
 #undef THIS
 
 #define THIS struct trial_facts
 static const struct record_type trial = TABLE("trial",
 	ENUM(framework, framework_choices, PLAIN), ENUM(outcome, trial_outcomes, PLAIN),
-	FIELD(step, FREE_TEXT), FIELD(detail, FREE_TEXT), FIELD(devices, PLAIN), FIELD(seconds, PLAIN));
+	FIELD(step, FREE_TEXT), FIELD(detail, FREE_TEXT), FIELD(devices, PLAIN), FIELD(seconds, PLAIN),
+	FIELD(imported, MAY_BE_ABSENT), RECORDS(broken, broken_import, MAY_BE_ABSENT), FIELD(unfinished, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct gap
@@ -314,6 +342,7 @@ const struct record_type facts_type = TABLE("facts",
 	[SEC_LAST_RUN] = RECORD(last_run, last_run_type, NOT_COMPARED),
 	[SEC_TPU_ENV] = RECORD(tpu_env, tpu_env, PLAIN),
 	[SEC_METADATA] = RECORD(metadata, metadata, PLAIN),
+	[SEC_IMPORTS] = RECORD(imports, imports, NOT_COMPARED),
 	[SEC_LOG] = RECORD(log, log_type, NOT_COMPARED),
 	[SEC_TRIAL] = RECORD(trial, trial, NOT_COMPARED));
 #undef THIS

@@ -2,6 +2,8 @@
 #include "finding/finding.h"
 
 #include "base/text.h"
+#include "model/libraries.h"
+#include "pep/requirement.h"
 
 /* Every sentence passes through here, so no rule can let a control character out. */
 #define SENTENCE(template)                                                                         \
@@ -81,13 +83,27 @@ void fix_note(struct finding *f, const char *text, ...)
 	strings_add_once(&f->fix.notes, SENTENCE(text));
 }
 
+/* No text from a log or a report may choose a package that a command then fetches. */
+static bool names_trusted_packages(const struct model *m, enum action_id action,
+                                   struct strings args)
+{
+	struct strings words = strings_after(
+		args, action_of(action)->shapes[1] == SHAPE_REQUIREMENT ? 1 : args.len);
+
+	foreach (word, words)
+		if (**word != '-' && !contains(*word, "://") &&
+		    !may_be_installed(m->facts, package_normal_name(str_until(*word, "[<>=!~"))))
+			return false;
+	return true;
+}
+
 struct step *fix_step(const struct model *m, struct finding *f, enum action_id action,
                       struct strings args)
 {
 	struct steps *steps = &f->fix.steps;
 	bool sudo = m->facts->subject.uid != 0;
 
-	if (!action_accepts(action, args))
+	if (!action_accepts(action, args) || !names_trusted_packages(m, action, args))
 		f->fix.withheld =
 			"a name or value that the fix needs is cut, masked or not safe to paste";
 	foreach (known, *steps)

@@ -1,6 +1,7 @@
 /* Advises installing and removing packages, with the installer that suits the environment. */
 #include "finding/advice.h"
 
+#include "model/libraries.h"
 #include "model/releases.h"
 #include "model/stack.h"
 #include "pep/version.h"
@@ -100,6 +101,29 @@ static void install_in_new_venv(const struct model *m, struct finding *f,
 		         whole ? "" : " Install your framework there too.");
 }
 
+/* uv's --upgrade moves every package beneath too, so each is named instead. */
+static struct strings for_uv(struct strings requirements)
+{
+	struct strings words = { 0 }, rest = { 0 };
+
+	foreach (word, requirements) {
+		if (streq(*word, "--upgrade"))
+			continue;
+		if (strings_contain(requirements, "--upgrade") && char_in(**word, ALNUM) &&
+		    !strpbrk(*word, "<>=:"))
+			strings_extend(&words, STRINGS("-P", str_until(*word, "[")));
+		strings_add(&rest, *word);
+	}
+	strings_extend(&words, rest);
+	return words;
+}
+
+static void note_project(const struct model *m, struct finding *f)
+{
+	fix_note(f, "This is a %s project, so a change made with pip would be undone.",
+	         m->facts->python.project_tool);
+}
+
 static void add_to_project(const struct model *m, struct finding *f, struct strings requirements)
 {
 	const struct python_facts *python = &m->facts->python;
@@ -107,14 +131,13 @@ static void add_to_project(const struct model *m, struct finding *f, struct stri
 	enum action_id other = streq(python->project_tool, "pixi") ? ACT_PIXI_ADD : ACT_POETRY_ADD;
 	struct strings args = STRINGS(python->project);
 
-	/* Only uv takes pip's options, and its --upgrade would move every locked package. */
+	/* Only uv takes pip's options. */
+	requirements = is_uv ? for_uv(requirements) : requirements;
 	foreach (word, requirements)
-		if (!streq(*word, "--upgrade") &&
-		    (is_uv || (**word != '-' && !contains(*word, "://"))))
+		if (is_uv || (**word != '-' && !contains(*word, "://")))
 			strings_add(&args, *word);
 	fix_step(m, f, is_uv ? ACT_UV_ADD : other, args);
-	fix_note(f, "This is a %s project, so a change made with pip would be undone.",
-	         python->project_tool);
+	note_project(m, f);
 }
 
 /* Adds the step of whichever installer the environment has, and installs pip if it has neither. */
@@ -125,7 +148,8 @@ static void installer_step(const struct model *m, struct finding *f, enum action
 
 	if (*python->interpreter && !python->has_pip && !uses_uv(python) && !m->hosted_notebook)
 		package_step(m, f, ACT_ENSURE_PIP, interpreter(m), NO_ARGS);
-	package_step(m, f, uses_uv(python) ? by_uv : by_pip, interpreter(m), args);
+	package_step(m, f, uses_uv(python) ? by_uv : by_pip, interpreter(m),
+	             uses_uv(python) ? for_uv(args) : args);
 }
 
 void advise_install(const struct model *m, struct finding *f, struct strings requirements)
@@ -137,6 +161,68 @@ void advise_install(const struct model *m, struct finding *f, struct strings req
 		                    format("pip cannot install into %s", interpreter(m)));
 	else
 		installer_step(m, f, ACT_PIP_INSTALL, ACT_UV_INSTALL, requirements);
+}
+
+/* A project's own list has lower bounds, so going back changes that list, and not just its lock
+ * file. */
+void advise_update(const struct model *m, struct finding *f, struct strings requirements)
+{
+	const struct python_facts *python = &m->facts->python;
+	struct strings args = STRINGS(python->project), names = { 0 }, ceilings = { 0 };
+
+	foreach (word, requirements)
+		if (contains(*word, "<") && !contains(*word, ">"))
+			strings_add(&ceilings, *word);
+	if (!*python->project || ceilings.len) {
+		advise_install(m, f, *python->project ? ceilings : requirements);
+		return;
+	}
+	foreach (word, requirements) {
+		if (**word == '-' || contains(*word, "://"))
+			continue;
+		strings_extend(&args, STRINGS("-P", str_replace(*word, "[tpu]", "")));
+		if (!strpbrk(*word, "<>="))
+			strings_add(&names, str_until(*word, "["));
+	}
+	note_project(m, f);
+	if (names.len)
+		fix_note(f, "If pyproject.toml pins one of these packages, loosen that first.");
+	if (streq(python->project_tool, "uv"))
+		fix_step(m, f, ACT_UV_SYNC, args);
+	else if (names.len && !contains(str_join(f->fix.notes, ""), " update "))
+		fix_note(f, "Run `%s update %s` there.", python->project_tool,
+		         str_join(names, " "));
+}
+
+/* Makes an environment with a Python that gets the newest jax, by whichever tool is at hand. */
+void advise_newer_python(const struct model *m, struct finding *f, struct strings requirements)
+{
+	const struct python_facts *python = &m->facts->python;
+	const char *version = behaviour_bound(PYTHON_GETS_NEWEST_JAX), *venv = new_venv_path(m);
+	size_t first = f->fix.steps.len;
+
+	fix_summary(f, "Python %s gets no jax newer than %s, so move to Python %s.", m->python,
+	            last_jax(m->python), version);
+	if (streq(python->project_tool, "uv")) {
+		fix_step(m, f, ACT_UV_PIN_PYTHON, STRINGS(python->project, version));
+		advise_update(m, f, requirements);
+		return;
+	}
+	if (m->hosted_notebook || *python->project || (!python->has_uv && !*python->newer_python)) {
+		fix_note(f,
+		         "Make an environment with Python %s, for example with uv or conda, and "
+		         "install 'jax[tpu]' and your other packages there.",
+		         version);
+		return;
+	}
+	fix_step(m, f, python->has_uv ? ACT_UV_MAKE_VENV : ACT_MAKE_VENV,
+	         STRINGS(python->has_uv ? version : python->newer_python, venv));
+	package_step(m, f, python->has_uv ? ACT_UV_INSTALL : ACT_PIP_INSTALL,
+	             path_join(venv, "bin/python"), requirements);
+	fix_step(m, f, ACT_ACTIVATE_VENV, STRINGS(venv));
+	for (size_t i = first; i < f->fix.steps.len; i++)
+		f->fix.steps.items[i].is_manual = true;
+	fix_note(f, "Install your other packages there too. The old environment stays as it is.");
 }
 
 void advise_uninstall(const struct model *m, struct finding *f, struct strings names)
@@ -195,6 +281,10 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 {
 	unsigned others = endangered_by(m, framework, version);
 
+	if (framework == FW_JAX && !*version && python_limits_jax(m)) {
+		advise_newer_python(m, f, STRINGS("jax[tpu]"));
+		return;
+	}
 	if (framework == FW_TORCH && !*version)
 		version = newest_torch_xla(m->python);
 	if (!version) {
@@ -224,4 +314,21 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 		         "This also replaces the libtpu that %s uses here, and may break it. Each "
 		         "framework is safest in an environment of its own.",
 		         framework_titles(others));
+}
+
+bool may_change_jax(const struct model *m)
+{
+	return !endangered_by(m, FW_JAX, "") && !strings_contain(m->facts->python.unindexed, "jax");
+}
+
+const char *held_jax(const struct model *m)
+{
+	const struct package *jax = importable(m->facts, "jax"), *libtpu = libtpu_package(m);
+
+	if (!*version_of(m, "jax"))
+		return m->has_host ? NULL : "jax[tpu]";
+	/* The extra would replace a libtpu that an image or another framework has chosen. */
+	return format("jax%s==%s",
+	              needs_new_venv(m) || (libtpu && is_pinned_by(m, jax, libtpu)) ? "[tpu]" : "",
+	              jax->version);
 }

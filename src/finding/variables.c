@@ -1,5 +1,6 @@
 /* Advises changing a variable, and says where the change must be made to last. */
 #include "finding/advice.h"
+#include "model/stack.h"
 
 static void note_variable_origin(const struct model *m, struct finding *f, const char *name)
 {
@@ -29,4 +30,34 @@ void advise_export(const struct model *m, struct finding *f, const char *name, c
 {
 	fix_step(m, f, ACT_EXPORT, STRINGS(name, value));
 	note_variable_origin(m, f, name);
+}
+
+void advise_on_stray_copy(const struct model *m, struct finding *f, const char *names)
+{
+	foreach (package, m->facts->python.packages) {
+		struct strings path = str_words(variable(m, "PYTHONPATH"), ":"), kept = { 0 };
+
+		if (!is_raised(f) || !package->is_stray || !word_in(package->name, names))
+			continue;
+		add_evidence(f,
+		             "Python takes %s from %s, which it searches before the environment's "
+		             "own folder.",
+		             package_label(package), package->location);
+		foreach (dir, path)
+			if (!streq(path_join(m->facts->subject.cwd, *dir), package->location))
+				strings_add(&kept, *dir);
+		f->fix = (struct fix){ 0 };
+		fix_summary(f, "Replace that copy, or take its folder off Python's path. "
+		               "Installing into the environment changes nothing.");
+		if (kept.len == path.len)
+			fix_note(f, "A .pth file or a sitecustomize.py in site-packages puts it "
+			            "there.");
+		else if (kept.len)
+			advise_export(m, f, "PYTHONPATH", str_join(kept, ":"));
+		else
+			advise_unset(m, f, "PYTHONPATH");
+		/* The folder may hold other modules that the program needs. */
+		fix_optional(f, 0, NULL);
+		return;
+	}
 }

@@ -15,6 +15,8 @@ static const struct action actions[ACT_COUNT] = {
 		{ SHAPE_PATH }, .risk = RISK_NONE },
 	[ACT_ACTIVATE_CONDA] = { "activate-conda", "conda activate {0}", NULL,
 		{ SHAPE_PATH }, .risk = RISK_NONE },
+	[ACT_PUT_ON_PATH] = { "set-variable", "export PATH={0}/bin:\"$PATH\"", NULL,
+		{ SHAPE_PATH }, .risk = RISK_NONE },
 
 	[ACT_MAKE_VENV] = { "make-venv", "{0} -m venv {1}", NULL,
 		{ SHAPE_PYTHON, SHAPE_PATH }, .risk = RISK_CHANGES_PACKAGES,
@@ -34,7 +36,13 @@ static const struct action actions[ACT_COUNT] = {
 	[ACT_UV_UNINSTALL] = { "uv-uninstall", "{sudo}uv pip uninstall --python {0} {1*}", NULL,
 		{ SHAPE_PYTHON, SHAPE_REQUIREMENT }, .risk = RISK_CHANGES_PACKAGES,
 		.consent = CONSENT_PACKAGES },
-	/* `fix` only prints these three, because they change the project's own files. */
+	/* `fix` only prints these, because they fetch a Python or change the project's own files. */
+	[ACT_UV_MAKE_VENV] = { "make-venv", "uv venv --python {0} {1}", NULL,
+		{ SHAPE_WORD, SHAPE_PATH }, .risk = RISK_CHANGES_PACKAGES },
+	[ACT_UV_PIN_PYTHON] = { "project-pin", "uv python pin --directory {0} {1}", NULL,
+		{ SHAPE_PATH, SHAPE_WORD }, .risk = RISK_CHANGES_PACKAGES },
+	[ACT_UV_SYNC] = { "project-sync", "uv sync --inexact --project {0} {1*}", NULL,
+		{ SHAPE_PATH, SHAPE_REQUIREMENT }, .risk = RISK_CHANGES_PACKAGES },
 	[ACT_UV_ADD] = { "project-add", "uv add --project {0} {1*}", NULL,
 		{ SHAPE_PATH, SHAPE_REQUIREMENT }, .risk = RISK_CHANGES_PACKAGES },
 	[ACT_POETRY_ADD] = { "project-add", "(cd {0} && poetry add {1*})", NULL,

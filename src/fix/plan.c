@@ -38,7 +38,9 @@ struct steps plan_steps(const struct fixing *fixing, const struct fix *fix)
 	struct steps steps = { 0 };
 
 	foreach (step, fix->steps)
-		if (!step->optional && action_of(step->action)->consent != CONSENT_NEVER &&
+		if ((!step->optional ||
+		     (step->is_fallback && fix->modules.len && runs_installer(step))) &&
+		    !step->is_manual && action_of(step->action)->consent != CONSENT_NEVER &&
 		    !strings_contain(fixing->considered, step_command(step)))
 			*list_add(&steps) = *step;
 	return steps;
@@ -143,6 +145,26 @@ static bool take_if_allowed(struct fixing *fixing, struct steps steps, bool need
 	return runs_installer(first) ? change_packages(fixing, steps) : take_step(fixing, first);
 }
 
+/* Each step is a plan of its own. The first that proves itself aside is taken, and no other. */
+static void take_first_that_helps(struct fixing *fixing, struct steps plans, struct strings modules,
+                                  bool needed)
+{
+	foreach (plan, plans) {
+		fixing->announce(fixing->context, (struct steps){ plan, 1 });
+
+		const char *refusal = interrupted()
+		                              ? "it was interrupted"
+		                              : refusal_of_step(&fixing->allowed, plan, needed);
+		const char *fault =
+			refusal ? refusal : step_try_aside(plan, modules, fixing->model->facts);
+
+		if (fault)
+			record(fixing, step_command(plan), NOT_DONE, format("%s.", fault));
+		if (refusal || (!fault && change_packages(fixing, (struct steps){ plan, 1 })))
+			return;
+	}
+}
+
 /* Later steps build on earlier ones, so the first that is not taken ends a fix's turn. */
 void plan_carry_out(struct fixing *fixing, const struct fix *fix, bool needed)
 {
@@ -151,14 +173,18 @@ void plan_carry_out(struct fixing *fixing, const struct fix *fix, bool needed)
 
 	foreach (step, steps)
 		strings_add(&fixing->considered, step_command(step));
+	if (going && fix->modules.len && steps.len && runs_installer(steps.items)) {
+		take_first_that_helps(fixing, steps, fix->modules, needed);
+		return;
+	}
 	for (size_t at = 0, count; going && at < steps.len && !interrupted(); at += count) {
 		struct step *first = &steps.items[at];
 
 		count = 1;
 		while (runs_installer(first) && at + count < steps.len &&
-		       runs_installer(first + count))
+		       runs_installer(first + count) && !first[count].is_fallback)
 			count++;
-		if (action_of(first->action)->consent != CONSENT_PROCESS)
+		if (action_of(first->action)->consent != CONSENT_PROCESS && !first->is_fallback)
 			going = take_if_allowed(fixing, (struct steps){ first, count }, needed);
 	}
 }

@@ -94,8 +94,8 @@ static void relay_output(int fd, pid_t child, struct buf *output)
 	}
 }
 
-static const char *run_program(struct strings argv, const struct facts *facts, bool for_python,
-                               int *exit_code, struct buf *output)
+const char *run_program(struct strings argv, const struct facts *facts, bool for_python,
+                        int *exit_code, struct buf *output)
 {
 	const char *name = argv.items[0];
 	const char *search_path = for_python ? facts_variable(facts, "PATH") : NULL;

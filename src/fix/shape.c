@@ -38,20 +38,17 @@ static bool is_node(const char *text)
 	       made_of(after_prefix(text, "/dev/vfio/noiommu-"), DIGITS);
 }
 
-/* Only packages that the rules know are ever installed, and only from the usual places. */
+/* Packages come only from the usual places. Their names are checked as the step is added. */
 static bool is_requirement(const char *text)
 {
 	struct requirement requirement;
 
-	if (word_in(text, "--upgrade --force-reinstall --no-deps -f") ||
+	if (word_in(text, "--upgrade -P --force-reinstall --no-deps -f") ||
 	    word_in(text,
 	            JAX_LINKS " " TORCH_XLA_NIGHTLY_LINKS " " TORCH_XLA_LINKS " " TENSORFLOW_LINKS))
 		return true;
-	return made_of(text, ALNUM "._-+*[],<>=!~") && *text != '-' &&
-	       requirement_parse(text, &requirement) == 0 &&
-	       word_in(requirement.name, "jax jaxlib libtpu libtpu-nightly numpy torch torch-xla "
-	                                 "torch-tpu tensorflow tensorflow-cpu tensorflow-tpu "
-	                                 "tf-nightly tf-nightly-cpu tf-nightly-tpu vllm-tpu");
+	return made_of(text, ALNUM "._-+*[],<>=!~") && char_in(*text, ALNUM) &&
+	       requirement_parse(text, &requirement) == 0;
 }
 
 bool shape_fits(enum shape shape, const char *text)

@@ -18,26 +18,6 @@
  * closes and the restoring begins only after the installer has exited.
  */
 
-/* Reads pip's "Would install a-1.0 b-2.0", and uv's " + a==1.0" and " - a==0.9". */
-static void add_planned(struct strings *changed, const char *output)
-{
-	struct strings lines = str_words(output, "\r\n");
-
-	foreach (line, lines) {
-		struct strings wheels = str_words(after_prefix(*line, "Would install "), " ");
-
-		foreach (wheel, wheels) {
-			const char *dash = strrchr(*wheel, '-');
-
-			if (dash)
-				strings_add(changed, package_normal_name(str_slice(
-							     *wheel, (size_t)(dash - *wheel))));
-		}
-		if ((*line)[0] == ' ' && char_in((*line)[1], "+-~") && (*line)[2] == ' ')
-			strings_add(changed, package_normal_name(str_until(*line + 3, "= ")));
-	}
-}
-
 /* Leaves `changed` empty if a rehearsal does not say what it would do, as an old pip's does not. */
 static const char *rehearse(struct steps steps, const struct facts *facts, struct strings *changed)
 {
@@ -51,7 +31,10 @@ static const char *rehearse(struct steps steps, const struct facts *facts, struc
 
 		if (fault)
 			return format("the dry run of the installation failed, because %s", fault);
-		add_planned(changed, buf_text(&output));
+		struct strings planned = planned_changes(buf_text(&output));
+
+		foreach (change, planned)
+			strings_add(changed, str_until(*change, "="));
 		complete &= !installs || changed->len > known;
 		for (size_t i = 1; i < step->args.len; i++)
 			strings_add(changed,

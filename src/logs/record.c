@@ -276,8 +276,10 @@ static size_t take_record(struct source *source, const struct entry *entry, char
 		                 entry->line, ++all->order };
 
 	if (is_cached || !take_heading(all, &record)) {
-		if (!is_cached && record.line.kind <= LINE_NAMED)
+		if (!is_cached && record.line.kind <= LINE_NAMED) {
 			learn_prefix(all, &record);
+			versions_take(source->reader, &record);
+		}
 
 		const char *learned = take_learned_prefix(all, &record),
 			   *host = learned        ? learned

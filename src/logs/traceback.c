@@ -5,7 +5,13 @@
 #include "base/text.h"
 #include "logs/writer.h"
 
-enum { FIRST_KEPT = 8, BEFORE_KEPT = 36, LINE_SHOWN = 240, ENDING_LINE_SHOWN = 1000 };
+enum {
+	LIBRARIES_KEPT = 16,
+	FIRST_KEPT = 8,
+	BEFORE_KEPT = 36,
+	LINE_SHOWN = 240,
+	ENDING_LINE_SHOWN = 1000
+};
 
 /* Source trees of these stand outside site-packages too. */
 static const char *const framework_dirs[] = { "/jax/", "/jaxlib/", "/torch_xla/", "/torch/",
@@ -50,6 +56,28 @@ const char *library_of(const char *path)
 	               : NULL;
 }
 
+/* Returns the top-level package of a file that is not the user's, or "" for Python's own. */
+static const char *package_of(const char *path)
+{
+	const char *package = strstr(path, "-packages/");
+
+	foreach_array (dir, framework_dirs)
+		if (!package && contains(path, *dir))
+			return str_until(*dir + 1, "/");
+	return package ? str_until(package + strlen("-packages/"), "/.") : library_of(path);
+}
+
+static void add_library(struct ending *ending, const char *package)
+{
+	struct strings *all = &ending->libraries;
+
+	if (!*package || (all->len && streq(all->items[all->len - 1], package)))
+		return;
+	if (all->len == LIBRARIES_KEPT)
+		memmove(all->items, all->items + 1, --all->len * sizeof(*all->items));
+	strings_add(all, text_shorten(package, LINE_SHOWN));
+}
+
 static void take_frame(struct ending *ending, const char *body)
 {
 	struct frame frame = frame_in(body);
@@ -64,9 +92,12 @@ static void take_frame(struct ending *ending, const char *body)
 			scrub(format("%s%s%s", frame.path, *frame.number ? ":" : "", frame.number)),
 			LINE_SHOWN);
 		ending->library = "";
-	} else if (*library) {
-		ending->library = text_shorten(library, LINE_SHOWN);
+		ending->libraries.len = 0;
+		return;
 	}
+	add_library(ending, package_of(frame.path));
+	if (*library)
+		ending->library = text_shorten(library, LINE_SHOWN);
 }
 
 /* When a test crashes its process, only the frames say which test it was. */

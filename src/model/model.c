@@ -1,6 +1,8 @@
 /* Builds the model from the facts, one part after another. */
 #include "model/model.h"
 
+#include "model/libraries.h"
+
 static const struct variable *tpu_node_address(const struct model *m)
 {
 	const struct variable *name = first_variable(m->facts, "TPU_NAME");
@@ -65,14 +67,17 @@ const struct model *model_build(const struct facts *facts, const struct criteria
 	const struct variable *visible = first_variable(facts, VISIBLE_CHIPS_VARIABLES);
 	struct model *m = pool_alloc(sizeof(*m));
 
-	m->facts = facts;
-	m->criteria = criteria;
 	for (enum section section = 0; section < SEC_LOG; section++)
 		m->has_host |= facts->outcomes[section].status != PROBE_NOT_RUN;
+	m->has_pasted_versions = !m->has_host && !facts->workers.all.len && facts->log.versions.len;
+	facts = m->has_pasted_versions ? with_pasted_versions(facts) : facts;
+	m->facts = facts;
+	m->criteria = criteria;
 	m->has_log = facts_seen(facts, SEC_LOG);
 	m->has_trial = facts_seen(facts, SEC_TRIAL);
 	m->has_workers = facts->workers.all.len > 0;
 	m->ending = facts->log.ending.kind > ENDING_ERROR_LINE ? &facts->log.ending : NULL;
+	m->skew = skew_find(facts);
 	m->python = or_else(facts->python.version, facts->log.python);
 	m->hosted_notebook = facts->platform.colab || facts->platform.kaggle;
 	m->notebook = facts->caller.notebook || m->hosted_notebook;

@@ -54,3 +54,19 @@ unsigned fetching_frameworks(const struct model *m)
 {
 	return behaves(m, TORCH_XLA_FETCHES_TPU_ENV) ? m->installed & FW_TORCH : 0;
 }
+
+const char *last_jax(const char *python)
+{
+	foreach (row, last_jaxes)
+		if (release_meets(python, row->python))
+			return row->version;
+	return NULL;
+}
+
+const struct jax_release *jax_release(const char *version)
+{
+	foreach (row, jax_releases)
+		if (streq(row->version, version))
+			return row;
+	return NULL;
+}

@@ -26,6 +26,7 @@ int requirement_parse(const char *line, struct requirement *requirement)
 	size_t name_len = strspn(head, ALNUM "-_.");
 	const char *rest = head + name_len + strspn(head + name_len, BLANKS);
 
+	requirement->extras = str_words(*rest == '[' ? str_until(rest + 1, "]") : "", BLANKS ",");
 	if (*rest == '[')
 		rest = strchr(rest, ']') ? str_trim(strchr(rest, ']') + 1) : "?";
 	requirement->name = package_normal_name(str_slice(head, name_len));

@@ -60,6 +60,7 @@ static const struct probe {
 	                                                               0.3, 0, 0 },
 	[SEC_METADATA]    = { probe_metadata,    SET_START | SET_NODE | SET_AROUND_JOB,
 	                                                               0.6, NEEDS_CHIPS, SECTION(PLATFORM) | SECTION(SUBJECT) },
+	[SEC_IMPORTS]     = { probe_imports,     SET_START,            0.6, AS_SUBJECT | NEEDS_CHIPS, SECTION(PYTHON) },
 };
 /* clang-format on */
 

@@ -54,6 +54,18 @@ static const struct kind rows[] = {
 	{ "newest-torch-xla", 1, "newest_release", "newest_torch_xlas", KEYS(
 		REQUIRED("version", VERSION_NUMBER, "version"),
 		OPTIONAL("python", VERSION_RANGE, "python"), CITED) },
+	{ "last-jax", 1, "newest_release", "last_jaxes", KEYS(
+		REQUIRED("version", VERSION_NUMBER, "version"),
+		REQUIRED("python", VERSION_RANGE, "python"), CITED) },
+	{ "jax-release", 1, "jax_release", "jax_releases", KEYS(
+		REQUIRED("version", VERSION_NUMBER, "version"),
+		REQUIRED("jaxlib", VERSION_NUMBER, "minimum_jaxlib"),
+		REQUIRED("numpy", VERSION_RANGE, "numpy"),
+		OPTIONAL("beneath", TEXT, "beneath"), CITED) },
+	{ "library", 1, "known_library", "known_libraries", KEYS(
+		REQUIRED("name", NAME, "name"),
+		OPTIONAL("modules", TEXT, "modules"),
+		OPTIONAL("repository", TEXT, "repository"), CITED) },
 	{ "behaviour", 3, "behaviour_range", "behaviour_ranges", KEYS(
 		REQUIRED("name", NAME, NULL),
 		REQUIRED("package", TEXT, "package"),

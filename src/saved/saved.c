@@ -67,6 +67,7 @@ const char *saved_from_json(const cJSON *json, struct saved *saved)
 		.diagnosis = text_in(json, "diagnosis"),
 		.version = text_in(json, "version"),
 	};
+	saved->facts->is_replayed = true;
 	if (schema > SCHEMA_VERSION)
 		return format("of schema %ld, but this tpudoctor reads only up to schema "
 		              "%d; upgrade tpudoctor",

@@ -7,6 +7,7 @@ import re
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 from host import require, write
 
@@ -34,6 +35,20 @@ def quiet_host(h):
         write(f"{h.site}/lib{number}-1.0.dist-info/METADATA",
               f"Name: lib{number}\nVersion: 1.0\n" + "Requires-Dist: other>=1\n" * 20 + "\n" + "A description.\n" * 700)
     print(f"with 700 distributions {_measure(h, ['tpudoctor', 'check'], 51, 0)[0] * 1000:.1f} ms")
+
+
+def real_libraries(h):
+    """`make bench` installs the libraries of tests/bench/*.txt, of which only the sources are read."""
+    h.tpu("v5e")
+    h.jax()
+    node = _measure(h, ["tpudoctor", "check", "--scope", "node"], 51, 0)[0]
+    for folder in sorted(Path(os.environ["LIBRARIES"]).iterdir()):
+        h.env["PYTHONPATH"] = str(folder)
+        callers = h.result("check", "--probe-timeout", "60")["facts"]["python"]["callers"]
+        seconds, peak = _measure(h, ["tpudoctor", "check"], 31, 0)
+        print(f"\n  {folder.name}, with {len(callers)} callers of jax: {seconds * 1000:.0f} ms, {peak:.1f} MB", end="")
+    print(f"\n  --scope node: {_measure(h, ['tpudoctor', 'check', '--scope', 'node'], 51, 0)[0] / node:.2f} times"
+          f" its {node * 1000:.1f} ms without them", end="")
 
 
 def live_job(h):

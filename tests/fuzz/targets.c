@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "logs/decode.h"
 #include "logs/reader.h"
+#include "pep/module.h"
 #include "pep/requirement.h"
 #include "pep/version.h"
 #include "probe/grpc.h"
@@ -167,7 +168,21 @@ static void fuzz_metrics(const char *text, size_t len)
 	}
 }
 
+static void fuzz_python(const char *text, size_t len)
+{
+	struct module_source library = module_read(text, "library.part", len % 2);
+
+	foreach (need, library.needs)
+		REQUIRE(need->offset < len && need->name);
+	REQUIRE(!module_read(text, "jax.core", false).needs.len);
+}
+
 const struct fuzz_target fuzz_targets[] = {
+	{ "python", fuzz_python,
+	  "import jax.numpy as n, a\nfrom ..b import (c as d, *)\n@n.x\nclass A(n.y): z: n.w = "
+	  "'''s\\\n'''; del z\n"
+	  "if TYPE_CHECKING:\n\tdef f(a: n.v = 1) -> n.u: global g # (\n_deprecations = {'k': "
+	  "('t', None)}\n" },
 	{ "metrics", fuzz_metrics, "\x0a\x0c\x1a\x0a\x0a\x04\x12\x02\x18\x01\x1a\x02\x10\x07" },
 	{ "versions", fuzz_versions,
 	  "jax[tpu] (>=1!2.0rc1.post2.dev3,!=1.*); extra == 'tpu' and (os_name not in 'nt')" },

@@ -212,7 +212,7 @@ def a_malformed_worker_id_has_a_fix(h):
 
 def a_notebook_is_told_to_use_sudo_where_pip_needs_it(h):
     h.tpu("v5e", holdable=True)
-    h.venv(*JAX[:2])
+    h.venv(*JAX[:2], JAX[3])
     h.expect("libtpu-missing", advises=["!sudo /home/alice/venv/bin/python3 -m pip install"], inside_job=["jaxlib/_jax.so"])
     h.run("chown", "-R", "alice", "/home/alice", user="root")
     h.expect("libtpu-missing", advises=["%pip install"], never_advises=["sudo"], inside_job=["jaxlib/_jax.so"])

@@ -11,7 +11,7 @@ from ctext import calls, code_of, line_at, sources, strings_of
 SOURCES = [path for path in sources("src") if path.parts[1] != "rulec"]
 TEXTS = {path: path.read_text() for path in sources("src") + sorted(Path("include").rglob("*.h"))}
 # Each outcome is saved beside its section, and the workers' own results are saved in place of `workers`.
-SAVED_APART = {"facts": {"outcomes", "workers"}}
+SAVED_APART = {"facts": {"outcomes", "workers", "is_replayed"}}
 
 
 def place(path, offset):

@@ -11,10 +11,19 @@
 
 #define MARK "tpudoctor-layout"
 
-/* It imports only the built-in sys, so nothing from the working directory can run. */
-static const char question[] = "import sys; sys.stdout.write('\\n'.join(['', '" MARK
-			       "', '%d.%d' % sys.version_info[:2], sys.prefix, getattr(sys, "
-			       "'base_prefix', sys.prefix), sys.executable] + sys.path + ['']))";
+/* It asks each importer in turn, and imports only the built-in sys, so no module of the user's can
+ * run. */
+static const char question[] =
+	"import sys\n"
+	"sys.path[:] = [entry for entry in sys.path if entry]\n"
+	"rows = ['%d.%d' % sys.version_info[:2], sys.prefix, getattr(sys, 'base_prefix', "
+	"sys.prefix), sys.executable]\n"
+	"sys.stdout.write('\\n'.join(['', '" MARK "'] + rows + sys.path + ['']))\n"
+	"for name in sys.argv[1:]:\n"
+	"    specs = (each.find_spec(name, None) for each in sys.meta_path if hasattr(each, "
+	"'find_spec'))\n"
+	"    origin = getattr(next((spec for spec in specs if spec), None), 'origin', None)\n"
+	"    sys.stdout.write('%s=%s\\n' % (name, origin))\n";
 
 enum { ROW_VERSION, ROW_PREFIX, ROW_BASE_PREFIX, ROW_EXECUTABLE, ROW_FIRST_PATH };
 
@@ -32,22 +41,43 @@ static char **subject_environment(const struct subject_facts *subject)
 static int ask(const struct probing *run, const char *interpreter, struct buf *answer, int *status)
 {
 	const double time_to_exit = 0.05;
+	struct strings argv = STRINGS(interpreter, "-B", "-c", question);
 	struct child child;
 	int result = child_fork(&child);
 
 	if (result < 0)
 		return result;
 	if (child.pid == 0) {
+		strings_extend(&argv, python_modules_of_interest());
 		/* A version manager chooses by the working directory. */
 		if (dup2(child.output, STDOUT_FILENO) < 0 ||
 		    (chdir(run->facts->subject.cwd) < 0 && chdir("/") < 0))
 			_exit(1);
-		child_exec(STRINGS(interpreter, "-B", "-c", question),
-		           subject_environment(&run->facts->subject));
+		child_exec(argv, subject_environment(&run->facts->subject));
 	}
 	result = read_to_end(child.output, answer, MIB, run->deadline);
 	*status = child_end(&child, result < 0 ? 0 : clock_now() + time_to_exit);
 	return result;
+}
+
+/* The interpreter is asked only about the modules of interest, so the other hooks still count. */
+static void forget_hooks(struct python_facts *python)
+{
+	size_t kept = 0;
+
+	foreach (hook, python->hooked)
+		if (!strings_contain(python_modules_of_interest(), hook->name))
+			python->hooked.items[kept++] = *hook;
+	python->hooked.len = kept;
+}
+
+/* Reads "jax=/src/jax/jax/__init__.py". */
+static void take_origin(struct python_facts *python, const char *row)
+{
+	const char *name = str_until(row, "="), *file = after_prefix(row + strlen(name), "=");
+
+	if (has_suffix(file, format("/%s/__init__.py", name)))
+		*list_add(&python->hooked) = (struct variable){ name, path_dir(path_dir(file)) };
 }
 
 static void take_answer(struct python_facts *python, struct strings rows)
@@ -64,8 +94,12 @@ static void take_answer(struct python_facts *python, struct strings rows)
 		                                                                  : PYTHON_SYSTEM;
 	python->externally_managed = fs_exists(
 		format("%s/lib/python%s/EXTERNALLY-MANAGED", python->prefix, python->version));
+	python->search_path.len = 0;
+	forget_hooks(python);
 	for (size_t i = ROW_FIRST_PATH; i < rows.len; i++)
-		if (*rows.items[i] == '/' && fs_is_dir(rows.items[i]))
+		if (*rows.items[i] != '/')
+			take_origin(python, rows.items[i]);
+		else if (fs_is_dir(rows.items[i]))
 			strings_add_once(&python->search_path, rows.items[i]);
 }
 

@@ -7,6 +7,7 @@
 #include "base/child.h"
 #include "base/fs.h"
 #include "model/frameworks.h"
+#include "model/releases.h"
 #include "probe/identity.h"
 
 static const char *search_path(const struct facts *facts)
@@ -47,6 +48,10 @@ static void look_at_installer(const struct facts *facts, struct python_facts *py
 	python->owner_uid = status.st_uid;
 	python->writable = subject_may(&facts->subject, site, W_OK);
 	python->has_uv = find_program("uv", search_path(facts), facts->subject.cwd) != NULL;
+	if (last_jax(python->version))
+		python->newer_python =
+			find_program(format("python%s", behaviour_bound(PYTHON_GETS_NEWEST_JAX)),
+		                     search_path(facts), facts->subject.cwd);
 	python->lacks_venv =
 		python->kind == PYTHON_SYSTEM &&
 		!fs_is_dir(format("%s/lib/python%s/ensurepip", python->prefix, python->version));

@@ -4,16 +4,6 @@
 #include "base/fs.h"
 #include "probe/python.h"
 
-const char *python_config_value(const char *text, const char *key)
-{
-	struct strings lines = str_words(text, "\r\n");
-
-	foreach (line, lines)
-		if (strchr(*line, '=') && streq(str_lower(str_trim(str_until(*line, "="))), key))
-			return str_trim(strchr(*line, '=') + 1);
-	return "";
-}
-
 /* "3.11" from "python3.11", "python3.13t" or "python3.7m"; NULL from "python3". */
 static const char *version_in_name(const char *name)
 {
@@ -59,13 +49,18 @@ static void add_site_dir(struct python_facts *python, const char *dir)
 	struct strings names = add_dir(python, dir) ? fs_names(dir) : (struct strings){ 0 };
 
 	foreach (name, names) {
+		if (streq(*name, "sitecustomize.py") || streq(*name, "usercustomize.py"))
+			python_read_hook(python, dir, format("import %s", str_until(*name, ".")));
 		if (!has_suffix(*name, ".pth") || **name == '.' || fs_is_dir(path_join(dir, *name)))
 			continue;
 
-		struct strings lines = str_words(fs_text(path_join(dir, *name), 16 * MIB), "\r\n");
+		struct strings lines = str_words(
+			skip_byte_order_mark(fs_text(path_join(dir, *name), 16 * MIB)), "\r\n");
 
 		foreach (line, lines)
-			if (**line != '#' && !has_prefix(*line, "import ") && *str_trim(*line))
+			if (has_prefix(*line, "import ") || has_prefix(*line, "import\t"))
+				python_read_hook(python, dir, *line);
+			else if (**line != '#' && *str_trim(*line))
 				add_dir(python, path_join(dir, str_trim(*line)));
 	}
 }
@@ -160,7 +155,9 @@ bool python_read_layout(const struct facts *facts, struct python_facts *python)
 
 	if (!is_empty(facts_variable(facts, "PYTHONHOME")))
 		return false;
-	if (fs_exists(path_join(above, "pyvenv.cfg")))
-		return read_venv(facts, python, above);
-	return read_installation(facts, python);
+	bool is_known = fs_exists(path_join(above, "pyvenv.cfg"))
+	                        ? read_venv(facts, python, above)
+	                        : read_installation(facts, python);
+
+	return is_known && !python->asked;
 }

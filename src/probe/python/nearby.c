@@ -21,6 +21,28 @@ static struct strings frameworks_in(const char *prefix)
 	return found;
 }
 
+/* The script sets VIRTUAL_ENV to the place where the environment was made, unless that can move. */
+static bool has_moved(const char *prefix)
+{
+	struct strings lines =
+		str_words(fs_text(path_join(prefix, "bin/activate"), 64 * KIB), "\r\n");
+	bool names_a_place = false;
+
+	foreach (line, lines) {
+		const char *setting = str_trim(*line);
+		const char *place = str_unquote(
+			or_else(after_prefix(or_else(after_prefix(setting, "export "), setting),
+		                             "VIRTUAL_ENV="),
+		                ""));
+
+		if (*place == '/' && !strpbrk(place, "'\"") &&
+		    streq(fs_resolve(place), fs_resolve(prefix)))
+			return false;
+		names_a_place |= *place == '/' && !strpbrk(place, "'\"");
+	}
+	return names_a_place;
+}
+
 /* Only directories with the mark of an environment are entered: a home can hold slow mounts. */
 static void consider(struct facts *facts, const char *prefix)
 {
@@ -37,6 +59,7 @@ static void consider(struct facts *facts, const char *prefix)
 	if (!env.kind || streq(prefix, facts->python.prefix) || facts->nearby.envs.len == ENVS_MAX)
 		return;
 	env.packages = frameworks_in(prefix);
+	env.has_moved = env.packages.len && has_moved(prefix);
 	if (env.packages.len)
 		*list_add(&facts->nearby.envs) = env;
 }

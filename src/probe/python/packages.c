@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "model/frameworks.h"
 #include "pep/requirement.h"
+#include "pep/version.h"
 #include "probe/library.h"
 #include "probe/procfs.h"
 #include "probe/python.h"
@@ -30,12 +31,6 @@ static const struct module {
 /* Only these requirements are kept. */
 static const char pinned_packages[] = "jax jaxlib libtpu libtpu-nightly numpy torch";
 
-struct site {
-	const char *dir;
-	struct strings entries;
-};
-struct sites LIST_OF(struct site);
-
 static bool is_plugin(const char *name)
 {
 	return has_prefix(name, "jax-cuda") || has_prefix(name, "jax-rocm") ||
@@ -48,6 +43,30 @@ static const struct module *module_of(const char *distribution)
 		if (word_in(distribution, module->distributions))
 			return module;
 	return NULL;
+}
+
+struct strings python_folders_for(const struct python_facts *python, const char *module)
+{
+	struct strings dirs = { 0 };
+
+	strings_extend(&dirs, python->search_path);
+	foreach (hook, python->hooked) {
+		if (streq(hook->name, module) && python->asked)
+			return STRINGS(hook->value);
+		/* setuptools puts its importer last. */
+		if (streq(hook->name, module))
+			strings_add(&dirs, hook->value);
+	}
+	return dirs;
+}
+
+struct strings python_modules_of_interest(void)
+{
+	struct strings names = { 0 };
+
+	foreach_array (module, modules)
+		strings_add(&names, module->name);
+	return names;
 }
 
 const char *python_distribution_name(const char *entry)
@@ -91,9 +110,7 @@ static struct package read_distribution(const char *dir, const char *entry, cons
 	package.commit =
 		format("%.12s",
 	               or_else(json_string(json_get(json_get(url, "vcs_info"), "commit_id")), ""));
-	/* An editable install may reach its code through an import hook, which is not followed. */
-	package.importable =
-		cJSON_IsTrue(json_get(json_get(url, "dir_info"), "editable")) || is_plugin(name);
+	package.importable = is_plugin(name);
 	if (has_prefix(name, "libtpu"))
 		package.libtpu_size = recorded_libtpu_size(info);
 	if (framework_of_package(name) == FW_TENSORFLOW)
@@ -111,7 +128,51 @@ static struct package *find_package(struct python_facts *python, const char *nam
 	return NULL;
 }
 
-/* Of two records in one directory, the later is usually the one that an upgrade added. */
+/* Returns the version that a package's own version.py states, or "". */
+static const char *stated_version(const char *dir, const struct module *module)
+{
+	static const char *const names[] = { "_version", "__version__", "version" };
+	const char *text =
+		module ? fs_text(format("%s/%s/version.py", dir, module->name), 64 * KIB) : "";
+
+	foreach_array (name, names) {
+		const char *value = str_unquote(str_until(python_config_value(text, *name), "#"));
+
+		if (version_valid(value))
+			return value;
+	}
+	return "";
+}
+
+static bool is_same_release(const char *version, const char *other)
+{
+	return streq(version_prefix(version, 3), version_prefix(other, 3));
+}
+
+static long written_at(const char *dir, const char *entry)
+{
+	struct stat status = { 0 };
+
+	fs_stat(path_join(dir, entry), &status);
+	return status.st_mtime;
+}
+
+/* `pip install --target` leaves the old record behind, also when it goes back to an older release.
+ */
+static bool is_true_record(const struct site *site, const char *entry,
+                           const struct package *package)
+{
+	const char *stated = stated_version(site->dir, module_of(package->name));
+
+	if (*stated)
+		return is_same_release(stated, package->version);
+	foreach (other, site->entries)
+		if (streq(python_record_name(*other), package->name) &&
+		    written_at(site->dir, *other) > written_at(site->dir, entry))
+			return false;
+	return true;
+}
+
 static void read_distributions(struct probing *run, const struct site *site)
 {
 	struct python_facts *python = &run->facts->python;
@@ -126,27 +187,54 @@ static void read_distributions(struct probing *run, const struct site *site)
 
 		struct package package = read_distribution(site->dir, *entry, name);
 
-		/*
-		 * Skip an unreadable record. resolve_module() still adds its module, with no
-		 * version.
-		 */
+		/* resolve_module() still adds the module of an unreadable record. */
 		if (item_failed(run, ITEM_MATTERS) || is_empty(package.version))
 			continue;
-		if (known)
-			*known = package;
-		else
+		if (!known)
 			*list_add(&python->packages) = package;
+		else if (is_true_record(site, *entry, &package))
+			*known = package;
 	}
 }
 
 /* The directory from which `import name` would load a package, or NULL. */
-static const char *import_location(struct sites sites, const char *name)
+static const char *import_location(const struct python_facts *python, const char *name)
 {
-	foreach (site, sites)
-		if (strings_contain(site->entries, name) &&
-		    fs_exists(format("%s/%s/__init__.py", site->dir, name)))
-			return site->dir;
+	struct strings dirs = python_folders_for(python, name);
+
+	foreach (dir, dirs)
+		if (fs_exists(format("%s/%s/__init__.py", *dir, name)))
+			return *dir;
 	return NULL;
+}
+
+/* Whether an installer would put a new copy behind this folder, where it changes nothing. */
+static bool hides_installed(const struct python_facts *python, const char *dir)
+{
+	foreach (entry, python->search_path)
+		if (has_suffix(*entry, "-packages") &&
+		    (has_prefix(*entry, python->prefix) || contains(*entry, "/.local/lib/")))
+			return false;
+		else if (streq(*entry, dir))
+			return true;
+	return false;
+}
+
+/* The files that would be imported count, whatever a record says. */
+static void take_files(const struct python_facts *python, struct package *package, const char *dir)
+{
+	const char *stated = stated_version(dir, module_of(package->name));
+	bool is_editable = has_prefix(package->origin, "file://") &&
+	                   has_prefix(dir, package->origin + strlen("file://"));
+
+	if (*stated ? !is_same_release(stated, package->version)
+	            : !is_editable && !streq(package->location, dir)) {
+		package->version = stated;
+		package->requirements = (struct strings){ 0 };
+	}
+	package->location = dir;
+	package->importable = true;
+	package->is_stray = hides_installed(python, dir);
 }
 
 static void resolve_module(struct python_facts *python, const struct module *module,
@@ -154,28 +242,19 @@ static void resolve_module(struct python_facts *python, const struct module *mod
 {
 	bool recorded = false, provided_here = false;
 
-	foreach (package, python->packages)
+	foreach (package, python->packages) {
+		recorded |= module_of(package->name) == module;
 		provided_here |=
 			module_of(package->name) == module && streq(package->location, dir);
-	foreach (package, python->packages) {
-		if (module_of(package->name) != module)
-			continue;
-		recorded = true;
-		/* Code that shadows an installed copy has no known version. */
-		if (!package->importable && !provided_here) {
-			package->version = "";
-			package->location = dir;
-			package->requirements = (struct strings){ 0 };
-		}
-		package->importable |= streq(package->location, dir);
 	}
 	if (!recorded)
-		*list_add(&python->packages) = (struct package){
-			.name = str_until(module->distributions, " "),
-			.location = dir,
-			.importable = true,
-			.libtpu_size = UNSEEN,
-		};
+		*list_add(&python->packages) =
+			(struct package){ str_until(module->distributions, " "), "",
+			                  .libtpu_size = UNSEEN };
+	foreach (package, python->packages)
+		if (module_of(package->name) == module &&
+		    (!provided_here || streq(package->location, dir)))
+			take_files(python, package, dir);
 }
 
 static const char *minimum_jaxlib(const char *dir)
@@ -186,10 +265,11 @@ static const char *minimum_jaxlib(const char *dir)
 	return words.len > 1 && streq(words.items[0], "=") ? str_unquote(words.items[1]) : "";
 }
 
-static void look_at_libraries(struct python_facts *python, struct sites sites)
+static void look_at_libraries(struct python_facts *python)
 {
-	const char *libtpu = import_location(sites, "libtpu"), *jax = import_location(sites, "jax");
-	const char *torch_xla = import_location(sites, "torch_xla");
+	const char *libtpu = import_location(python, "libtpu"),
+		   *jax = import_location(python, "jax");
+	const char *torch_xla = import_location(python, "torch_xla");
 	struct package *package = find_package(python, "jax");
 
 	python->libtpu_module = libtpu != NULL;
@@ -264,15 +344,14 @@ void python_find_packages(struct probing *run)
 			               fs_names(path_join(site->dir, "jax_plugins")));
 	}
 	foreach_array (module, modules) {
-		const char *dir = import_location(sites, module->name);
+		const char *dir = import_location(python, module->name);
 
 		if (dir)
 			resolve_module(python, module, dir);
 	}
-	look_at_libraries(python, sites);
+	look_at_libraries(python);
 	item_begin(run);
-	foreach (site, sites)
-		python_take_inventory(run->facts, site->dir, site->entries);
+	python_take_inventory(run->facts, sites);
 	find_shadows(run, sites);
 	item_failed(run, ITEM_OPTIONAL);
 }

@@ -60,3 +60,13 @@ struct strings python_header_values(const char *headers, const char *name)
 	}
 	return values;
 }
+
+const char *python_config_value(const char *text, const char *key)
+{
+	struct strings lines = str_words(text, "\r\n");
+
+	foreach (line, lines)
+		if (strchr(*line, '=') && streq(str_lower(str_trim(str_until(*line, "="))), key))
+			return str_trim(strchr(*line, '=') + 1);
+	return "";
+}

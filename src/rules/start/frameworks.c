@@ -113,6 +113,13 @@ static void advise_nearby(const struct model *m, struct finding *f, const struct
 
 	add_evidence(f, "The environment %s has %s.", env->prefix,
 	             words_list(env->packages, "and"));
+	if (env->has_moved) {
+		activate = ACT_PUT_ON_PATH;
+		add_evidence(f, "It was moved or copied, so its scripts, such as `activate` and "
+		                "`pip`, still name the old place.");
+		fix_summary(f, "Put its Python first on PATH, and start tools as `python -m pip`. "
+		               "Or make it anew.");
+	}
 	fix_summary(f, m->notebook ? "Choose a kernel from that environment."
 	                           : "Activate that environment.");
 	if (!m->notebook)
@@ -149,6 +156,12 @@ void check_no_framework(const struct model *m, struct finding *f)
 		raise_finding(f, wanted ? SEV_ERROR : SEV_WARNING, "%s has no %s.",
 		              python->interpreter,
 		              wanted ? framework_titles(wanted) : "JAX, PyTorch/XLA or TensorFlow");
+	foreach (package, python->packages)
+		if (!package->importable && framework_of_package(package->name) &&
+		    has_prefix(package->origin, "file://"))
+			add_evidence(
+				f, "%s was installed from %s, and Python no longer finds it there.",
+				package_label(package), package->origin + strlen("file://"));
 	if (plain_torch)
 		add_evidence(
 			f,

@@ -45,6 +45,7 @@ void check_jaxlib(const struct model *m, struct finding *f)
 	if (facts_package(m->facts, "jaxlib") && !importable(m->facts, "jaxlib"))
 		advise_uninstall(m, f, STRINGS("jaxlib"));
 	advise_framework(m, f, FW_JAX, version_of(m, "jax"));
+	advise_on_stray_copy(m, f, "jax jaxlib");
 }
 
 void advise_logged_jax(const struct model *m, struct finding *f)
@@ -93,6 +94,7 @@ void check_torch_xla(const struct model *m, struct finding *f)
 	}
 	fix_summary(f, "Install the torch release that matches torch_xla.");
 	advise_install(m, f, STRINGS(format("torch==%s.*", release)));
+	advise_on_stray_copy(m, f, "torch torch-xla");
 }
 
 void advise_logged_torch(const struct model *m, struct finding *f)
@@ -133,6 +135,17 @@ static void check_numpy_range(const struct model *m, struct finding *f,
 	advise_install(m, f, STRINGS(format("numpy%s", range)));
 }
 
+/* A SciPy or an ml-dtypes that came with NumPy 2 may need it, and must go back too. */
+static struct strings with_numpy_1(const struct model *m)
+{
+	struct strings requirements = STRINGS("numpy<2"), bounds = outgrown_bounds(m);
+
+	foreach (bound, bounds)
+		if (!has_prefix(*bound, "numpy"))
+			strings_add(&requirements, *bound);
+	return requirements;
+}
+
 void check_numpy(const struct model *m, struct finding *f)
 {
 	const char *numpy = version_of(m, "numpy");
@@ -148,7 +161,7 @@ void check_numpy(const struct model *m, struct finding *f)
 			version_of(m, "jaxlib"), numpy);
 		fix_summary(f, "Go back to NumPy 1. jaxlib supports NumPy 2 from %s.",
 		            behaviour_bound(JAXLIB_NEEDS_NUMPY_1));
-		advise_install(m, f, STRINGS("numpy<2"));
+		advise_install(m, f, with_numpy_1(m));
 	}
 	foreach_framework (framework, m->installed)
 		check_numpy_range(m, f, framework_package(m, framework), framework);
@@ -157,6 +170,7 @@ void check_numpy(const struct model *m, struct finding *f)
 		         "%s share this NumPy. pip will warn you if one of them needs another "
 		         "version.",
 		         framework_titles(m->installed));
+	advise_on_stray_copy(m, f, "numpy");
 }
 
 void advise_logged_numpy(const struct model *m, struct finding *f)

@@ -81,6 +81,7 @@ void check_broken(const struct model *m, struct finding *f)
 	if (f->stopped & FW_TORCH && libtpu_for(m, FW_TORCH) == &m->facts->python.bundled_libtpu)
 		advise_uninstall(m, f, STRINGS("torch_xla"));
 	advise_clean_libtpu(m, f);
+	advise_on_stray_copy(m, f, "libtpu libtpu-nightly");
 }
 
 void check_libtpu_missing(const struct model *m, struct finding *f)
@@ -159,8 +160,8 @@ void check_mismatch(const struct model *m, struct finding *f)
 	}
 	if (!off_pin)
 		return;
-	if (!f->stopped && (m->hosted_notebook || off_pin != m->installed) &&
-	    !(off_pin & m->wanted)) {
+	if (!f->stopped && ((m->hosted_notebook && !m->ending) ||
+	                    (off_pin != m->installed && !(off_pin & m->wanted)))) {
 		fix_summary(
 			f, "Nothing needs doing unless that framework fails to start, since such "
 			   "pairs often work. If it does fail, give it an environment of its own.");
@@ -172,4 +173,5 @@ void check_mismatch(const struct model *m, struct finding *f)
 	if (real_libtpu(m, "libtpu-nightly"))
 		advise_uninstall(m, f, STRINGS("libtpu", "libtpu-nightly"));
 	advise_own_libtpu(m, f, first_framework(m, f->stopped ? f->stopped : off_pin));
+	advise_on_stray_copy(m, f, "libtpu libtpu-nightly");
 }
