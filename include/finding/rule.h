@@ -66,6 +66,8 @@ struct rule {
 	const char *id, *title;
 	enum area area;
 	enum severity severity; /* the usual one */
+	enum owner owner;
+	enum restart restart;
 	const char *about;
 	const char *sign;    /* what tells it from the other candidates of a message */
 	const char *sources; /* a line for each */

@@ -79,8 +79,10 @@ struct line line_strip(const char *text);
 struct line line_read(const char *text);
 /* These are the steps of line_read(). */
 enum line_kind line_read_cues(const char *text, struct line *line);
-void line_read_signal(const char *body, struct line *line);
+
 void line_read_progress(const char *text, struct line *line);
+/* Returns the count of a progress bar, or NULL. */
+const char *line_bar_count(const char *text);
 /* Returns the length of a progress bar that another writer has continued, or 0. */
 size_t glued_bar_length(const char *text);
 

@@ -37,10 +37,27 @@ enum message_trait {
 	LAST_RESORT = 1 << 9,
 };
 
+/* Who must act. A message that states none has its rule's. */
+enum owner {
+	OWNER_UNSTATED,
+	OWNER_PROGRAM,
+	OWNER_LIBRARY,
+	OWNER_INSTALL,
+	OWNER_HOST,
+	OWNER_CLOUD,
+	OWNER_UNKNOWN
+};
+
+/* Whether the same command can succeed next time. A wrong "no" stops a job that would have
+ * recovered. */
+enum restart { RESTART_UNSTATED, RESTART_YES, RESTART_ELSEWHERE, RESTART_NO, RESTART_UNKNOWN };
+
 struct message {
 	const char *id; /* saved in results: never change one */
 	const char *pattern;
 	unsigned traits;
+	enum owner owner;
+	enum restart restart;
 	/* In these three, {name} stands for a capture. Each may be NULL. */
 	const char *meaning;
 	const char *fix; /* in place of the rule's */

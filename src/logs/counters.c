@@ -36,29 +36,11 @@ long line_total_at(const char *text, size_t offset)
 }
 
 /* tqdm writes " 42%|####  | 420/1000 [07:42<10:40". Returns its count, or NULL. */
-static const char *bar_count(const char *text)
+const char *line_bar_count(const char *text)
 {
 	const char *start = strstr(text, "%|"), *end = start ? strchr(start + 2, '|') : NULL;
 
 	return end && end[1] == ' ' ? end + 1 + SPAN(end + 1, " ") : NULL;
-}
-
-size_t glued_bar_length(const char *text)
-{
-	const char *count = bar_count(text), *end = count ? strchr(count, ']') : NULL;
-
-	if (end)
-		return end[1 + SPAN(end + 1, " ]")] ? (size_t)(end + 1 - text) : 0;
-	/* Other bars have no fixed end, but a shell's word for a signal is the end of its line. */
-	for (const char *at = text + 1; *text && *(at += SPAN_UNTIL(at, "KTSABI")); at++) {
-		struct line rest = { 0 };
-
-		if (char_in(at[-1], DIGITS "]%") && !strchr(at, ':'))
-			line_read_signal(at, &rest);
-		if (rest.signal || at - text > CUE_REACH)
-			return rest.signal ? (size_t)(at - text) : 0;
-	}
-	return 0;
 }
 
 /* Finds the count in Keras's "12/12 - 2s - loss: 0.4", which line_strip() takes for a prefix. */
@@ -77,7 +59,7 @@ static uint16_t leading_count(const char *text, size_t body)
 
 void line_read_progress(const char *text, struct line *line)
 {
-	const char *count = bar_count(text), *found = text + line->body;
+	const char *count = line_bar_count(text), *found = text + line->body;
 
 	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
 		line->kind = LINE_PROGRESS;

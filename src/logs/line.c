@@ -49,7 +49,7 @@ static bool reports(const char *report, const char *folded, const char *word)
 	                has_prefix(rest, " (core dumped") || (report != folded && *rest == ' '));
 }
 
-void line_read_signal(const char *body, struct line *line)
+static void read_signal(const char *body, struct line *line)
 {
 	char folded[FOLDED_MAX + 1];
 	size_t len = strnlen(body, FOLDED_MAX);
@@ -184,6 +184,24 @@ struct line line_read(const char *text)
 		line.kind = (uint8_t)(by_cue ? by_cue : by_name);
 	if (line.kind == LINE_PLAIN || line.kind == LINE_NAMED || line.kind == LINE_PROGRESS)
 		line_read_progress(text, &line);
-	line_read_signal(body, &line);
+	read_signal(body, &line);
 	return line;
+}
+
+size_t glued_bar_length(const char *text)
+{
+	const char *count = line_bar_count(text), *end = count ? strchr(count, ']') : NULL;
+
+	if (end)
+		return end[1 + SPAN(end + 1, " ]")] ? (size_t)(end + 1 - text) : 0;
+	/* Other bars have no fixed end, but a shell's word for a signal is the end of its line. */
+	for (const char *at = text + 1; *text && *(at += SPAN_UNTIL(at, "KTSABI")); at++) {
+		struct line rest = { 0 };
+
+		if (char_in(at[-1], DIGITS "]%") && !strchr(at, ':'))
+			read_signal(at, &rest);
+		if (rest.signal || at - text > CUE_REACH)
+			return rest.signal ? (size_t)(at - text) : 0;
+	}
+	return 0;
 }

@@ -22,7 +22,7 @@ static void check_words(const struct stanza *stanza, const struct value *value)
 	const struct key *key = value->key;
 	struct strings words = str_words(value->text, " ");
 
-	if (key->type == CHOICES && key->is_required && words.len > 1)
+	if (key->type == CHOICES && key->prefix && words.len > 1)
 		slip(value->at, "The key '%s' takes one word.", key->name);
 	foreach (word, words) {
 		const struct stanza *named = stanza_named(key->choice, *word);

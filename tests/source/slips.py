@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-RULE = "rule moon\n title=t\n area=program\n severity=error\n about=a\n source=jax:README.md\n"
+RULE = "rule moon\n title=t\n area=program\n severity=error\n about=a\n source=jax:README.md\n owner=host\n"
 MESSAGE = "\nmessage moon-full The moon is full at {hour#}\n example=The moon is full at «9»\n source=users-logs:\n"
 GOOD = RULE + MESSAGE
 CITED = " source=jax:README.md\n"
@@ -22,21 +22,21 @@ SLIPS = [
     (GOOD.replace("rule moon", "rule the moon"), 1, "is no name"),
     (GOOD.replace("=program", "=moon"), 3, "enum area"),
     (GOOD.replace("=program", "=program job"), 3, "one word"),
-    (GOOD + " traits=is-noise\n", 11, "enum message_trait"),
-    (RULE + " needs=moon\n" + MESSAGE, 7, "enum section"),
-    (RULE + " follows=sun\n" + MESSAGE, 7, "no rule 'sun'"),
-    (GOOD + " candidates=moon\n", 11, "needs a sign"),
-    (RULE + " on-host=check_moon\n", 7, "No C file defines"),
+    (GOOD + " traits=is-noise\n", 12, "enum message_trait"),
+    (RULE + " needs=moon\n" + MESSAGE, 8, "enum section"),
+    (RULE + " follows=sun\n" + MESSAGE, 8, "no rule 'sun'"),
+    (GOOD + " candidates=moon\n", 12, "needs a sign"),
+    (RULE + " on-host=check_moon\n", 8, "No C file defines"),
     (RULE, 1, "never fire"),
     (MESSAGE, 2, "must follow its rule"),
     (GOOD.replace("jax:", "jaks:"), 6, "no place 'jaks'"),
-    (GOOD.replace(" source=users-logs:\n", ""), 8, "lacks its 'source'"),
-    (GOOD + " fix=Wait until {day}.\n", 11, "captures no {day}"),
-    (GOOD.replace("«9»", "nine"), 9, "does not match"),
-    (GOOD.replace(" example=The moon is full at «9»\n", ""), 8, "needs an example"),
-    (GOOD + " not=The moon is full at 10\n", 11, "must not"),
-    (GOOD.replace("{hour#}", "{hour"), 8, "not closed"),
-    (GOOD + "\nmessage moon-nine The moon is full at 9\n" + CITED, 9, "'moon-nine'"),
+    (GOOD.replace(" source=users-logs:\n", ""), 9, "lacks its 'source'"),
+    (GOOD + " fix=Wait until {day}.\n", 12, "captures no {day}"),
+    (GOOD.replace("«9»", "nine"), 10, "does not match"),
+    (GOOD.replace(" example=The moon is full at «9»\n", ""), 9, "needs an example"),
+    (GOOD + " not=The moon is full at 10\n", 12, "must not"),
+    (GOOD.replace("{hour#}", "{hour"), 9, "not closed"),
+    (GOOD + "\nmessage moon-nine The moon is full at 9\n" + CITED, 10, "'moon-nine'"),
     ("bad-release jax =0.4\n fault=f\n use=0.5\n" + CITED, 1, "no range"),
     ("bad-release jax ==0.4\n fault=f\n use=newest\n" + CITED, 3, "no version"),
     ("bad-release jax ==0.4\n fault=f\n use=0.4\n" + CITED, 3, "one of the bad"),
@@ -44,7 +44,7 @@ SLIPS = [
     (GOOD.replace(" about=a", " about=a\n    fix=b"), 6, "indented further"),
     (GOOD.replace("=a", '="a"'), 5, "no quotes"),
     (GOOD.replace("=a", "=a # later"), 5, "line of its own"),
-    (GOOD.replace("{hour#}", "\\d+"), 8, "no regular expression"),
+    (GOOD.replace("{hour#}", "\\d+"), 9, "no regular expression"),
     ("pci-device 0xzz\n" + CITED, 1, "no number"),
     ("pci-device 0x99\n chip=v99\n" + CITED, 2, "no chip"),
     ("chip v99\n vfio=always\n hugepages=maybe\n" + CITED, 3, "neither yes nor no"),
