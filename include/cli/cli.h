@@ -31,6 +31,7 @@ struct invocation {
 	long chips;
 	enum format format;
 	enum color color;
+	long stop_status;
 	double window, stall;                /* seconds */
 	double probe_timeout, timeout, wait; /* seconds; the last two are negative if not given */
 	const char *format_name, *output, *from, *report;

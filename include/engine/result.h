@@ -16,6 +16,13 @@ struct status_line {
 
 struct findings LIST_OF(struct finding);
 
+struct next {
+	enum owner owner;
+	enum restart restart;
+	const char *step;   /* NULL if the verdict is ok */
+	const char *sequel; /* the end of `step` that goes beyond the diagnosis's fix, or NULL */
+};
+
 struct result {
 	const struct model *model;
 	enum verdict verdict;
@@ -27,6 +34,7 @@ struct result {
 	const char *headline, *conclusion;
 	struct LIST_OF(struct status_line) overview;
 	struct strings notes;
+	struct next next;
 	struct LIST_OF(enum mark) workers; /* by number */
 };
 
@@ -39,6 +47,9 @@ const struct result *diagnose(const struct facts *facts, const struct criteria *
  */
 const char *harm_between(const struct result *before, const struct facts *after,
                          const struct finding *repaired);
+
+/* Returns `next` as sentences for a reader who has just seen the rest of the result, or NULL. */
+const char *next_in_words(const struct result *result);
 
 /* Each returns NULL if there is none. */
 const struct finding *finding_of(struct findings findings, const struct rule *rule);

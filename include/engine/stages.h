@@ -11,8 +11,8 @@
 typedef void stage_fn(struct result *r);
 
 stage_fn check_host, cite_driver_log, read_log, check_pasted_versions, check_job, check_trial,
-	check_workers, advise_on_run, compare_run_with_host, choose_diagnosis, write_overview,
-	write_notes, describe_job, describe_workers;
+	check_workers, advise_on_run, compare_run_with_host, choose_diagnosis, choose_next,
+	write_overview, write_notes, describe_job, describe_workers;
 
 /* Runs a rule's check, if it has one for the phase. Returns whether that added evidence. */
 static inline bool run_check(const struct result *r, struct finding *f, enum phase phase)
@@ -39,6 +39,13 @@ static inline struct finding *finding_for(const struct result *r, const struct r
 static inline bool is_error(const struct finding *f)
 {
 	return f->severity == SEV_ERROR;
+}
+
+/* Whether the text lists versions, and shows no run. */
+static inline bool is_only_a_list(const struct model *m)
+{
+	return m->has_pasted_versions && !m->facts->log.stop.had_progress &&
+	       !m->facts->log.has_finish && !m->facts->log.ending.kind;
 }
 
 /* Adds the notes on what a log leaves open. */

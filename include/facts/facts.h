@@ -382,6 +382,7 @@ struct ending {
 	const char *source;
 	long line;
 	const char *text;
+	const char *more;    /* the further lines of that exception */
 	const char *origin;  /* the first exception of its chain */
 	const char *frame;   /* the innermost of the user's own code, as "train.py:210" */
 	const char *library; /* the innermost that is no framework, if it lies within that frame */

@@ -35,6 +35,11 @@ enum message_trait {
 	AT_ANY_LEVEL = 1 << 8,
 	/* A family's catch-all. It counts only if no more telling message does. */
 	LAST_RESORT = 1 << 9,
+	/* It is no finding by itself. Its rule's check reads what it captured. */
+	ONLY_FOR_A_CHECK = 1 << 10,
+	/* If a library gets here with no launcher of processes in between, the mistake is the
+	   library's. */
+	ONLY_UNDER_A_SPAWN = 1 << 11,
 };
 
 /* Who must act. A message that states none has its rule's. */

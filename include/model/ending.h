@@ -9,3 +9,5 @@ bool ending_is_vague(const struct ending *ending);
 bool ending_is_ordinary_bug(const struct ending *ending);
 /* "line 12: KeyError: 'x' (train.py:210)" */
 const char *ending_in_words(const struct ending *ending, bool with_source);
+/* Returns the traceback's lines from its last frame on. */
+struct strings ending_last_frame(const struct ending *ending);

@@ -8,6 +8,8 @@ enum skew_form {
 	SKEW_NO_PACKAGE, /* a whole top-level module is missing */
 	SKEW_NO_NAME,    /* a module lacks a name or a submodule */
 	SKEW_CALL,       /* a library passes an argument that another does not take */
+	SKEW_NO_METHOD,  /* a library asks another's object for what it lacks, which the user may
+	                    have passed */
 	SKEW_AT_IMPORT,  /* a library fails in some other way while it is imported */
 };
 

@@ -65,7 +65,8 @@ static void mention_warnings(const struct result *result)
 			     finding->rule->title, finding->rule->id, finding->evidence.items[0]);
 }
 
-static void diagnose_failure(const struct invocation *call, const struct log_facts *log, int status)
+/* Returns whether a restart cannot help. */
+static bool diagnose_failure(const struct invocation *call, const struct log_facts *log, int status)
 {
 	const struct result *result = check(call, log);
 	bool for_people = is_for_people(call);
@@ -73,12 +74,17 @@ static void diagnose_failure(const struct invocation *call, const struct log_fac
 	if (for_people)
 		tell("tpudoctor: the command %s%s", child_fate(status), upshot(result));
 	if (!result)
-		return;
-	if (result->diagnosis || !for_people)
+		return false;
+	if (result->diagnosis || !for_people) {
 		emit_result(call, result);
-	else
+	} else {
 		mention_warnings(shown(call, result));
+		if (result->next.owner != OWNER_UNKNOWN && !ending_is_ordinary_bug(&log->ending) &&
+		    log->ending.kind)
+			tell("tpudoctor: %s", shown(call, result)->next.step);
+	}
 	write_report(call, result);
+	return result->next.restart == RESTART_NO;
 }
 
 static void explain_stall(const void *context, long pid)
@@ -127,8 +133,9 @@ static int run_command_itself(const struct invocation *call, const struct outloo
 		warn_of_cpu_run(call, &output->log);
 	else if (status && is_for_people(call) && !call->report && !find_here(program))
 		hint_at_script(program);
-	else if (status && !ended_on_request(status))
-		diagnose_failure(call, &output->log, status);
+	else if (status && !ended_on_request(status) &&
+	         diagnose_failure(call, &output->log, status) && call->stop_status > 0)
+		return (int)call->stop_status;
 	return exit_as(status);
 }
 
@@ -205,6 +212,9 @@ static int run(struct invocation *call)
 	double deadline = clock_now() + call->wait;
 	static struct outlook outlook; /* `call` keeps a pointer into it. */
 
+	if (call->stop_status > UINT8_MAX)
+		return fail("--stop-status takes an exit status from 1 to 255, not %ld.",
+		            call->stop_status);
 	outlook = command_outlook(call->operands);
 	if (call->output || call->report)
 		protect_operands(call->operands);
@@ -230,7 +240,9 @@ static int run(struct invocation *call)
 		            "The command was not started. --force starts it anyway.");
 		emit_result(call, result);
 		write_report(call, result);
-		return EXIT_REFUSED;
+		return result->next.restart == RESTART_NO && call->stop_status > 0
+		               ? (int)call->stop_status
+		               : EXIT_REFUSED;
 	}
 	if (result->diagnosis)
 		tell("tpudoctor: the check found %s, but --force starts the command anyway.",
@@ -245,7 +257,8 @@ const struct cli_command run_command = {
 	.operands_min = 1,
 	.operands_max = MANY,
 	.wraps_command = true,
-	.options = OUTPUT_OPTIONS HOST_OPTIONS "wait chips stall force report redact no-redact",
+	.options = OUTPUT_OPTIONS HOST_OPTIONS
+	"wait chips stall stop-status force report redact no-redact",
 	.formats = RESULT_FORMATS,
 	.summary = "check, run a command, and diagnose its failure",
 	.details = "If the check finds an error, the command is not started and the exit status is "

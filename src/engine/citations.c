@@ -45,11 +45,22 @@ static bool tells_better(struct citation other, struct citation vague)
 	       distance <= WRAPPED_LINES;
 }
 
+static bool is_a_library_alone(const struct ending *ending)
+{
+	const char *traceback = str_join(ending->traceback, "\n");
+
+	return *ending->library && *ending->frame && !contains(traceback, "spawn") &&
+	       !contains(traceback, "launch") && !contains(traceback, "multiprocessing") &&
+	       !contains(traceback, "pjrt") && !contains(traceback, "concurrent");
+}
+
 static bool is_in_context(const struct log_facts *log, struct citation c)
 {
 	unsigned doubtful = NEEDS_TPU_CONTEXT | (log->names_packages ? NOT_IN_OTHER_PACKAGES : 0);
 
-	if (c.message->unless && contains(c.hit->text, c.message->unless))
+	if ((c.message->unless && contains(c.hit->text, c.message->unless)) ||
+	    c.message->traits & ONLY_FOR_A_CHECK ||
+	    (c.message->traits & ONLY_UNDER_A_SPAWN && is_a_library_alone(&log->ending)))
 		return false;
 	/* A line that is harmless as a notice is not harmless when it is raised as an exception. */
 	if (c.rule->traits & IS_NOISE)

@@ -27,6 +27,7 @@ const struct result *diagnose(const struct facts *facts, const struct criteria *
 	if (m->has_workers)
 		check_workers(r);
 	choose_diagnosis(r);
+	choose_next(r);
 	if (m->has_workers) {
 		describe_workers(r);
 	} else if (criteria->watching) {

@@ -129,6 +129,9 @@ static const char *conclusion(const struct result *r)
 	if (r->has_doubt)
 		return "The log warns of a fault, and does not show whether the run recovered from "
 		       "it.";
+	if (is_only_a_list(m))
+		return "No known conflict is among the versions in this list, but numbers alone "
+		       "cannot show that libraries fit.";
 	if (m->has_log && !log_proves_finish(&m->facts->log))
 		return unproven_finish(&m->facts->log);
 	return "No error found, but not everything could be seen.";

@@ -53,7 +53,8 @@ void note_story(struct result *r, const struct log_facts *log)
 {
 	const struct ending *ending = &log->ending;
 	bool merely_stops = !ending->kind && !r->diagnosis && !log_proves_finish(log) &&
-	                    is_empty(log->open_death) && !r->model->criteria->watching;
+	                    is_empty(log->open_death) && !r->model->criteria->watching &&
+	                    !is_only_a_list(r->model);
 
 	note_unread(r, log);
 	if (!is_empty(log->open_death) && !ending->kind && !r->diagnosis)
@@ -78,5 +79,5 @@ void note_story(struct result *r, const struct log_facts *log)
 		NOTE(r, "%s", stop_in_words(log));
 	if (merely_stops && !log->unread.len)
 		NOTE(r, "A job that is killed or evicted writes nothing, and neither does one that "
-		        "hangs. Look at its exit status, or run `tpudoctor why` on its host.");
+		        "hangs.");
 }

@@ -277,7 +277,7 @@ const struct record_type ending_type = TABLE("ending",
 	FIELD(origin, FREE_TEXT), FIELD(frame, PLAIN), FIELD(library, FIXED_WORD), FIELD(in_own_code, PLAIN),
 	FIELD(echo, PLAIN), FIELD(signal, PLAIN), FIELD(time, PLAIN), FIELD(oom_kills, PLAIN),
 	FIELD(traceback, FREE_TEXT), FIELD(writer, MAY_BE_ABSENT), FIELD(test, FREE_TEXT | MAY_BE_ABSENT),
-	FIELD(is_known, MAY_BE_ABSENT), FIELD(libraries, MAY_BE_ABSENT));
+	FIELD(is_known, MAY_BE_ABSENT), FIELD(libraries, MAY_BE_ABSENT), FIELD(more, FREE_TEXT | MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct stop

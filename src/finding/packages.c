@@ -187,11 +187,14 @@ void advise_update(const struct model *m, struct finding *f, struct strings requ
 	note_project(m, f);
 	if (names.len)
 		fix_note(f, "If pyproject.toml pins one of these packages, loosen that first.");
-	if (streq(python->project_tool, "uv"))
+	if (streq(python->project_tool, "uv")) {
 		fix_step(m, f, ACT_UV_SYNC, args);
-	else if (names.len && !contains(str_join(f->fix.notes, ""), " update "))
+		fix_note(f, "Add your usual --extra options, since `uv sync` removes what is not "
+		            "asked for.");
+	} else if (names.len && !contains(str_join(f->fix.notes, ""), " update ")) {
 		fix_note(f, "Run `%s update %s` there.", python->project_tool,
 		         str_join(names, " "));
+	}
 }
 
 /* Makes an environment with a Python that gets the newest jax, by whichever tool is at hand. */

@@ -80,7 +80,11 @@ static const char *release_that_removed(const char *missing, const char *removal
 	if (removed_name(missing))
 		return removed_name(missing)->release;
 	/* The number may end the sentence. */
-	return said ? str_join(str_words(str_until(said + strlen(lead), " ,;)"), "."), ".") : NULL;
+	return said ? str_join(str_words(str_slice(said + strlen(lead),
+	                                           strspn(said + strlen(lead), DIGITS ".")),
+	                                 "."),
+	                       ".")
+	            : NULL;
 }
 
 void advise_on_libraries(const struct model *m, struct finding *f, struct strings libraries,

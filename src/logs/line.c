@@ -169,7 +169,7 @@ struct line line_read(const char *text)
 	enum line_kind by_cue = kind_of_words(text, &line, line_read_cues(text, &line));
 	enum line_kind by_name = by_cue == LINE_TRACEBACK ? LINE_PLAIN : exception_kind(body);
 
-	if (is_frame(body))
+	if (is_frame(body) || (*text == '[' && has_prefix(body, "in ") && contains(text, "](http")))
 		line.kind = LINE_FRAME;
 	else if (by_name == LINE_EXCEPTION)
 		line.kind = LINE_EXCEPTION;

@@ -7,6 +7,7 @@
 
 enum {
 	LIBRARIES_KEPT = 16,
+	FURTHER_KEPT = 8,
 	FIRST_KEPT = 8,
 	BEFORE_KEPT = 36,
 	LINE_SHOWN = 240,
@@ -27,11 +28,12 @@ static struct frame frame_in(const char *body)
 	const char *path = or_else(after_prefix(body, "File "), body),
 		   *line = strstr(body, ", line ");
 
-	bool quoted = *path == '"';
+	/* Colab copies a frame's path as a Markdown link. */
+	bool quoted = *path == '"' || *path == '[';
 
 	path += quoted;
 
-	size_t len = strcspn(path, has_prefix(path, "Cell") ? "," : quoted ? "\"" : ":, ");
+	size_t len = strcspn(path, has_prefix(path, "Cell") ? "," : quoted ? "\"]" : ":, ");
 	const char *number = line ? line + strlen(", line ") : path + len + (path[len] == ':');
 
 	return (struct frame){ str_slice(path, len), str_slice(number, strspn(number, DIGITS)) };
@@ -108,6 +110,36 @@ static void take_test(struct ending *ending, const char *body)
 			scrub_and_cut(strstr(body, " in test_") + strlen(" in "), LINE_SHOWN);
 }
 
+/* What follows these exceptions is other output, since their text is always one line. */
+static const char one_line_exceptions[] =
+	"KeyError IndexError NameError UnboundLocalError ZeroDivisionError ModuleNotFoundError "
+	"FileNotFoundError PermissionError KeyboardInterrupt SystemExit StopIteration";
+
+/* The exception's text ends at a line with a level or a time of its own, a frame, or a ruled line.
+ */
+static const char *further_lines(const struct ending *ending, struct strings lines, size_t own)
+{
+	struct line first = line_read(lines.items[own]);
+	struct strings more = { 0 };
+
+	if (ending->kind != ENDING_EXCEPTION || !contains(ending->text, ":") ||
+	    word_in(str_until(ending->text, ":"), one_line_exceptions))
+		return "";
+	for (size_t i = own + 1; i < lines.len && more.len < FURTHER_KEPT; i++) {
+		struct line line = line_read(lines.items[i]);
+		const char *body = lines.items[i] + line.body;
+
+		if ((line.kind != LINE_PLAIN && line.kind != LINE_NAMED &&
+		     line.kind != LINE_ERROR) ||
+		    (line.level && line.level != first.level) || (line.time && !first.time) ||
+		    has_prefix(body, "---") || has_prefix(body, "***") ||
+		    has_prefix(body, "For simplicity") || has_prefix(body, "wandb"))
+			break;
+		strings_add(&more, str_trim(body));
+	}
+	return text_shorten(str_join(more, " "), ENDING_LINE_SHOWN);
+}
+
 void traceback_describe(struct ending *ending, const char *text, size_t behind)
 {
 	/* A key can span lines, so they are masked together. */
@@ -115,9 +147,15 @@ void traceback_describe(struct ending *ending, const char *text, size_t behind)
 	size_t own = lines.len > behind ? lines.len - behind - 1 : 0, before = 0;
 	bool in_parent = false;
 
+	ending->more = lines.len ? further_lines(ending, lines, own) : "";
+
 	for (size_t i = 0; i < lines.len; i++) {
 		struct line line = line_read(lines.items[i]);
-		const char *body = lines.items[i] + line.body;
+		const char *body =
+			lines.items[i] +
+			(line.kind == LINE_FRAME && has_prefix(lines.items[i] + line.body, "in ")
+		                 ? 0
+		                 : line.body);
 
 		/*
 		 * A process pool raises its worker's exception again. Only the worker's frames show

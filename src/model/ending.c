@@ -38,3 +38,12 @@ const char *ending_in_words(const struct ending *ending, bool with_source)
 	return format("%s%s%s", place, ending->text,
 	              *ending->frame ? format(" (%s)", ending->frame) : "");
 }
+
+struct strings ending_last_frame(const struct ending *ending)
+{
+	size_t start = ending->traceback.len;
+
+	while (start && !contains(ending->traceback.items[start - 1], "File "))
+		start--;
+	return strings_after(ending->traceback, start ? start - 1 : ending->traceback.len);
+}

@@ -1,6 +1,7 @@
 /* Reads from an exception and its frames which package lacks what another one asks of it. */
 #include "model/skew.h"
 
+#include "model/ending.h"
 #include "model/libraries.h"
 
 /* Returns the dotted name that is quoted behind `lead`, or NULL. The wording is CPython's. */
@@ -12,9 +13,22 @@ static const char *quoted_after(const char *text, const char *lead)
 	return made_of(name, ALNUM "_.") ? name : NULL;
 }
 
+/* jax words its own error for a name that it has removed: "jax.tree_map was removed in ...". */
+static const char *removed_in(const char *exception)
+{
+	const char *name = str_until(or_else(after_prefix(exception, "AttributeError: "), ""), " ");
+
+	return has_prefix(name, "jax.") && made_of(name, ALNUM "_.") &&
+	                       (contains(exception, " removed") ||
+	                        contains(exception, " deprecated"))
+	               ? name
+	               : NULL;
+}
+
 struct skew skew_in(const struct facts *facts, const char *exception)
 {
-	const char *absent = quoted_after(exception, "No module named '");
+	const char *absent =
+		or_else(quoted_after(exception, "No module named '"), removed_in(exception));
 	const char *module = quoted_after(exception, "AttributeError: module '"),
 		   *name = quoted_after(exception, "' has no attribute '");
 	struct skew skew = { SKEW_NONE, "", "", "", .libraries = { 0 } };
@@ -31,25 +45,21 @@ struct skew skew_in(const struct facts *facts, const char *exception)
 	return skew;
 }
 
-/* Returns the source that the traceback quotes for its last frame, with the exception's line. */
-static struct strings last_frame(const struct ending *ending)
-{
-	size_t start = ending->traceback.len;
-
-	while (start && !contains(ending->traceback.items[start - 1], "File "))
-		start--;
-	return strings_after(ending->traceback, start ? start - 1 : ending->traceback.len);
-}
-
 /* A library may only be passing on the user's arguments, so its own line must spell the keyword. */
 static enum skew_form form_of_frames(const struct ending *ending)
 {
 	const char *keyword = quoted_after(ending->text, "got an unexpected keyword argument '");
-	struct strings frame = last_frame(ending);
+	struct strings frame = ending_last_frame(ending);
 
 	if (!frame.len || !ending->libraries.len ||
 	    !word_in(str_until(ending->text, ":"), "TypeError AttributeError ImportError"))
 		return SKEW_NONE;
+	/* A library's __getattr__ hands an unknown name on, so the error names another object. */
+	if (has_suffix(frame.items[0], "in __getattr__") &&
+	    contains(ending->text, "object has no attribute") && ending->libraries.len > 1 &&
+	    !contains(ending->text, "NoneType") &&
+	    !streq(ending->libraries.items[ending->libraries.len - 2], "jax"))
+		return SKEW_NO_METHOD;
 	if (keyword && contains(str_join(frame, "\n"), format("%s=", keyword)))
 		return SKEW_CALL;
 	return has_suffix(frame.items[0], "in <module>") &&

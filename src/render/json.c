@@ -69,6 +69,21 @@ static void add_ending(cJSON *parent, const struct ending *ending)
 	json_add(parent, "ending", json);
 }
 
+static void add_next(cJSON *parent, const struct next *next)
+{
+	static const char *const owners[] = { "unknown", "program", "library", "install",
+		                              "host",    "cloud",   "unknown" };
+	static const char *const restarts[] = { "unknown", "yes", "elsewhere", "no", "unknown" };
+	cJSON *json =
+		json_add(parent, "next", next->step ? cJSON_CreateObject() : cJSON_CreateNull());
+
+	if (!next->step)
+		return;
+	json_add_string(json, "owner", owners[next->owner]);
+	json_add_string(json, "restart", restarts[next->restart]);
+	json_add_string(json, "step", next->step);
+}
+
 static void add_frameworks(cJSON *parent, const struct result *result)
 {
 	cJSON *json = json_add_object(parent, "frameworks");
@@ -131,6 +146,7 @@ cJSON *result_to_json(const struct result *result)
 	json_add_string(json, "version", VERSION);
 	json_add_string(json, "verdict", verdict_name(result->verdict));
 	json_add_string(json, "diagnosis", result->diagnosis ? result->diagnosis->rule->id : NULL);
+	add_next(json, &result->next);
 	add_host(json, result);
 	add_ending(json, &result->model->facts->log.ending);
 	add_frameworks(json, result);

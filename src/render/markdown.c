@@ -201,6 +201,8 @@ static const char *prose(const struct result *result, struct strings *cuts)
 			strings_add(cuts, format("the finding `%s`", finding->rule->id));
 	}
 	add_ending(&out, &result->model->facts->log.ending);
+	if (result->next.step)
+		buf_printf(&out, "Next: %s\n\n", code(next_in_words(result)));
 	buf_printf(&out, "%s\n\n", code(result->headline));
 	foreach (note, result->notes)
 		if (out.len < PROSE_MAX)

@@ -177,6 +177,8 @@ static void add_ending(struct buf *out, const struct result *result, const struc
 	buf_add(out, ending->kind == ENDING_ERROR_LINE ? "\nAn error that is not recognised:\n"
 	                                               : "\nHow the run ended:\n");
 	add_wrapped(out, "  ", 4, text_printable(ending_in_words(ending, log->sources.len > 1)));
+	if (!is_empty(ending->more))
+		add_wrapped(out, "    ", 4, text_printable(ending->more));
 	if (*ending->origin)
 		add_wrapped(out, "  It began with: ", 4, text_printable(ending->origin));
 }
@@ -217,11 +219,13 @@ const char *render_text(const struct result *result, const struct style *style)
 	add_findings(&out, result, style);
 	if (style->verbose)
 		add_details(&out, result);
-	if (result->conclusion || result->notes.len)
+	if (result->conclusion || result->notes.len || result->next.step)
 		buf_add(&out, "\n");
 	if (result->conclusion)
 		add_wrapped(&out, "", 0, result->conclusion);
 	foreach (note, result->notes)
 		add_wrapped(&out, "", 2, *note);
+	if (result->next.step)
+		add_wrapped(&out, "Next: ", 2, next_in_words(result));
 	return buf_text(&out);
 }

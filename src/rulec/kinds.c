@@ -70,6 +70,18 @@ static const struct kind rows[] = {
 		REQUIRED("name", NAME, "name"),
 		OPTIONAL("modules", TEXT, "modules"),
 		OPTIONAL("repository", TEXT, "repository"), CITED) },
+	{ "form", 1, "error_form", "error_forms", KEYS(
+		REQUIRED("name", NAME, "name"),
+		REQUIRED("words", TEXT, "words"),
+		OPTIONAL("code", TEXT, "code"),
+		{ "owner", CHOICES, true, "owner", "owner", "OWNER_" },
+		REQUIRED("step", TEXT, "step"), CITED) },
+	{ "reported-bug", 2, "reported_bug", "reported_bugs", KEYS(
+		REQUIRED("package", TEXT, "package"),
+		REQUIRED("versions", VERSION_RANGE, "versions"),
+		OPTIONAL("words", TEXT, "words"),
+		REQUIRED("way-out", TEXT, "way_out"),
+		REQUIRED("source", SOURCE, "source")) },
 	{ "behaviour", 3, "behaviour_range", "behaviour_ranges", KEYS(
 		REQUIRED("name", NAME, NULL),
 		REQUIRED("package", TEXT, "package"),

@@ -97,7 +97,8 @@ static void write_words(const struct stanza *stanza)
 void write_tables(void)
 {
 	puts(NOTICE "#include \"finding/advice.h\"\n#include \"knowledge.h\"\n"
-	            "#include \"model/releases.h\"\n#include \"rules/catalogue.h\"");
+	            "#include \"model/forms.h\"\n#include \"model/releases.h\"\n#include "
+	            "\"rules/catalogue.h\"");
 	/* The rules point into the messages, so those are written first. */
 	for (size_t i = kinds.len; i--;)
 		if (kinds.items[i].list)

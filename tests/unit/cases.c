@@ -261,6 +261,15 @@ void case_check(const struct rule_case *c, const struct result *result)
 
 		if (streq(kind, "diagnosis")) {
 			got = streq(rest, diagnosis_of(result)) ? NULL : diagnosis_of(result);
+		} else if (streq(kind, "next")) {
+			const cJSON *next = json_get(result_to_json(result), "next");
+			const char *said =
+				format("%s, %s: %s",
+			               or_else(json_string(json_get(next, "owner")), "nobody"),
+			               or_else(json_string(json_get(next, "restart")), ""),
+			               or_else(json_string(json_get(next, "step")), ""));
+
+			got = contains(said, rest) ? NULL : said;
 		} else if (word_in(kind, "error warning info no skipped")) {
 			const struct rule *rule = rule_find(rest);
 

@@ -106,12 +106,12 @@ static void check_example(const struct rule *rule, const struct message *message
 	const struct finding *finding = finding_of(result->findings, rule);
 	const struct log_hit *hit = hit_of(example_of(message), message);
 
-	if (!hit || !finding || finding->caused_by) {
+	if (!hit || (!(message->traits & ONLY_FOR_A_CHECK) && (!finding || finding->caused_by))) {
 		COMPLAIN("%s gives %s", message->id, diagnosis_of(result));
 		return;
 	}
 	check_captures(message, hit);
-	if (finding->severity > SEV_INFO && !finding->fix.summary)
+	if (finding && finding->severity > SEV_INFO && !finding->fix.summary)
 		COMPLAIN("%s has no fix", message->id);
 	if (rule->traits & IS_NOISE && result->diagnosis)
 		COMPLAIN("%s is no noise: %s", message->id, diagnosis_of(result));

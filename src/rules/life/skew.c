@@ -149,10 +149,12 @@ void check_skewed_call(const struct model *m, struct finding *f)
 {
 	const struct skew *skew = &m->skew;
 	bool is_between_libraries =
-		skew->form > SKEW_NO_PACKAGE && *skew->caller &&
+		skew->form > SKEW_NO_PACKAGE && skew->form != SKEW_NO_METHOD && *skew->caller &&
 		(skew->form != SKEW_NO_NAME || *skew->provider) &&
 		(is_of_stack(m, skew->caller) || is_of_stack(m, skew->provider));
-	bool is_unexplained = !m->facts->log.ending.is_known;
+	/* The messages leave out a likely misspelling, but a library does not misspell. */
+	bool is_unexplained = !m->facts->log.ending.is_known ||
+	                      contains(m->facts->log.ending.text, "Did you mean");
 
 	if (f->severity != SEV_ERROR && is_unexplained &&
 	    (is_between_libraries || demands_behind(m, skew).len))
@@ -206,7 +208,13 @@ static void advise_on_own_code(const struct model *m, struct finding *f, bool wa
 		            "had it, change %s.",
 		            ending->frame);
 	} else if (*ending->frame && suspects(m, STRINGS(m->skew.provider)).len) {
-		advise_on_libraries(m, f, suspects(m, STRINGS(m->skew.provider)), "", "");
+		fix_summary(f,
+		            "Unless the name is misspelt in %s, install the release of %s that the "
+		            "program was written for, which is often the newest.",
+		            ending->frame, m->skew.provider);
+		if (may_be_installed(m->facts, m->skew.provider) &&
+		    !strings_contain(m->facts->python.unindexed, m->skew.provider))
+			advise_update(m, f, STRINGS("--upgrade", m->skew.provider, held_jax(m)));
 	}
 }
 
@@ -239,6 +247,12 @@ void advise_on_skew(const struct model *m, struct finding *f)
 	           outgrown_bounds(m).len) {
 		fix_summary(f, "Go back to the releases that this jax was made for.");
 		advise_update(m, f, outgrown_bounds(m));
+		advise_newer_jax(m, f, NO_ARGS);
+	} else if (is_jax(skew->caller) && is_beneath_jax(skew->provider)) {
+		fix_summary(f,
+		            "This jax was made for another release of %s. Upgrade jax, or go back "
+		            "to the %s of its day.",
+		            skew->provider, skew->provider);
 		advise_newer_jax(m, f, NO_ARGS);
 	} else if (*m->facts->log.ending.library && on_torch) {
 		fix_summary(f,

@@ -101,6 +101,18 @@ void check_missing_module(const struct model *m, struct finding *f)
 		return;
 	raise_finding(f, SEV_ERROR, "%s",
 	              ending_in_words(m->ending, m->facts->log.sources.len > 1));
+	if (*version &&
+	    contains(str_join(m->ending->traceback, "\n"), format("%s/", python->prefix))) {
+		add_evidence(f, "%s %s is recorded as installed, so its files have been lost.",
+		             skew->provider, version);
+		fix_summary(f, "Install %s again.", skew->provider);
+		if (!*python->project && may_be_installed(m->facts, skew->provider) &&
+		    !strings_contain(python->unindexed, skew->provider))
+			advise_install(m, f,
+			               STRINGS("--force-reinstall", "--no-deps",
+			                       format("%s==%s", skew->provider, version)));
+		return;
+	}
 	if (*version) {
 		add_evidence(f, "%s has %s %s, so the program likely ran with another Python.",
 		             python->interpreter, skew->provider, version);
@@ -115,10 +127,11 @@ void check_missing_module(const struct model *m, struct finding *f)
 	                                    distribution_label(m->facts, skew->caller))
 	                           : "");
 	if (!*skew->provider) {
-		fix_summary(f,
-		            "Install the package that provides %s. If it is a module of your own, "
-		            "put its folder on PYTHONPATH.",
-		            skew->missing);
+		fix_summary(
+			f, "Install the package that provides %s.%s", skew->missing,
+			*skew->caller
+				? ""
+				: " If it is a module of your own, put its folder on PYTHONPATH.");
 		return;
 	}
 	fix_summary(f, "Install %s.", skew->provider);
