@@ -10,6 +10,7 @@
 
 #include "facts/job.h"
 #include "facts/record.h"
+#include "facts/training.h"
 #include "facts/workers.h"
 
 #define LOCKFILE "/tmp/libtpu_lockfile"
@@ -429,6 +430,7 @@ struct log_facts {
 	bool has_finish; /* some writer finished; log_proves_finish() says whether the run did */
 	long final_step; /* the furthest that such a writer got */
 	struct stop stop;
+	struct training training;
 	struct LIST_OF(struct variable) versions; /* that a pasted list of packages shows */
 	const char *open_death; /* where a process died that no restart is seen to replace */
 	struct LIST_OF(struct unread) unread; /* the first few */

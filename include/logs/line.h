@@ -33,6 +33,18 @@ enum line_kind {
 	LINE_SUCCESS, /* a launcher reports exit status 0 */
 };
 
+/* What a line reports of a training run, besides its kind. */
+enum line_event {
+	EVENT_NONE,
+	EVENT_SAVED,
+	EVENT_SAVING,
+	EVENT_SAVING_IN_LINE, /* The save blocks, so a later step shows that it has ended. */
+	EVENT_EVALUATING,
+	EVENT_COMPILING,
+	EVENT_ROUNDED_STEP, /* Levanter writes "12.3kit/50.0kit". */
+	EVENT_RANGE,        /* T5X writes "over steps 0-1000". */
+};
+
 /* What the words of a line show. */
 enum sign {
 	SIGN_TPU = 1 << 0,
@@ -49,6 +61,8 @@ enum sign {
 	SIGN_EARLY_STOP = 1 << 11,
 	SIGN_BUSY = 1 << 12,         /* it announces work that may still be under way */
 	SIGN_TOLD_TO_STOP = 1 << 13, /* after this, a clean exit is no finish */
+	SIGN_OTHER_LOSS = 1 << 14,   /* its loss has a longer name, such as "aux_loss" */
+	SIGN_BARE_COUNT = 1 << 15,   /* no word names its count, as in Keras's "7/12" */
 };
 
 /* The body of a line, which is what follows its prefixes, starts before this offset. */
@@ -68,10 +82,12 @@ struct label {
 struct line {
 	uint16_t body, indent;
 	struct label host, process;
-	uint16_t time, step, epoch, python; /* the offset behind which that number stands, or 0 */
+	uint16_t time, step, epoch, python, loss,
+		seconds; /* the offset behind which that number stands, or 0 */
 	uint16_t signs;
 	uint8_t kind, level, levels; /* `level` is the innermost, and `levels` counts them */
-	uint8_t signal;
+	uint8_t signal, event;
+	uint16_t bar; /* the offset of a progress bar's count, or 0 */
 };
 
 /* Finds the prefixes, and what they hold. Like line_read(), it allocates nothing. */

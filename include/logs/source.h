@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "logs/decode.h"
 #include "logs/reader.h"
-#include "logs/writer.h"
+#include "logs/training.h"
 
 struct reader {
 	struct log_facts *log;
@@ -18,7 +18,8 @@ struct reader {
 	bool finished_after_resuming, failed_after_progress;
 	struct strings empty_files;
 	struct table name_shapes; /* the names of the other files, without their digits */
-	long bytes;
+	struct trainer trainer;
+	long bytes, writers;
 	double next_status;
 };
 

@@ -55,7 +55,8 @@ struct writer {
 	uint16_t signs;   /* of the lines since its last progress */
 	struct line last; /* what its last line was */
 	long time, finish_time, step, first_step, total;
-	long epoch;
+	long serial; /* It tells the writers of all sources apart, and starts at 1. */
+	long epoch, epochs;
 	long stride, counted_total; /* its last step size, and the 60 of "59/60" */
 	bool went_back;             /* its last step or epoch is lower than the one before */
 	long open_death; /* the line of an uncaught failure that mere progress has outlived, or 0 */

@@ -38,3 +38,7 @@ void add_step(struct buf *out, const struct step *step, size_t indent);
 void add_fix(struct buf *out, const struct fix *fix, const char *lead);
 /* "worker 3: " or "workers 0-2,5: "; "" for a finding of one host. */
 const char *workers_prefix(const struct finding *finding);
+
+/* Returns a line for the time of a step and one for the loss, as far as the log shows them. */
+struct strings training_lines(const struct training *training);
+void training_to_json(cJSON *parent, const struct result *result);

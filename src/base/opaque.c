@@ -200,13 +200,17 @@ static const char *mark_stretch(struct marks *marks, const char *start)
 	return end > start ? end : start + run_at(start).len;
 }
 
-/* Returns the length of the C++ symbol or the path of hashes at `text`, or 0. */
+/* Returns the length of the C++ symbol, the duration or the path of hashes at `text`, or 0. */
 static size_t public_length(const char *text)
 {
 	size_t len = strspn(text, ALNUM "/+-_~.");
 
 	if (has_prefix(text, "_Z") && char_in(text[2], "NTSLZG" DIGITS))
 		return strspn(text, ALNUM "_.") == len ? len : 0;
+	/* torch_xla writes a duration as 01h04m12s345ms678.123us. */
+	if (len > 2 && len == strspn(text, DIGITS "dhmsu.") && has_prefix(text + len - 2, "us") &&
+	    memchr(text, '.', len))
+		return len;
 	foreach (folder, WORDS_HASHED_FOLDERS)
 		if (char_in(*text, "/~") && memmem(text, len, *folder, strlen(*folder)))
 			return len;

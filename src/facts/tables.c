@@ -298,7 +298,8 @@ const struct record_type log_type = TABLE("log",
 	ENUM(framework, framework_choices, ADDED), FIELD(python, ADDED | FIXED_WORD), FIELD(serving, ADDED),
 	RECORDS(hits, log_hit_type, NOT_COMPARED), RECORD(ending, ending_type, ADDED), FIELD(writers, ADDED),
 	FIELD(has_finish, ADDED), FIELD(final_step, ADDED), RECORD(stop, stop, ADDED), RECORDS(unread, unread, ADDED),
-	FIELD(unread_count, ADDED), FIELD(open_death, ADDED), RECORDS(versions, variable, ADDED));
+	FIELD(unread_count, ADDED), FIELD(open_death, ADDED),
+	RECORD(training, training_type, ADDED), RECORDS(versions, variable, ADDED));
 #undef THIS
 
 #define THIS struct trial_facts

@@ -63,11 +63,12 @@ void line_read_progress(const char *text, struct line *line)
 
 	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
 		line->kind = LINE_PROGRESS;
-		line->step = (uint16_t)(count - text);
+		line->step = line->bar = (uint16_t)(count - text);
 		if (line->epoch)
 			line->signs |= SIGN_TRAINING;
 	} else if (line->kind == LINE_PROGRESS && !line->step && contains(text, "/step")) {
 		line->step = leading_count(text, line->body);
+		line->signs |= SIGN_BARE_COUNT;
 	} else if (line->step &&
 	           !has_prefix(text + line->step + SPAN(text + line->step, DIGITS "/"), " : ")) {
 		/* Docker's "Step 2/9 : RUN" is no training. */

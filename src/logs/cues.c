@@ -20,6 +20,8 @@ enum cue_role {
 	COUNTS_STEPS,
 	COUNTS_EPOCHS,
 	IS_METRIC,
+	IS_LOSS,
+	GIVES_SECONDS,
 	GIVES_STATUS,
 	GIVES_PYTHON
 };
@@ -33,11 +35,13 @@ static const struct cue {
 	unsigned signs;
 	const char *before; /* the text that must stand before it */
 	const char *later;  /* and somewhere behind it */
+	enum line_event event;
 } cues[] = {
-#define KIND(words, role, kind) { words, role, kind, 0, "", "" }
-#define BEHIND(before, words, kind) { words, ANYWHERE, kind, 0, before, "" }
-#define WITH(words, later, kind) { words, ANYWHERE, kind, 0, "", later }
-#define SIGN(words, signs) { words, ANYWHERE, LINE_PLAIN, signs, "", "" }
+#define KIND(words, role, kind) { words, role, kind, 0, "", "", 0 }
+#define BEHIND(before, words, kind) { words, ANYWHERE, kind, 0, before, "", 0 }
+#define WITH(words, later, kind) { words, ANYWHERE, kind, 0, "", later, 0 }
+#define EVENT(words, later, event) { words, ANYWHERE, LINE_PLAIN, 0, "", later, event }
+#define SIGN(words, signs) { words, ANYWHERE, LINE_PLAIN, signs, "", "", 0 }
 	KIND("traceback (most recent call last", ANYWHERE, LINE_TRACEBACK),
 	KIND("during handling of the above", AT_START, LINE_CHAIN),
 	KIND("the above exception was the direct", AT_START, LINE_CHAIN),
@@ -114,6 +118,8 @@ static const struct cue {
 	KIND("restored from", ANYWHERE, LINE_RESUME),
 	KIND("restoring from", ANYWHERE, LINE_RESUME),
 	KIND("restoring states from", ANYWHERE, LINE_RESUME),
+	KIND("restored params from", ANYWHERE, LINE_RESUME),
+	KIND("restored state from", ANYWHERE, LINE_RESUME),
 	KIND("continuing training from", ANYWHERE, LINE_RESUME),
 	KIND("retrying", ANYWHERE, LINE_RETRY),
 	KIND("trying again", ANYWHERE, LINE_RETRY),
@@ -143,6 +149,7 @@ static const struct cue {
 	KIND("train loop finished in", ANYWHERE, LINE_FINISH),
 	KIND("train_runtime'", ANYWHERE, LINE_FINISH),
 	KIND("reached max_step=", ANYWHERE, LINE_FINISH),
+	KIND("reached end of inputs. stopping", ANYWHERE, LINE_FINISH),
 	KIND("trainer.fit` stopped: `max_", ANYWHERE, LINE_FINISH),
 	KIND("created tpu [", AT_START, LINE_FINISH),
 	BEHIND("+ ", "python", LINE_NEXT_RUN),
@@ -156,13 +163,30 @@ static const struct cue {
 	KIND("tpudevice(id=", ANYWHERE, LINE_STARTED),
 	KIND("config param steps", COUNTS_STEPS, LINE_TOTAL),
 	KIND("total optimization steps", COUNTS_STEPS, LINE_TOTAL),
+	KIND("max step", COUNTS_STEPS, LINE_TOTAL),
 	KIND("step", COUNTS_STEPS, LINE_PROGRESS),
 	KIND("iter", COUNTS_STEPS, LINE_PROGRESS),
 	KIND("iteration", COUNTS_STEPS, LINE_PROGRESS),
 	KIND("epoch", COUNTS_EPOCHS, LINE_PROGRESS),
-	KIND("loss", IS_METRIC, LINE_PROGRESS),
+	KIND("loss", IS_LOSS, LINE_PROGRESS),
+	{ "batch", COUNTS_STEPS, LINE_PLAIN, 0, "", "loss", 0 },
+	KIND("seconds", GIVES_SECONDS, LINE_PLAIN),
 	KIND("steps/s, ", ANYWHERE, LINE_PROGRESS),
 	KIND("throughput", IS_METRIC, LINE_PROGRESS),
+
+	/* If several give an event, the one that enum line_event lists first wins. */
+	EVENT("finished saving checkpoint", "", EVENT_SAVED), EVENT("finished saving model", "", EVENT_SAVED),
+	EVENT("save finalize is done", "", EVENT_SAVED), EVENT("saved a checkpoint", "", EVENT_SAVED),
+	EVENT("saved checkpoint", "", EVENT_SAVED), EVENT("checkpoint saved", "", EVENT_SAVED),
+	EVENT("wrote checkpoint", "", EVENT_SAVED), EVENT("serialization of ", " completed in ", EVENT_SAVED),
+	EVENT("saving checkpoint", "", EVENT_SAVING), EVENT("saving a checkpoint", "", EVENT_SAVING),
+	EVENT("saving temporary checkpoint", "", EVENT_SAVING), EVENT("asynchronous checkpoint save", "", EVENT_SAVING),
+	EVENT("saving model ", "to ", EVENT_SAVING_IN_LINE),
+	EVENT("starting eval", "", EVENT_EVALUATING), EVENT("running eval", "", EVENT_EVALUATING),
+	EVENT("evaluating", "", EVENT_EVALUATING), EVENT("computing training evaluation", "", EVENT_EVALUATING),
+	EVENT("running inference evaluation", "", EVENT_EVALUATING),
+	EVENT("compiling ", " with global shapes", EVENT_COMPILING), EVENT("compilation cause", "", EVENT_COMPILING),
+	EVENT("progress on:train ", "", EVENT_ROUNDED_STEP), EVENT("starting main loop over steps ", "-", EVENT_RANGE),
 
 	SIGN("fail", SIGN_TROUBLE), SIGN("error", SIGN_TROUBLE), SIGN("checkpoint", SIGN_TROUBLE),
 	SIGN("train", SIGN_TRAINING), SIGN("loss", SIGN_TRAINING),
@@ -246,6 +270,28 @@ static bool names_metric(const char *rest)
 	return isdigit((unsigned char)*value) && (*end != ' ' || value[SPAN(value, DIGITS)] == '.');
 }
 
+static bool is_value(const char *value)
+{
+	value += *value == '-';
+	return isdigit((unsigned char)*value) ||
+	       ((strncasecmp(value, "nan", 3) == 0 || strncasecmp(value, "inf", 3) == 0) &&
+	        !isalpha((unsigned char)value[3]));
+}
+
+/* A plain "loss" counts before one such as "aux_loss". */
+static bool take_loss(const char *text, const char *at, const char *value, struct line *line)
+{
+	if (!is_value(value))
+		return false;
+	if (!line->loss || (at > text && !char_in(at[-1], "_/") && line->signs & SIGN_OTHER_LOSS)) {
+		line->loss = (uint16_t)(value - text);
+		line->signs = (uint16_t)(at > text && char_in(at[-1], "_/")
+		                                 ? line->signs | SIGN_OTHER_LOSS
+		                                 : line->signs & ~SIGN_OTHER_LOSS);
+	}
+	return true;
+}
+
 /* Returns whether the cue holds in this place, and notes the number that it leads to. */
 static bool take_cue(const struct cue *cue, const char *text, const char *at, struct line *line)
 {
@@ -256,14 +302,23 @@ static bool take_cue(const struct cue *cue, const char *text, const char *at, st
 	case AT_START:
 		return at == text + line->body;
 	case COUNTS_STEPS:
+		/* "batch 32" may be a size, so only a count with its total is a step. */
+		if (*cue->later &&
+		    (!contains(rest, cue->later) || line_total_at(text, offset) == UNSEEN ||
+		     contains(text, "step")))
+			return false;
 		line->step = line->step ? line->step : offset;
 		return offset;
+	case GIVES_SECONDS:
+		line->seconds = *rest == ':' ? offset : line->seconds;
+		return false;
+	case IS_LOSS:
+		return take_loss(text, at, value, line);
 	case COUNTS_EPOCHS:
 		line->epoch = line->epoch ? line->epoch : offset;
 		return offset;
 	case IS_METRIC:
-		return offset ||
-		       (value > rest && (has_prefix(value, "nan") || has_prefix(value, "inf")));
+		return is_value(value);
 	case GIVES_PYTHON:
 		line->python = isdigit((unsigned char)*rest) ? offset : line->python;
 		return false;
@@ -328,6 +383,8 @@ enum line_kind line_read_cues(const char *text, struct line *line)
 			line->signs |=
 				(uint16_t)(cue->signs &
 			                   (starts[i] < names_end ? ~SIGNS_OF_THE_WORK : ~0U));
+			if (cue->event && (!line->event || cue->event < line->event))
+				line->event = (uint8_t)cue->event;
 			best = cue->kind && (!best || cue < best) ? cue : best;
 		}
 	}

@@ -19,6 +19,7 @@ struct reader *reader_new(struct messages known, struct log_facts *log, struct r
 	struct reader *reader = pool_alloc(sizeof(*reader));
 
 	*reader = (struct reader){ log, hooks, .next_status = clock_now() + 1 };
+	trainer_start(&reader->trainer);
 	reader->outer = pool_use(&reader->pool);
 	reader->matcher = matcher_new(known);
 	pool_use(reader->outer);
@@ -268,6 +269,7 @@ const char *reader_finish(struct reader *reader)
 
 	report_empty_logs(reader);
 	story_finish(reader);
+	trainer_finish(&reader->trainer, &reader->log->training);
 	if (reader->hooks.show)
 		reader->hooks.show("");
 	pool_clear(&reader->pool);

@@ -166,6 +166,19 @@ static void continue_other_writer(struct source *source, struct writer *writer,
 		all->previous = before;
 }
 
+/* The trainer outlives each source, so what it keeps goes into the reader's own pool. */
+static void follow_training(struct source *source, struct writer *writer,
+                            const struct record *record)
+{
+	struct reader *reader = source->reader;
+	struct pool *own = record->line.event == EVENT_COMPILING ? pool_use(&reader->pool) : NULL;
+
+	writer->serial = writer->serial ? writer->serial : ++reader->writers;
+	trainer_take(&reader->trainer, writer, record);
+	if (own)
+		pool_use(own);
+}
+
 /*
  * Gives a record to its writer. `dull` and the result both count the bytes at the start of the line
  * in which no message can begin.
@@ -191,6 +204,8 @@ static size_t apply(struct source *source, struct writer *writer, struct record 
 	else if (record.text != whole || dull < record.len)
 		own = sightings_search(matcher, &record, record.text == whole ? dull : 0);
 	writer_take(&source->writers, writer, &record, own.is_known || wrapped.is_known);
+	if (record.line.time || record.line.kind >= LINE_EXCEPTION || record.line.event)
+		follow_training(source, writer, &record);
 	if (was_pending || own.dull < record.len)
 		settle(matcher, writer, &record, wrapped);
 	record.line.level = (uint8_t)level_for_messages(writer, &record);

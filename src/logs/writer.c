@@ -324,8 +324,8 @@ static bool take_counters(struct writer *writer, const struct record *record)
 	if (line->epoch) {
 		writer->epoch = line_number_at(record->text, line->epoch);
 		writer->counts_epochs = true;
-		writer->in_last_epoch = line_number_at(record->text, line->epoch) ==
-		                        line_total_at(record->text, line->epoch);
+		writer->epochs = line_total_at(record->text, line->epoch);
+		writer->in_last_epoch = writer->epoch == writer->epochs;
 	}
 	if (line->step && !(line->signs & SIGN_EVALUATION)) {
 		writer->first_step = writer->step == UNSEEN ? step : writer->first_step;

@@ -149,6 +149,7 @@ cJSON *result_to_json(const struct result *result)
 	add_next(json, &result->next);
 	add_host(json, result);
 	add_ending(json, &result->model->facts->log.ending);
+	training_to_json(json, result);
 	add_frameworks(json, result);
 
 	cJSON *findings = json_add_array(json, "findings"),

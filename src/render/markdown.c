@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "model/training.h"
 #include "render/render.h"
 
 /* GitHub refuses an issue above 65,536 characters. */
@@ -185,6 +186,18 @@ static void add_ending(struct buf *out, const struct ending *ending)
 		add_block(out, "text", lines);
 }
 
+static void add_training(struct buf *out, const struct result *result)
+{
+	const struct log_facts *log = &result->model->facts->log;
+	struct strings lines = training_lines(&log->training);
+
+	if (log->training.step != UNSEEN)
+		buf_printf(out, "%s\n\n",
+		           str_join(training_in_words(log, result->model->has_job), " "));
+	if (lines.len)
+		buf_printf(out, "```\n%s\n```\n\n", str_join(lines, "\n"));
+}
+
 static const char *prose(const struct result *result, struct strings *cuts)
 {
 	struct buf out = { 0 }, host = { 0 };
@@ -201,6 +214,7 @@ static const char *prose(const struct result *result, struct strings *cuts)
 			strings_add(cuts, format("the finding `%s`", finding->rule->id));
 	}
 	add_ending(&out, &result->model->facts->log.ending);
+	add_training(&out, result);
 	if (result->next.step)
 		buf_printf(&out, "Next: %s\n\n", code(next_in_words(result)));
 	buf_printf(&out, "%s\n\n", code(result->headline));

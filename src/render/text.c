@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/training.h"
 #include "render/render.h"
 #include "rules/catalogue.h"
 
@@ -183,6 +184,18 @@ static void add_ending(struct buf *out, const struct result *result, const struc
 		add_wrapped(out, "  It began with: ", 4, text_printable(ending->origin));
 }
 
+static void add_training(struct buf *out, const struct result *result)
+{
+	const struct log_facts *log = &result->model->facts->log;
+	struct strings sentences = training_in_words(log, result->model->has_job),
+		       lines = training_lines(&log->training);
+
+	foreach (sentence, sentences)
+		add_wrapped(out, "", 2, *sentence);
+	foreach (line, lines)
+		buf_printf(out, "%s\n", *line);
+}
+
 static void add_details(struct buf *out, const struct result *result)
 {
 	struct strings reasons = { 0 };
@@ -213,6 +226,7 @@ const char *render_text(const struct result *result, const struct style *style)
 	struct buf out = { 0 };
 
 	add_wrapped(&out, "", 2, result->headline);
+	add_training(&out, result);
 	add_overview(&out, result, style);
 	add_grid(&out, result, style);
 	add_ending(&out, result, style);

@@ -1,0 +1,378 @@
+/* Follows a training run's attempts, steps, losses and checkpoints. */
+
+/*
+ * Every rank may log the same steps, in one stream or file after file. So the steps of one writer
+ * are followed, and another takes over only when it gets further, or resumes a later attempt.
+ */
+#include "logs/training.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "logs/span.h"
+
+/* The first steps of an attempt include compiling, and say nothing of its pace. */
+enum { WARM_UP_LINES = 2, COUNT_MAX = 1000000000 };
+
+void trainer_start(struct trainer *t)
+{
+	*t = (struct trainer){ .planned = UNSEEN,
+		               .restored = UNSEEN,
+		               .clock = { NAN, NAN, NAN, .day = UNSEEN },
+		               .step_time = NAN,
+		               NAN,
+		               NAN,
+		               { NAN, NAN, NAN },
+		               .series.lines_each = 1 };
+	t->facts = (struct training){ .step = UNSEEN,
+		                      .total = UNSEEN,
+		                      .checkpoint = UNSEEN,
+		                      .saving = UNSEEN,
+		                      .nan_step = UNSEEN,
+		                      .checkpoint_before_nan = UNSEEN };
+}
+
+static void trainer_forget(struct trainer *t)
+{
+	t->facts.attempts = t->lines = 0;
+	t->facts.step = UNSEEN;
+	t->series = (struct series){ .lines_each = 1 };
+}
+
+/* Returns the step that a line about a checkpoint names, or else the number that ends its path. */
+static long named_step(const struct record *record)
+{
+	const char *slash = strrchr(record->text + record->line.body, '/');
+	long number = line_number_at(record->text, record->line.step);
+
+	/* Orbax keeps the parts of a checkpoint in folders within its own. */
+	for (int tries = 0; number == UNSEEN && slash && tries < 2; tries++) {
+		const char *name = slash + 1 + SPAN(slash + 1, LOWER "_-");
+		size_t digits = SPAN(name, DIGITS);
+
+		if (digits && !char_in(name[digits], LOWER UPPER) &&
+		    name - record->text < UINT16_MAX)
+			return has_prefix(name + digits, ".orbax-checkpoint-tmp")
+			               ? 0
+			               : line_number_at(record->text,
+			                                (size_t)(name - record->text));
+		slash = memrchr(record->text, '/', (size_t)(slash - record->text));
+	}
+	return number;
+}
+
+static void complete_save(struct training *facts, long step)
+{
+	facts->checkpoint = step > facts->checkpoint ? step : facts->checkpoint;
+	facts->saving = facts->saving > facts->checkpoint ? facts->saving : UNSEEN;
+	if (facts->nan_step != UNSEEN && step < facts->nan_step &&
+	    step > facts->checkpoint_before_nan)
+		facts->checkpoint_before_nan = step;
+}
+
+static void take_save(struct trainer *t, const struct record *record)
+{
+	struct training *facts = &t->facts;
+	long named = record->line.epoch && !record->line.step ? UNSEEN : named_step(record);
+
+	if (record->line.signs & SIGN_UNFINISHED || record->line.level >= LEVEL_WARNING ||
+	    strcasestr(record->text, "fail") || !named)
+		return;
+	/* A number beyond the steps so far is a date or the like. */
+	named = named <= 2 * facts->step + 1 ? named : UNSEEN;
+	if (record->line.event == EVENT_SAVED) {
+		complete_save(facts, named != UNSEEN           ? named
+		                     : facts->saving != UNSEEN ? facts->saving
+		                                               : facts->step);
+		t->active_time = facts->pause == PAUSE_SAVE ? t->clock.now : t->active_time;
+		t->longest[PAUSE_SAVE] =
+			facts->pause == PAUSE_SAVE
+				? fmax(t->longest[PAUSE_SAVE], t->clock.now - t->step_time)
+				: t->longest[PAUSE_SAVE];
+		facts->pause = facts->pause == PAUSE_SAVE ? PAUSE_NONE : facts->pause;
+		t->was_paused = true;
+	} else if ((named != UNSEEN ? named : facts->step) > facts->checkpoint) {
+		facts->saving = named != UNSEEN ? named : facts->step;
+		facts->pause = PAUSE_SAVE;
+		t->save_blocks = record->line.event == EVENT_SAVING_IN_LINE;
+	}
+}
+
+static void begin_attempt(struct trainer *t, long step)
+{
+	struct training *facts = &t->facts;
+
+	t->is_restart = facts->attempts++ > 0;
+	t->attempt_lines = t->timed = 0;
+	t->first_step = step;
+	facts->saving = facts->nan_step = facts->checkpoint_before_nan = UNSEEN;
+	facts->nan_lines = 0;
+	facts->pause = PAUSE_NONE;
+	if (t->restored > 0 && t->restored <= step)
+		facts->checkpoint = t->restored;
+	else if (facts->checkpoint > step)
+		facts->checkpoint = UNSEEN;
+}
+
+/* tqdm writes "[07:42<" or "[1:07:42<" behind its count. */
+static double bar_seconds(const struct record *record)
+{
+	const char *at = record->line.bar ? strchr(record->text + record->line.bar, '[') : NULL;
+	double seconds = at ? 0 : NAN;
+
+	for (; at && (*at == '[' || *at == ':'); at += 1 + SPAN(at + 1, DIGITS))
+		seconds = seconds * 60 + (double)strtol(at + 1, NULL, 10);
+	return seconds;
+}
+
+/* Returns the seconds since the last step line, by whichever clock the line has, or NaN. */
+static double time_step(struct trainer *t, const struct record *record, long steps)
+{
+	double bar = bar_seconds(record), seconds = bar - t->bar_time;
+
+	if (record->line.time)
+		seconds = t->clock.now - t->step_time;
+	else if (record->line.seconds)
+		seconds = strtod(record->text + record->line.seconds, NULL) * (double)steps;
+	t->bar_time = bar;
+	t->step_time = t->active_time = t->clock.now;
+	return seconds >= 0 ? seconds : NAN;
+}
+
+static void take_loss(struct trainer *t, const struct record *record)
+{
+	struct training *facts = &t->facts;
+	const char *value = record->text + record->line.loss;
+	struct stretch *stretch =
+		t->series.count ? &t->series.stretches[t->series.count - 1] : NULL;
+	bool is_finite = (unsigned)(value[*value == '-'] - '0') < 10;
+
+	/* Parsing a number is slow, so the text is kept, and read only where a stretch needs it. */
+	*(char *)mempcpy(t->loss, value, strnlen(value, sizeof(t->loss) - 1)) = '\0';
+	t->has_loss = true;
+	if (stretch && is_finite && isnan(stretch->point.loss))
+		stretch->point.loss = strtod(t->loss, NULL);
+	if (stretch && !is_finite)
+		stretch->point.is_not_finite = true;
+	if (!is_finite && !facts->nan_lines++) {
+		facts->nan_step = facts->step;
+		facts->checkpoint_before_nan =
+			facts->checkpoint < facts->step ? facts->checkpoint : UNSEEN;
+	} else if (is_finite) {
+		facts->nan_step = facts->checkpoint_before_nan = UNSEEN;
+		facts->nan_lines = 0;
+	}
+}
+
+static void advance(struct trainer *t, const struct record *record, long step)
+{
+	struct training *facts = &t->facts;
+	long steps = step - facts->step;
+	double seconds = time_step(t, record, steps);
+	bool is_new;
+	struct stretch *stretch = series_next(&t->series, &is_new);
+
+	if (facts->pause)
+		t->longest[facts->pause] = fmax(t->longest[facts->pause], seconds);
+	if (t->attempt_lines++ >= WARM_UP_LINES && steps > 0 && !isnan(seconds) && !facts->pause &&
+	    !t->was_paused) {
+		stretch->seconds += t->recent[t->timed % RECENT_LINES].seconds = seconds;
+		stretch->steps += t->recent[t->timed++ % RECENT_LINES].steps = (double)steps;
+	}
+	if (t->save_blocks && facts->saving != UNSEEN && step > facts->saving)
+		complete_save(facts, facts->saving);
+	stretch->point.step = is_new ? step : stretch->point.step;
+	stretch->point.is_restart |= t->is_restart;
+	facts->step = step;
+	facts->pause = PAUSE_NONE;
+	facts->moves++;
+	t->lines++;
+	t->is_restart = t->has_break = t->was_paused = false;
+	t->resumer = 0;
+	t->restored = UNSEEN;
+}
+
+struct count {
+	long step, total;
+};
+
+/* Keras and Lightning count again in each epoch. Keras numbers its epochs from 1, with their total.
+ */
+static struct count count_over_epochs(struct trainer *t, const struct writer *writer,
+                                      const struct line *line)
+{
+	struct count count = { writer->step, writer->counted_total };
+	bool is_keras = writer->counts_epochs && !line->bar && line->signs & SIGN_BARE_COUNT;
+
+	t->counts_per_epoch |=
+		count.total > 0 && (is_keras || (line->epoch && line->bar) ||
+	                            (writer->serial == t->lead && count.step < t->last_count &&
+	                             writer->epoch == t->last_epoch + 1));
+	t->last_count = count.step;
+	t->last_epoch = writer->epoch;
+	if (!t->counts_per_epoch || count.total <= 0 || count.total > COUNT_MAX ||
+	    writer->epoch > COUNT_MAX || writer->epochs > COUNT_MAX)
+		return count;
+	return (struct count){ count.step +
+		                       (writer->epoch - (writer->epochs > 0 && writer->epoch > 0)) *
+		                               count.total,
+		               writer->epochs > 0 ? writer->epochs * count.total : UNSEEN };
+}
+
+static long rounded_count(const char *text)
+{
+	char *end;
+	double count = strtod(text, &end);
+
+	count *= *end == 'k' ? 1e3 : *end == 'M' ? 1e6 : 1;
+	return end > text && count >= 0 && count < COUNT_MAX ? (long)count : UNSEEN;
+}
+
+/* A bar without a name is the Hugging Face Trainer's. Its evaluations have one too, with another
+ * total. */
+static bool is_other_bar(const struct trainer *t, const struct writer *writer,
+                         const struct record *record)
+{
+	const char *name = record->text + record->line.body;
+
+	if (!record->line.bar || record->line.signs & SIGN_TRAINING)
+		return false;
+	return name[SPAN(name, DIGITS)] != '%' ||
+	       (t->lines && writer->counted_total != t->facts.total &&
+	        (t->facts.step < t->facts.total || t->has_loss));
+}
+
+static void take_step(struct trainer *t, const struct writer *writer, const struct record *record,
+                      struct count count)
+{
+	struct training *facts = &t->facts;
+	bool is_lead = writer->serial == t->lead, falls = count.step < facts->step;
+	/* A peer of the same attempt resumes where that attempt did. */
+	bool resumes = t->resumer == writer->serial && (is_lead || count.step > t->first_step);
+
+	t->resumer = t->resumer == writer->serial ? 0 : t->resumer;
+	if (count.step == UNSEEN || (!is_lead && !resumes && count.step <= facts->step))
+		return;
+	/* A bar that was full without any loss only prepared the data. */
+	if (falls && is_lead && !t->has_loss && facts->step == facts->total && !t->has_break)
+		trainer_forget(t);
+	if (!facts->attempts || resumes || (falls && t->has_break))
+		begin_attempt(t, count.step);
+	else if (count.step == facts->step && !record->line.loss)
+		return;
+	t->lead = writer->serial;
+	facts->total = count.total > 0 ? count.total : t->planned;
+	if (count.step != facts->step || !t->attempt_lines)
+		advance(t, record, count.step);
+	else if (facts->nan_lines)
+		return;
+	if (record->line.loss)
+		take_loss(t, record);
+}
+
+static void take_progress(struct trainer *t, const struct writer *writer,
+                          const struct record *record)
+{
+	const struct line *line = &record->line;
+	const char *rounded =
+		line->event == EVENT_ROUNDED_STEP ? strstr(record->text, "on:train ") : NULL;
+
+	if (line->signs & SIGN_EVALUATION || is_other_bar(t, writer, record)) {
+		t->facts.moves += line->step && t->lines;
+		t->facts.pause = line->step && t->lines ? PAUSE_EVALUATION : t->facts.pause;
+		t->active_time = line->step ? t->clock.now : t->active_time;
+	} else if (rounded && strchr(rounded, '/')) {
+		take_step(t, writer, record,
+		          (struct count){ rounded_count(rounded + strlen("on:train ")),
+		                          rounded_count(strchr(rounded, '/') + 1) });
+	} else if (line->step && (line->bar || line->signs & SIGN_TRAINING)) {
+		take_step(t, writer, record, count_over_epochs(t, writer, line));
+	} else if (line->epoch && line->loss && (!t->lines || t->counts_only_epochs)) {
+		t->counts_only_epochs = true;
+		take_step(t, writer, record, (struct count){ writer->epoch, writer->epochs });
+	} else if (line->loss && writer->serial == t->lead &&
+	           !contains(record->text, "train_runtime")) {
+		take_loss(t, record);
+	}
+}
+
+void trainer_take(struct trainer *t, const struct writer *writer, const struct record *record)
+{
+	const struct line *line = &record->line;
+
+	clock_take(&t->clock, record->text, line);
+	if (line->event == EVENT_COMPILING) {
+		compilations_take(&t->compilations, record->text, t->lines);
+	} else if (line->event == EVENT_RANGE) {
+		t->planned = strtol(strrchr(record->text, '-') + 1, NULL, 10);
+	} else if (line->event == EVENT_EVALUATING) {
+		t->facts.pause = PAUSE_EVALUATION;
+	} else if (line->event && line->event <= EVENT_SAVING_IN_LINE) {
+		if (t->lines)
+			take_save(t, record);
+	} else if (line->kind == LINE_PROGRESS) {
+		take_progress(t, writer, record);
+	} else if (line->kind == LINE_RESUME) {
+		t->resumer = writer->serial;
+		t->restored = line->signs & SIGN_UNFINISHED || named_step(record) == UNSEEN
+		                      ? t->restored
+		                      : named_step(record);
+	} else if (line->kind == LINE_FINISH && t->save_blocks && t->facts.saving != UNSEEN) {
+		complete_save(&t->facts, t->facts.saving);
+	} else if (line->kind >= LINE_EXCEPTION && line->kind != LINE_ERROR &&
+	           line->kind != LINE_RETRY) {
+		t->planned = line->kind == LINE_TOTAL ? line_number_at(record->text, line->step)
+		                                      : t->planned;
+		t->has_break = true;
+	}
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+/* Stamps may be too coarse for quick steps, whose median is then 0. The mean serves there. */
+static double typical(double *values, size_t count)
+{
+	double sum = 0;
+
+	qsort(values, count, sizeof(*values), compare_reals);
+	for (size_t i = 0; i < count; i++)
+		sum += values[i];
+	return !count                                   ? NAN
+	       : values[count / 2] > 0 && values[0] > 0 ? values[count / 2]
+	                                                : sum / (double)count;
+}
+
+void trainer_finish(const struct trainer *t, struct training *facts)
+{
+	size_t count = (size_t)(t->timed < RECENT_LINES ? t->timed : RECENT_LINES);
+	double gaps[RECENT_LINES], paces[RECENT_LINES];
+
+	if (!t->lines || (t->counts_only_epochs && !t->facts.nan_lines))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		gaps[i] = t->recent[i].seconds;
+		paces[i] = t->recent[i].seconds / t->recent[i].steps;
+	}
+	*facts = t->facts;
+	facts->seconds = t->clock.last - t->clock.first;
+	facts->quiet = t->clock.now - t->active_time;
+	facts->loss = t->has_loss && !facts->nan_lines && isfinite(strtod(t->loss, NULL))
+	                      ? strtod(t->loss, NULL)
+	                      : NAN;
+	facts->gap = typical(gaps, count);
+	facts->pace = typical(paces, count);
+	facts->longest_pause = t->longest[facts->pause];
+	for (const struct stretch *stretch = t->series.stretches;
+	     stretch < t->series.stretches + t->series.count; stretch++) {
+		struct training_point *point = list_add(&facts->points);
+
+		*point = stretch->point;
+		point->pace = stretch->steps > 0 ? stretch->seconds / stretch->steps : NAN;
+		point->loss = isfinite(point->loss) ? point->loss : NAN;
+	}
+	compilations_finish(&t->compilations, t->lines, facts);
+}
