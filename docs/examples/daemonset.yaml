@@ -23,8 +23,7 @@ spec:
                   - key: cloud.google.com/gke-tpu-accelerator
                     operator: Exists
       tolerations:
-        - key: google.com/tpu
-          operator: Exists
+        - operator: Exists  # every taint, since queued and faulty nodes have more than google.com/tpu
       containers:
         - name: tpudoctor
           image: tpudoctor:0.2.0

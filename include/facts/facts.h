@@ -225,6 +225,7 @@ struct environment_facts {
 	struct library pluggable_libtpu; /* TF_PLUGGABLE_DEVICE_LIBRARY_PATH */
 	struct library loader_libtpu;    /* what dlopen("libtpu.so") would find */
 	bool flags_file_exists;          /* XLA_FLAGS, taken as a file name */
+	const char *addresses_fault;     /* of the file that TPU_PROCESS_ADDRESSES_PATH names */
 	struct strings missing_preloads;
 	const char *log_dir, *log_dir_owner;
 	bool log_dir_exists, log_dir_writable;
@@ -340,6 +341,7 @@ struct metadata_facts {
 	const char *failure;
 	struct tpu_env env;
 	bool preempted;
+	bool spot; /* or preemptible */
 	const char *maintenance;
 	const char *upcoming; /* when scheduled maintenance may begin */
 };

@@ -30,6 +30,11 @@ static bool tells_better(struct citation other, struct citation vague)
 	long distance = other.hit->line - vague.hit->line;
 	bool same_file = streq(other.hit->source, vague.hit->source);
 
+	/* The last resort of a catch-all yields even to another rule's last resort. */
+	if (vague.rule->traits & IS_CATCH_ALL && vague.message->traits & LAST_RESORT &&
+	    other.rule != vague.rule && same_file && !distance &&
+	    citation_severity(other) == SEV_ERROR)
+		return !(other.rule->traits & IS_CATCH_ALL);
 	if (other.rule->traits & IS_CATCH_ALL || other.message->traits & LAST_RESORT ||
 	    citation_severity(other) != SEV_ERROR)
 		return false;

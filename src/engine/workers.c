@@ -20,7 +20,8 @@ static void adopt_steps(const struct model *m, struct finding *f, const struct f
 			fix_note(f, "Where the job is started, %s %s.",
 			         step->action == ACT_UNSET ? "unset" : "set",
 			         str_join(step->args, " to "));
-		else if (step->action == ACT_CREATE_VM && f->evidence.len == 1)
+		else if ((step->action == ACT_CREATE_VM || step->action == ACT_CREATE_SPOT_VM) &&
+		         f->evidence.len == 1)
 			*list_add(&f->fix.steps) = *step;
 	}
 }

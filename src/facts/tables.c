@@ -161,6 +161,7 @@ static const struct record_type origin = TABLE("origin", FIELD(name, FIXED_WORD)
 static const struct record_type environment = TABLE("environment",
 	RECORD(named_libtpu, library, PLAIN), RECORD(pluggable_libtpu, library, PLAIN),
 	RECORD(loader_libtpu, library, PLAIN), FIELD(flags_file_exists, PLAIN),
+	FIELD(addresses_fault, FIXED_WORD | MAY_BE_ABSENT),
 	FIELD(missing_preloads, PLAIN), FIELD(log_dir, PLAIN),
 	FIELD(log_dir_owner, NOT_COMPARED | IS_USER), FIELD(log_dir_exists, NOT_COMPARED),
 	FIELD(log_dir_writable, PLAIN), FIELD(log_dir_private, NOT_COMPARED | MAY_BE_ABSENT),
@@ -250,6 +251,7 @@ static const struct record_type tpu_env = TABLE("slice",
 #define THIS struct metadata_facts
 static const struct record_type metadata = TABLE("metadata server",
 	FIELD(host, NOT_COMPARED), FIELD(failure, FREE_TEXT), RECORD(env, tpu_env, NOT_COMPARED),
+	FIELD(spot, NOT_COMPARED | MAY_BE_ABSENT),
 	FIELD(preempted, PLAIN), FIELD(maintenance, FIXED_WORD),
 	FIELD(upcoming, NOT_COMPARED | MAY_BE_ABSENT | FIXED_WORD));
 #undef THIS

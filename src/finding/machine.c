@@ -9,6 +9,8 @@ static const char *word_or_none(const char *text)
 void advise_new_vm(const struct model *m, struct finding *f, const char *label)
 {
 	const struct generation *generation = m->tpu.generation;
+	/* Without the option gcloud makes an on-demand TPU, which has another quota and price. */
+	bool spot = m->facts->metadata.spot || m->facts->metadata.preempted;
 	size_t first = f->fix.steps.len;
 
 	if (m->hosted_notebook) {
@@ -22,15 +24,18 @@ void advise_new_vm(const struct model *m, struct finding *f, const char *label)
 	}
 	if (!generation)
 		generation = generation_of_type(m->topology.type);
+
+	/* Google offers 7x through Compute Engine, so the TPU API is only for a VM that it made. */
+	bool is_7x = generation && generation->functions == 2;
+
 	/* The image families are those of https://docs.cloud.google.com/tpu/docs/tpu-os-images */
-	if (m->topology.instance)
-		fix_step(m, f, ACT_CREATE_INSTANCE,
+	if (m->topology.instance || (is_7x && !*m->topology.name))
+		fix_step(m, f, spot ? ACT_CREATE_SPOT_INSTANCE : ACT_CREATE_INSTANCE,
 		         STRINGS(word_or_none(m->topology.zone),
-		                 generation && generation->functions == 2
-		                         ? "ubuntu-accel-2404-amd64-tpu-tpu7x"
-		                         : "ubuntu-accel-2204-amd64-tpu-v5e-v5p-v6e"));
+		                 is_7x ? "ubuntu-accel-2404-amd64-tpu-tpu7x"
+		                       : "ubuntu-accel-2204-amd64-tpu-v5e-v5p-v6e"));
 	else
-		fix_step(m, f, ACT_CREATE_VM,
+		fix_step(m, f, spot ? ACT_CREATE_SPOT_VM : ACT_CREATE_VM,
 		         STRINGS(format("%s-new", or_else(word_or_none(m->topology.name), "tpu")),
 		                 word_or_none(m->topology.zone), word_or_none(m->topology.type),
 		                 word_or_none(generation ? generation->runtime_version : "")));

@@ -28,7 +28,7 @@ static struct strings gcloud_via(const struct model *m, struct numbers members)
 	                       format("--worker=%s", words_ranges(locals))));
 	if (slice->iap)
 		strings_add(&via, "--tunnel-through-iap");
-	if (slice->internal_ip)
+	else if (slice->internal_ip)
 		strings_add(&via, "--internal-ip");
 	if (slice->project)
 		strings_add(&via, format("--project=%s", slice->project));

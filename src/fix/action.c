@@ -5,6 +5,14 @@
 
 #define UDEV_RULE "add a udev rule for the nodes, as the TPU images have in /etc/udev/rules.d"
 
+#define CREATE_VM                                                                                  \
+	"gcloud compute tpus tpu-vm create {0} --zone={1:ZONE} "                                   \
+	"--accelerator-type={2:ACCELERATOR_TYPE} --version={3:RUNTIME_VERSION}"
+#define CREATE_INSTANCE                                                                            \
+	"gcloud compute instances create tpu-new --zone={0:ZONE} "                                 \
+	"--machine-type=\"${MACHINE_TYPE:?}\" --image-project=ubuntu-os-accelerator-images "       \
+	"--image-family={1} --maintenance-policy=TERMINATE"
+
 /* clang-format off */
 static const struct action actions[ACT_COUNT] = {
 	[ACT_UNSET] = { "unset-variable", "unset {0}", "import os; os.environ.pop({0p}, None)",
@@ -151,12 +159,13 @@ static const struct action actions[ACT_COUNT] = {
 	[ACT_SHOW_USAGE] = { "show-usage", "du -xh -d 1 {0} | sort -h | tail", NULL,
 		{ SHAPE_PATH }, .risk = RISK_NONE },
 
-	[ACT_CREATE_VM] = { "create-vm", "gcloud compute tpus tpu-vm create {0} --zone={1:ZONE} "
-		"--accelerator-type={2:ACCELERATOR_TYPE} --version={3:RUNTIME_VERSION}", NULL,
+	[ACT_CREATE_VM] = { "create-vm", CREATE_VM, NULL,
 		{ SHAPE_WORD, SHAPE_WORD_OR_NONE }, .risk = RISK_REPLACE_VM },
-	[ACT_CREATE_INSTANCE] = { "create-vm", "gcloud compute instances create tpu-new --zone={0:ZONE} "
-		"--machine-type=\"${MACHINE_TYPE:?}\" --image-project=ubuntu-os-accelerator-images "
-		"--image-family={1} --maintenance-policy=TERMINATE", NULL,
+	[ACT_CREATE_SPOT_VM] = { "create-vm", CREATE_VM " --spot", NULL,
+		{ SHAPE_WORD, SHAPE_WORD_OR_NONE }, .risk = RISK_REPLACE_VM },
+	[ACT_CREATE_INSTANCE] = { "create-vm", CREATE_INSTANCE, NULL,
+		{ SHAPE_WORD_OR_NONE, SHAPE_WORD }, .risk = RISK_REPLACE_VM },
+	[ACT_CREATE_SPOT_INSTANCE] = { "create-vm", CREATE_INSTANCE " --provisioning-model=SPOT", NULL,
 		{ SHAPE_WORD_OR_NONE, SHAPE_WORD }, .risk = RISK_REPLACE_VM },
 	[ACT_CHECK_SLICE] = { "check-slice", "tpudoctor slice", NULL, { SHAPE_END }, .risk = RISK_NONE },
 	[ACT_ON_ALL_WORKERS] = { "on-all-workers", "gcloud compute tpus tpu-vm ssh {0:TPU_NAME} "

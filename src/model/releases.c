@@ -32,6 +32,8 @@ const char *behaviour_bound(enum behaviour behaviour)
 
 const char *newest_torch_xla(const char *python)
 {
+	if (release_behaves(python, PYTHON_OUTRUNS_TORCH_XLA))
+		return NULL;
 	foreach (row, newest_torch_xlas)
 		if (row->python ? release_meets(python, row->python)
 		                : !release_behaves(python, PYTHON_HAS_NO_TORCH_XLA))

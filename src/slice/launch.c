@@ -30,6 +30,8 @@ bool launch_find_own_slice(struct launcher *launcher, const struct facts *facts)
 /* The list of hosts is read once, since it may be a pipe and collecting can take several rounds. */
 const char *launch_settle(struct launcher *launcher)
 {
+	if (launcher->iap && launcher->internal_ip)
+		return "gcloud takes either --internal-ip or --tunnel-through-iap, and not both.";
 	launcher->hosts = or_else(launcher->hosts, launcher->instances);
 	launcher->tpu = or_else(launcher->tpu, launcher->queued_resource);
 	if (launcher->timeout < 0) /* gcloud itself tries a dead worker for about a minute. */
@@ -77,11 +79,12 @@ static struct strings with_place(const struct launcher *launcher, struct strings
 	return argv;
 }
 
-/* Only the alpha track has --batch-size and --tunnel-through-iap. */
+/* For tpu-vm, only the alpha track has --batch-size and --tunnel-through-iap. */
 static struct strings gcloud(const struct launcher *launcher, struct strings head,
                              const char *workers)
 {
-	struct strings track = STRINGS("gcloud", launcher->jobs || launcher->iap ? "alpha" : NULL);
+	bool needs_alpha = !launcher->queued_resource && (launcher->jobs || launcher->iap);
+	struct strings track = STRINGS("gcloud", needs_alpha ? "alpha" : NULL);
 	const char *group = launcher->queued_resource ? "queued-resources" : "tpu-vm";
 	struct strings argv =
 		with_place(launcher, with(with(track, STRINGS("compute", "tpus", group)), head));

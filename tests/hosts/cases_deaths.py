@@ -26,3 +26,8 @@ def a_crash_of_a_python_thread_is_the_last_run(h):
 def a_crash_of_another_program_is_not_the_last_run(h):
     found = _diagnosis_after(h, "traps: vim[8840] trap invalid opcode ip:40181c sp:7ffd03f536d0 error:0 in vim[401000+8c000]")
     require(found is None, found)
+
+
+def a_general_protection_fault_is_a_crash(h):
+    found = _diagnosis_after(h, "traps: python3[8812] general protection fault ip:40181c sp:7ffd03f536d0 error:0 in libc.so.6")
+    require(found == "runtime-crash", found)

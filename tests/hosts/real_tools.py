@@ -76,7 +76,7 @@ def gcloud_takes_what_collecting_and_copying_run(h):
 {TOOLS}/gcloud "$@" 2>&1 | grep -q 'active account' && echo taken >>/tmp/calls || echo "refused: $*" >>/tmp/calls
 case "$*" in *"tpudoctor check"*) echo 'bash: tpudoctor: command not found'; exit 127;; esac
 """, 0o755)
-    for way in ("--tpu t --jobs 8 --tunnel-through-iap", "--queued-resource q --internal-ip",
+    for way in ("--tpu t --jobs 8 --tunnel-through-iap", "--queued-resource q --jobs 8 --tunnel-through-iap",
                 "--instances a --tunnel-through-iap"):
         _sh(h, f"tpudoctor slice {way} --zone z --copy")
     calls = Path("/tmp/calls").read_text()

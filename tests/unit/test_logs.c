@@ -264,7 +264,7 @@ TEST(the_host_chooses_among_the_candidates)
 	                     "Diagnosis: another process"));
 	assert_true(contains(joined("", BUSY), "no longer shows this"));
 	assert_true(contains(joined("chips none;platform.nvidia_node=true",
-	                            "libtpu.so already in use by another process."),
+	                            "The TPU is already in use by process with pid 7."),
 	                     "impossible here"));
 }
 

@@ -49,6 +49,25 @@ static struct library find_cached_libtpu(void)
 	return library_look(path);
 }
 
+/* JAX reads the addresses of the slice's processes from this file. */
+static const char *addresses_fault(const struct facts *facts)
+{
+	const char *name = facts_variable(facts, "TPU_PROCESS_ADDRESSES_PATH");
+
+	if (is_empty(name))
+		return "";
+
+	const char *path = path_join(facts->subject.cwd, name);
+
+	if (!fs_exists(path))
+		return "cannot be found";
+	if (fs_is_dir(path))
+		return "is a directory";
+	if (!subject_may(&facts->subject, path, R_OK))
+		return "cannot be read";
+	return fs_is_file(path) && !*str_trim(fs_text(path, 4 * KIB)) ? "is empty" : "";
+}
+
 static void look_at_named_files(struct facts *facts)
 {
 	struct environment_facts *environment = &facts->environment;
@@ -63,6 +82,7 @@ static void look_at_named_files(struct facts *facts)
 		environment->loader_libtpu = find_cached_libtpu();
 	environment->flags_file_exists =
 		!is_empty(flags) && fs_exists(path_join(facts->subject.cwd, flags));
+	environment->addresses_fault = addresses_fault(facts);
 	/* Skip bare names and paths with $LIB, because only the loader can resolve them. */
 	foreach (preload, preloads)
 		if (contains(*preload, "/") && !contains(*preload, "$") &&

@@ -70,6 +70,8 @@ static int fetch_all(const struct probing *run, struct metadata_facts *metadata)
 			str_words(fetch(run, "attributes/worker-network-endpoints", &error), ",");
 	metadata->preempted = streq(fetch(run, "preempted", &error), "TRUE");
 	metadata->maintenance = text_shorten(fetch(run, "maintenance-event", &error), WORD_MAX);
+	if (!error)
+		metadata->spot = streq(fetch(run, "scheduling/preemptible", &(int){ 0 }), "TRUE");
 	/* Ignore a failure here, because the server returns an error when nothing is scheduled. */
 	if (!error)
 		metadata->upcoming =

@@ -14,12 +14,22 @@
 
 enum { DEATHS_KEPT = 256, TEXT_SHOWN = 240, YEAR = 366 * 24 * 60 * 60 };
 
+/* Where the report of a crash starts, at the bracket behind the thread's ID, or NULL. */
+static const char *crash_in(const char *message)
+{
+	/* Without "traps: ", a general protection fault is the kernel's own. */
+	const char *trap = strstr(message, "traps: "),
+		   *fault = trap ? strstr(trap, "] general protection") : NULL;
+
+	return or_else(strstr(message, "]: segfault at "),
+	               or_else(strstr(message, "] trap "), fault));
+}
+
 /* It reads "Out of memory: Killed process 361 (name) ..." or "python3[335]: segfault at 0 ...". */
 static void note_death(struct last_run_facts *last, const char *message, long time)
 {
 	const char *killed = proc_word(message, "ut of memory: Killed process ", "");
-	const char *crashed =
-		or_else(strstr(message, "]: segfault at "), strstr(message, "] trap "));
+	const char *crashed = crash_in(message);
 	struct death death = { .time = time, .for_memory = *killed, .uid = UNSEEN, .name = "" };
 
 	if (*killed) {
@@ -88,8 +98,7 @@ static bool read_kern_log(struct last_run_facts *last)
 		return false;
 	lines_keep_tail(&lines, 16 * MIB);
 	for (const char *line; (line = lines_next(&lines));)
-		if (contains(line, "Killed process") || contains(line, "segfault") ||
-		    contains(line, "] trap "))
+		if (contains(line, "Killed process") || crash_in(line))
 			note_death(last, line, time_of(line));
 	return true;
 }

@@ -1,6 +1,7 @@
-/* Adds to a failed installation the platforms and Pythons for which wheels exist. */
+/* Tells an index out of reach from a missing wheel, and says which wheels exist. */
 #include "finding/finding.h"
 #include "knowledge.h"
+#include "model/ending.h"
 #include "model/releases.h"
 
 static const char *span(enum behaviour behaviour, const char *between)
@@ -8,8 +9,21 @@ static const char *span(enum behaviour behaviour, const char *between)
 	return str_join(behaviour_bounds(behaviour), between);
 }
 
+/* A retry is an error once the log says that pip itself failed. */
+void check_index_reached(const struct model *m, struct finding *f)
+{
+	struct strings words = str_words(m->ending ? m->ending->text : "", BLANKS "[]'\"`:,");
+
+	foreach (hit, m->facts->log.hits)
+		if (streq(hit->signature, MESSAGE_INDEX_RETRIED) && hit->place > PLACE_OUTLIVED &&
+		    strings_contain(words, "pip"))
+			raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
+}
+
 void advise_wheels(const struct model *m, struct finding *f)
 {
+	if (log_shows(f, MESSAGE_INDEX_UNREACHED) || log_shows(f, MESSAGE_UV_INDEX_UNREACHED))
+		return;
 	if (log_mentions(f, "torch_xla") || log_mentions(f, "torch-xla"))
 		fix_note(f,
 		         "torch_xla has wheels for x86-64 Linux only: %s for Python %s, %s for %s, "

@@ -3,6 +3,7 @@
 
 #include "finding/finding.h"
 #include "knowledge.h"
+#include "model/ports.h"
 
 /* A stall is certain only if the window is this many times the longest or the usual program. */
 static const double stall_factor = 5, stall_factor_of_mean = 100;
@@ -41,6 +42,7 @@ static bool is_server(const struct model *m)
 
 	foreach (port, m->facts->job.listening)
 		if ((*port < RUNTIME_PORTS_FROM || *port > RUNTIME_PORTS_TO) &&
+		    !is_peer_port(m->facts, *port) &&
 		    m->job.ranks.items[0]->wait.kind == WAIT_NOTHING)
 			return true;
 	return contains(command, "ipykernel") || contains(command, "vllm") ||

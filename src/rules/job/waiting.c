@@ -1,9 +1,7 @@
 /* Checks whether a running job is stopped, or waits for something other than the chips. */
 #include "finding/finding.h"
 #include "knowledge.h"
-
-/* The coordinator's port is 8476 on a TPU VM and 8482 on GKE, and libtpu's peers use 8471. */
-static const char peer_ports[] = "8471 8476 8482";
+#include "model/ports.h"
 
 void check_job_stopped(const struct model *m, struct finding *f)
 {
@@ -126,12 +124,6 @@ void check_blocked(const struct model *m, struct finding *f)
 	}
 }
 
-static bool is_peer_port(const struct model *m, long port)
-{
-	return word_in(format("%ld", port), peer_ports) ||
-	       has_suffix(variable(m, "JAX_COORDINATOR_ADDRESS"), format(":%ld", port));
-}
-
 /* The coordinator has one connection for each process that has joined, its own among them. */
 static void name_the_absent(const struct model *m, struct finding *f)
 {
@@ -141,7 +133,7 @@ static void name_the_absent(const struct model *m, struct finding *f)
 	long count = 0;
 
 	foreach (connection, m->facts->job.connections) {
-		if (connection->inbound && is_peer_port(m, connection->port)) {
+		if (connection->inbound && is_peer_port(m->facts, connection->port)) {
 			strings_add_once(&joined, connection->peer);
 			count++;
 		}
@@ -173,7 +165,7 @@ void check_peers(const struct model *m, struct finding *f)
 	    process->wait.kind != WAIT_THREAD)
 		return;
 	foreach (connection, job->connections)
-		if (connection->unanswered && is_peer_port(m, connection->port))
+		if (connection->unanswered && is_peer_port(m->facts, connection->port))
 			raise_finding(f, SEV_ERROR,
 			              "PID %ld calls %s on port %ld and gets no answer, as behind "
 			              "a firewall.",
@@ -184,7 +176,7 @@ void check_peers(const struct model *m, struct finding *f)
 		              process->pid, where_in_python(m->facts, process->pid));
 	/* A backend that has started listens on ports of its own. */
 	else if (!stack && !process->holds_chips && job->listening.len == 1 &&
-	         is_peer_port(m, job->listening.items[0]))
+	         is_peer_port(m->facts, job->listening.items[0]))
 		raise_finding(f, SEV_ERROR,
 		              "PID %ld listens for the other processes on port %ld, and has not "
 		              "started its backend.",

@@ -4,10 +4,20 @@
 
 void advise_memory(const struct model *m, struct finding *f)
 {
-	if (word_in(str_lower(or_else(log_value(f, "space"), "")), "vmem smem")) {
+	const char *space = str_lower(or_else(log_value(f, "space"), ""));
+
+	if (streq(space, "vmem"))
 		fix_summary(f, "This is one kernel's scratch memory, so more chips do not help. "
-		               "Use smaller blocks or tiles, or raise vmem_limit_bytes or "
-		               "--xla_tpu_scoped_vmem_limit_kib.");
+		               "Use smaller blocks or tiles, or raise the limit with "
+		               "--xla_tpu_scoped_vmem_limit_kib=N in LIBTPU_INIT_ARGS. "
+		               "A kernel's own vmem_limit_bytes needs that flag too, with a larger "
+		               "value.");
+	if (streq(space, "smem"))
+		fix_summary(f, "SMEM holds one kernel's scalars, so neither more chips nor a "
+		               "higher VMEM limit helps. "
+		               "Shrink the scalars and index arrays that the kernel prefetches, "
+		               "such as page tables and block masks.");
+	if (word_in(space, "vmem smem")) {
 		fix_note(f, "If the kernel is a library's or the compiler's, report it there with "
 		            "the shapes.");
 		return;

@@ -1,6 +1,48 @@
-/* Chooses the advice for a mesh, batch or parallel size that does not fit the devices. */
+/* Finds and advises on a mesh, batch or parallel size that does not fit the devices. */
 #include "finding/finding.h"
+#include "finding/frames.h"
 #include "knowledge.h"
+#include "model/ending.h"
+
+/* Whether pmap itself failed, and not the function that it maps. */
+static bool ends_in_pmap(const struct ending *ending)
+{
+	bool inside = false;
+
+	foreach (line, ending->traceback)
+		if (contains(*line, "jax/_src/pmap.py"))
+			inside = true;
+		else if ((contains(*line, "File ") || contains(*line, ".py")) &&
+		         !contains(*line, "/jax/"))
+			inside = false;
+	return inside && !ending->in_own_code;
+}
+
+/* Any wrong squeeze has the words of the present pmap, so no message can stand for them. */
+static void check_pmap_axis(const struct model *m, struct finding *f)
+{
+	if (!m->ending || !contains(m->ending->text, "cannot select an axis to squeeze out") ||
+	    !ends_in_pmap(m->ending))
+		return;
+	raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
+	add_evidence(f,
+	             "pmap says this when the mapped axis is longer than the number of devices.");
+	fix_summary(f,
+	            "Give the leading axis of pmap's arguments the size jax.local_device_count().");
+}
+
+void check_logged_count(const struct model *m, struct finding *f)
+{
+	check_pmap_axis(m, f);
+	/* With one device, the likelier cause is a run on the CPU. */
+	if (!m->ending || contains(m->ending->text, "of size 1 into") ||
+	    !raise_if_ended_at(m, f, "devices()", "cannot reshape array of size"))
+		return;
+	add_evidence(f, "That array is the list of devices, and the mesh is for another number.");
+	if (streq(m->ending->library, "orbax"))
+		fix_summary(f, "The checkpoint was saved on another number of devices. Restore it "
+		               "with a target tree that has the shardings of this mesh.");
+}
 
 void advise_count(const struct model *m, struct finding *f)
 {

@@ -1,5 +1,6 @@
-/* Checks whether this VM is about to be stopped, and whether it needs other workers to start. */
+/* Checks whether this VM is about to be stopped, and whether it can meet the other workers. */
 #include "finding/advice.h"
+#include "finding/frames.h"
 #include "knowledge.h"
 
 void check_preempted(const struct model *m, struct finding *f)
@@ -42,6 +43,15 @@ void check_needs_all(const struct model *m, struct finding *f)
 	                       ? "Start the program in one Pod on every node of the slice."
 	                       : "Start your program on every worker at the same time.");
 	advise_all_workers(m, f);
+}
+
+void check_logged_port(const struct model *m, struct finding *f)
+{
+	if (!raise_if_ended_at(m, f, "coordinator_address.rsplit(", "IndexError"))
+		return;
+	add_evidence(f, "JAX raises that when the coordinator's address has no port.");
+	fix_summary(f, "Write the address as HOST:PORT, in JAX_COORDINATOR_ADDRESS or in the call. "
+	               "Any free port will do, if every process names the same.");
 }
 
 void check_waited_alone(const struct model *m, struct finding *f)

@@ -34,6 +34,31 @@ static const char *unknown_platform(const struct model *m)
 	return NULL;
 }
 
+static bool has_plugin(const struct model *m, const char *name)
+{
+	foreach (plugin, m->facts->python.jax_plugins)
+		if (contains(*plugin, name))
+			return true;
+	return contains(variable(m, "PJRT_NAMES_AND_LIBRARY_PATHS"), name);
+}
+
+/* Every backend in the list must start. This is the first beside the TPU that cannot, or NULL. */
+static const char *absent_platform(const struct model *m)
+{
+	struct strings entries = str_words(jax_variable(m, "JAX_PLATFORMS"), ",");
+
+	if (!strings_contain(entries, "tpu") || !behaves(m, JAX_NEEDS_EACH_PLATFORM))
+		return NULL;
+	foreach (entry, entries) {
+		bool is_tried = word_in(*entry, "gpu rocm oneapi interpreter") ||
+		                (streq(*entry, "cuda") && behaves(m, JAX_STARTS_ABSENT_CUDA));
+
+		if (is_tried && !has_plugin(m, streq(*entry, "gpu") ? "rocm" : *entry))
+			return *entry;
+	}
+	return NULL;
+}
+
 static void check_jax_names(const struct model *m, struct finding *f)
 {
 	const char *name = jax_variable(m, "JAX_PLATFORM_NAME");
@@ -44,6 +69,15 @@ static void check_jax_names(const struct model *m, struct finding *f)
 			"JAX_PLATFORMS is '%s', and JAX has no backend '%s'. Names are lower case, "
 			"with no blanks around the commas.",
 			variable(m, "JAX_PLATFORMS"), unknown_platform(m));
+		advise_export(m, f, "JAX_PLATFORMS", "tpu,cpu");
+	} else if (absent_platform(m)) {
+		raise_framework_fault(f, FW_JAX,
+		                      "JAX_PLATFORMS is '%s'. Every backend in that list must "
+		                      "start, and '%s' %s.",
+		                      variable(m, "JAX_PLATFORMS"), absent_platform(m),
+		                      streq(absent_platform(m), "gpu")
+		                              ? "includes rocm, which is not installed"
+		                              : "is not installed");
 		advise_export(m, f, "JAX_PLATFORMS", "tpu,cpu");
 	}
 	if (name && !word_in(str_lower(name), jax_backends) && !may_be_plugin(m, name)) {
@@ -92,6 +126,11 @@ void check_invalid(const struct model *m, struct finding *f)
 
 void advise_logged_platform(const struct model *m, struct finding *f)
 {
+	if (log_shows(f, MESSAGE_PROXY_NO_TARGET))
+		return;
+	if (log_mentions(f, "backend 'rocm'"))
+		fix_note(f,
+		         "In JAX_PLATFORMS, 'gpu' includes rocm. For an NVIDIA GPU, write 'cuda'.");
 	if (log_mentions(f, "CUDA") || log_mentions(f, "'GPU'"))
 		fix_summary(f, "This build has no GPU support. Install one that has, or "
 		               "name the device that the machine has.");
@@ -101,20 +140,29 @@ void advise_logged_platform(const struct model *m, struct finding *f)
 		advise_export(m, f, "JAX_PLATFORMS", "tpu,cpu");
 }
 
+/* The first backend that starts is the default, and that of a GPU does not without one. */
+static const char *default_platform(const char *platforms)
+{
+	struct strings entries = str_words(platforms, ",");
+
+	foreach (entry, entries)
+		if (!word_in(*entry, "cuda gpu"))
+			return *entry;
+	return platforms;
+}
+
 void check_forced_cpu(const struct model *m, struct finding *f)
 {
 	const char *platforms = jax_variable(m, "JAX_PLATFORMS"),
 		   *name = jax_variable(m, "JAX_PLATFORM_NAME");
-	const char *first = str_until(or_else(platforms, "tpu"), ","),
+	const char *first = default_platform(or_else(platforms, "tpu")),
 		   *device = variable(m, "PJRT_DEVICE");
 	bool lists_tpu = strings_contain(str_words(platforms, ","), "tpu");
-	/* JAX passes over a GPU backend on a machine without a GPU. */
-	bool passed_over = word_in(first, "cuda gpu") && lists_tpu;
 
-	if (!word_in(first, "tpu proxy") && !passed_over && !unknown_platform(m)) {
+	if (!word_in(first, "tpu proxy") && !unknown_platform(m) && !absent_platform(m)) {
 		raise_framework_fault(f, FW_JAX, "JAX_PLATFORMS=%s %s.", platforms,
 		                      lists_tpu ? format("makes JAX occupy the TPU but compute on "
-		                                         "'%s', which is first in the list",
+		                                         "'%s', which is before it in the list",
 		                                         first)
 		                                : "keeps JAX off the TPU");
 		advise_unset(m, f, "JAX_PLATFORMS");

@@ -29,10 +29,12 @@ static void set_or_unset(const struct model *m, struct finding *f, const char *n
 		advise_unset(m, f, name);
 }
 
-/* The --xla_tpu_ flags are libtpu's, except for XLA's own two that detect NaN and infinity. */
 static bool is_libtpu_flag(const char *flag)
 {
-	return has_prefix(flag, "--xla_tpu_") && !has_prefix(flag, "--xla_tpu_detect_");
+	foreach (family, WORDS_LIBTPU_FLAGS)
+		if (has_prefix(flag, *family))
+			return !strings_contain(WORDS_XLA_FLAGS_FOR_TPUS, str_until(flag, "="));
+	return false;
 }
 
 static const char *with_dashes(const char *word)
@@ -129,22 +131,48 @@ void check_flags(const struct model *m, struct finding *f)
 	               "dashes, and separate flags with spaces.");
 }
 
+/* XLA lists all that it does not know on one line, and the pattern captures only the first. */
+static struct strings unknown_xla_flags(const struct finding *f)
+{
+	struct strings flags = { 0 };
+
+	foreach (c, f->citations) {
+		const char *first = hit_value(c->hit, "flag"),
+			   *list = strstr(c->hit->text, "in XLA_FLAGS:");
+		struct strings words = str_words(list, BLANKS);
+
+		if (first && !list) /* the message was wrapped */
+			strings_add_once(&flags, first);
+		foreach (word, words)
+			if (has_prefix(*word, "--") && !has_suffix(*word, "..."))
+				strings_add_once(&flags, *word);
+	}
+	return flags;
+}
+
 void advise_logged_flag(const struct model *m UNUSED, struct finding *f)
 {
-	const char *flag = log_value(f, "flag");
+	struct strings flags = unknown_xla_flags(f), moved = { 0 }, removed = { 0 };
 
-	if (has_prefix(flag, "--xla_tpu_"))
-		fix_note(f,
-		         "Move %s from XLA_FLAGS to LIBTPU_INIT_ARGS. It does not belong in "
-		         "TF_XLA_FLAGS, whatever the message hints.",
-		         flag);
-	else if (flag && log_shows(f, MESSAGE_LIBTPU_UNKNOWN_FLAG))
+	if (log_shows(f, MESSAGE_LIBTPU_UNKNOWN_FLAG)) {
 		fix_note(f,
 		         "Remove %s from LIBTPU_INIT_ARGS. If you never set it, the framework did, "
 		         "and the libtpu that was loaded is the wrong one.",
-		         flag);
-	else if (flag)
-		fix_note(f, "Remove %s from XLA_FLAGS: this release does not have it.", flag);
+		         or_else(log_value(f, "flag"), "that flag"));
+		return;
+	}
+	foreach (flag, flags)
+		strings_add(is_libtpu_flag(*flag) ? &moved : &removed, *flag);
+	if (moved.len)
+		fix_note(f,
+		         "Move %s from XLA_FLAGS to LIBTPU_INIT_ARGS. No flag of libtpu belongs in "
+		         "TF_XLA_FLAGS, whatever the message hints.",
+		         words_list(moved, "and"));
+	if (removed.len)
+		fix_note(f, "Remove %s from XLA_FLAGS: this release does not have %s.",
+		         words_list(removed, "and"), removed.len == 1 ? "it" : "them");
+	if (flags.len && log_mentions(f, "..."))
+		fix_note(f, "The line is cut short here. `tpudoctor check` judges every flag.");
 }
 
 void advise_pjrt(const struct model *m, struct finding *f)

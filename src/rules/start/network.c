@@ -51,6 +51,11 @@ static void check_route(const struct model *m, struct finding *f)
 		fix_summary(f,
 		            "Tell the runtime to use the variables and skip the metadata server.");
 		advise_export(m, f, "TPU_SKIP_MDS_QUERY", "1");
+		if (m->installed & m->relevant & FW_JAX)
+			fix_note(f, "Even with TPU_SKIP_MDS_QUERY, jax.distributed.initialize() "
+			            "can ask the metadata server for the MEGASCALE_* settings. "
+			            "Pass it coordinator_address, num_processes and process_id to "
+			            "prevent that.");
 	} else if (m->facts->platform.container) {
 		advise_host_network(m, f);
 	} else {

@@ -151,7 +151,8 @@ void check_remote_backend(const struct model *m, struct finding *f)
 		f, SEV_INFO,
 		"JAX_PLATFORMS=proxy sends JAX to Pathways at %s, which is not checked from here.",
 		or_else(variable(m, "JAX_BACKEND_TARGET"), "an address that the program sets"));
-	if (facts_seen(m->facts, SEC_PYTHON) && !importable(m->facts, "pathwaysutils"))
+	if (facts_seen(m->facts, SEC_PYTHON) && !importable(m->facts, "pathwaysutils") &&
+	    !behaves(m, JAX_HAS_PROXY_BACKEND))
 		raise_finding(f, SEV_WARNING,
 		              "pathwaysutils, which provides that backend, is not installed.");
 	if (f->severity == SEV_WARNING)

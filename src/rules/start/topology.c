@@ -1,5 +1,6 @@
 /* Checks the variables that describe the slice and this worker's place in it. */
 #include "finding/advice.h"
+#include "finding/frames.h"
 #include "knowledge.h"
 #include "model/releases.h"
 
@@ -159,6 +160,56 @@ static void check_skipped_query(const struct model *m, struct finding *f)
 	advise_unset(m, f, "TPU_SKIP_MDS_QUERY");
 }
 
+/* Only jax.distributed.initialize() reads these two, and not every program calls it. */
+static void check_meeting_place(const struct model *m, struct finding *f)
+{
+	const char *address = variable(m, "JAX_COORDINATOR_ADDRESS");
+
+	if (!(m->installed & m->relevant & FW_JAX))
+		return;
+	if (!is_empty(address) && (!contains(address, ":") || has_suffix(address, ":"))) {
+		raise_finding(
+			f, SEV_WARNING,
+			"JAX_COORDINATOR_ADDRESS=%s has no port, so jax.distributed.initialize() "
+			"will fail unless it is given an address.",
+			address);
+		fix_summary(
+			f, "Give the coordinator's address a free port, the same on every worker.");
+		advise_export(m, f, "JAX_COORDINATOR_ADDRESS",
+		              format("%s:8482", str_until(address, ":")));
+	}
+	if (*m->facts->environment.addresses_fault && !behaves(m, JAX_IGNORES_ADDRESSES_FILE)) {
+		raise_finding(f, SEV_WARNING,
+		              "TPU_PROCESS_ADDRESSES_PATH names %s, which %s. "
+		              "jax.distributed.initialize() then fails, whatever "
+		              "TPU_WORKER_HOSTNAMES holds.",
+		              variable(m, "TPU_PROCESS_ADDRESSES_PATH"),
+		              m->facts->environment.addresses_fault);
+		fix_summary(f, "Write the processes' addresses to that file before the program "
+		               "starts, with commas between them, or unset the variable.");
+	}
+}
+
+static bool lists_peers(const struct model *m)
+{
+	return first_variable(m->facts, "TPU_WORKER_HOSTNAMES") ||
+	       (first_variable(m->facts, "TPU_PROCESS_ADDRESSES_PATH") &&
+	        !behaves(m, JAX_IGNORES_ADDRESSES_FILE));
+}
+
+/* Without the metadata server's answer, JAX takes the worker's number from the variable alone. */
+static void check_worker_id(const struct model *m, struct finding *f)
+{
+	if (!(m->installed & m->relevant & FW_JAX) || !variable(m, "TPU_SKIP_MDS_QUERY") ||
+	    count_entries(variable(m, "TPU_WORKER_HOSTNAMES")) < 2 ||
+	    first_variable(m->facts, "TPU_WORKER_ID"))
+		return;
+	raise_finding(f, SEV_WARNING,
+	              "TPU_WORKER_HOSTNAMES lists several hosts, and TPU_WORKER_ID does not say "
+	              "which this is. jax.distributed.initialize() needs both.");
+	fix_summary(f, "Set TPU_WORKER_ID to this host's place in that list, counted from 0.");
+}
+
 /*
  * On GKE a webhook or an Indexed Job sets the worker's ID and the host names. We only infer that a
  * job fails without them, so this is a warning.
@@ -169,8 +220,7 @@ static void check_pod_identity(const struct model *m, struct finding *f)
 
 	if (!m->facts->platform.kubernetes || hosts < 2 ||
 	    first_variable(m->facts, "TPU_PROCESS_BOUNDS TPU_PROCESS_ADDRESSES") ||
-	    (first_variable(m->facts, "TPU_WORKER_ID") &&
-	     first_variable(m->facts, "TPU_WORKER_HOSTNAMES")))
+	    (first_variable(m->facts, "TPU_WORKER_ID") && lists_peers(m)))
 		return;
 	raise_finding(f, SEV_WARNING,
 	              "This Pod is one of %ld in its slice, and needs both TPU_WORKER_ID and "
@@ -217,8 +267,20 @@ void check_topology(const struct model *m, struct finding *f)
 	check_skipped_query(m, f);
 	check_pod_identity(m, f);
 	check_instance(m, f);
+	check_worker_id(m, f);
+	check_meeting_place(m, f);
 	fix_summary(f, "Correct the variables. With none of them set, libtpu works the "
 	               "topology out itself.");
+}
+
+void check_logged_worker_id(const struct model *m, struct finding *f)
+{
+	if (!raise_if_ended_at(m, f, "TPU_WORKER_ID", "invalid literal for int()"))
+		return;
+	add_evidence(f, "That line reads TPU_WORKER_ID, which is unset or holds no number.");
+	fix_summary(f,
+	            "Set TPU_WORKER_ID to this host's place among the workers, counted from 0. On "
+	            "GKE, run the program as an Indexed Job or in a JobSet, which gets it set.");
 }
 
 void advise_no_addresses(const struct model *m, struct finding *f)
