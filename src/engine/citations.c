@@ -32,7 +32,7 @@ static bool tells_better(struct citation other, struct citation vague)
 
 	/* The last resort of a catch-all yields even to another rule's last resort. */
 	if (vague.rule->traits & IS_CATCH_ALL && vague.message->traits & LAST_RESORT &&
-	    other.rule != vague.rule && same_file && !distance &&
+	    other.rule != vague.rule && same_file && (!distance || vague.hit->line == UNSEEN) &&
 	    citation_severity(other) == SEV_ERROR)
 		return !(other.rule->traits & IS_CATCH_ALL);
 	if (other.rule->traits & IS_CATCH_ALL || other.message->traits & LAST_RESORT ||

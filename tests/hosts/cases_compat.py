@@ -43,6 +43,9 @@ def _corrected(old):
     """Earlier releases called a log ok without proof that its run had finished. That is unknown now."""
     judged_a_log = "log" in old["facts"] and not old["options"].get("watching") and not old["options"].get("launching")
     verdict, *rest = _judgement(old)
+    # Machines without a TPU print the oldest lock message too, so it no longer decides.
+    if [hit["signature"] for hit in old["facts"].get("log", {}).get("hits", [])] == ["lock-oldest"]:
+        return "unknown", None, [("holder-hidden", "warning", None)]
     return ("unknown" if judged_a_log and verdict == "ok" else verdict, *rest)
 
 

@@ -28,12 +28,12 @@ def the_commands_within_sentences_name_a_zone(h):
         require("--tunnel-through-iap" not in command or "alpha" in command, command)
 
 
-def a_spot_vm_is_replaced_by_a_spot_vm(h):
+def a_spot_vm_is_known_by_its_metadata(h):
     h.tpu("v5e")
     h.jax()
-    lacks(h.text("check", "--expect-chips", "16", code=1), "--spot")
+    require(not h.result("check")["facts"]["metadata"]["spot"], "an on-demand VM counts as Spot")
     h.metadata["scheduling/preemptible"] = "TRUE"
-    has(h.text("check", "--expect-chips", "16", code=1), "--spot")
+    require(h.result("check")["facts"]["metadata"]["spot"], "a Spot VM counts as on-demand")
 
 
 def the_file_of_addresses_is_looked_at(h):

@@ -9,14 +9,22 @@ static const char *span(enum behaviour behaviour, const char *between)
 	return str_join(behaviour_bounds(behaviour), between);
 }
 
+/* The ending's text lacks a label such as "[pip]", so this looks at its whole line. */
+static bool ending_names_pip(const struct ending *ending)
+{
+	foreach (line, ending->traceback)
+		if (contains(*line, ending->text) &&
+		    strings_contain(str_words(*line, BLANKS "[]'\"`:,"), "pip"))
+			return true;
+	return false;
+}
+
 /* A retry is an error once the log says that pip itself failed. */
 void check_index_reached(const struct model *m, struct finding *f)
 {
-	struct strings words = str_words(m->ending ? m->ending->text : "", BLANKS "[]'\"`:,");
-
 	foreach (hit, m->facts->log.hits)
 		if (streq(hit->signature, MESSAGE_INDEX_RETRIED) && hit->place > PLACE_OUTLIVED &&
-		    strings_contain(words, "pip"))
+		    m->ending && ending_names_pip(m->ending))
 			raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
 }
 
