@@ -12,14 +12,14 @@ SEED ?= 1
 HOST ?= job_suspended
 
 .PHONY: test test-heavy unit hosts ssh kernel sanitize packages real-python fuzz bench lint demo
-.PHONY: reached structure mutants slips
+.PHONY: monitoring reached structure mutants slips
 
 test:
 	@$(MAKE) -s -j$(JOBS) $(PROGRAM) $(UNIT_TESTS) $(BUILD)/faulty
 	@$(MAKE) -s slips unit hosts
 
 # The tiers that need an ssh server, QEMU or the network.
-test-heavy: ssh kernel real-python
+test-heavy: ssh kernel real-python monitoring
 
 unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
@@ -44,6 +44,9 @@ hosts: $(PROGRAM) $(BUILD)/faulty
 
 ssh: $(PROGRAM)
 	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM) --cases tests/hosts/ssh.py
+
+monitoring: $(PROGRAM)
+	@$(AS_ROOT) $(PYTHON) tests/hosts/run.py $(PROGRAM) --cases tests/hosts/monitoring.py
 
 kernel: $(PROGRAM) $(BUILD)/guest
 	@CACHE=$(CACHE) tests/kernel/run $(PROGRAM) $(BUILD)/guest

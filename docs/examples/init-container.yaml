@@ -13,9 +13,20 @@ spec:
       image: tpudoctor:0.2.0
       args: [check, --scope, node, --expect-chips, "4"]
       terminationMessagePolicy: FallbackToLogsOnError
+      securityContext:
+        privileged: true  # only such a container may open /dev/kmsg, where a chip reports its faults
+      volumeMounts:
+        - name: kmsg
+          mountPath: /dev/kmsg
+          readOnly: true
   containers:
     - name: train
       image: trainer:1
       resources:
         limits:
           google.com/tpu: 4
+  volumes:
+    - name: kmsg
+      hostPath:
+        path: /dev/kmsg
+        type: CharDevice

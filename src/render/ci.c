@@ -98,9 +98,20 @@ static void add_gauge(struct buf *out, const char *name, const char *help)
 	buf_printf(out, "# HELP tpudoctor_%s %s\n# TYPE tpudoctor_%s gauge\n", name, help, name);
 }
 
+static struct strings unchecked_rules(const struct result *result)
+{
+	struct strings ids = { 0 };
+
+	foreach (skipped, result->skipped)
+		if (skipped->skip.unseen)
+			strings_add(&ids, skipped->rule->id);
+	return ids;
+}
+
 const char *render_prometheus(const struct result *result, const struct style *style UNUSED)
 {
 	const struct facts *facts = result->model->facts;
+	struct strings unchecked = unchecked_rules(result);
 	struct buf out = { 0 };
 
 	add_gauge(&out, "verdict", "1 for the verdict of the last check, 0 for the others.");
@@ -117,11 +128,15 @@ const char *render_prometheus(const struct result *result, const struct style *s
 			buf_printf(&out, "tpudoctor_finding{rule=\"%s\"} %d\n", rule->id,
 			           finding && !finding->ignored ? (int)finding->severity : 0);
 	}
-	add_gauge(&out, "probe_success", "0 if the probe failed or timed out.");
+	add_gauge(&out, "probe_success", "0 if the probe failed, timed out or was denied.");
 	for (enum section section = 0; section < SEC_COUNT; section++)
 		if (facts->outcomes[section].status != PROBE_NOT_RUN)
 			buf_printf(&out, "tpudoctor_probe_success{probe=\"%s\"} %d\n",
-			           section_name(section), !facts_failed(facts, section));
+			           section_name(section), facts_seen(facts, section));
+	add_gauge(&out, "rule_unchecked",
+	          "1 for each rule that applies here, but whose facts could not be seen.");
+	foreach (id, unchecked)
+		buf_printf(&out, "tpudoctor_rule_unchecked{rule=\"%s\"} 1\n", *id);
 	if (result->model->chips != UNSEEN) {
 		add_gauge(&out, "chips", "TPU chips on the PCI bus.");
 		buf_printf(&out, "tpudoctor_chips{generation=\"%s\"} %ld\n",
@@ -166,5 +181,7 @@ const char *render_line(const struct result *result, const struct style *style U
 	if (result->verdict == VERDICT_OK && m->tpu.chips && facts_seen(m->facts, SEC_PYTHON) &&
 	    !m->installed)
 		line = format("%s; no framework", line);
+	if (result->verdict == VERDICT_OK && unchecked_rules(result).len)
+		line = format("%s; not checked: %s", line, str_join(unchecked_rules(result), ", "));
 	return format("%s\n", text_shorten(line, LINE_MAX_BYTES));
 }

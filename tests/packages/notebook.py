@@ -25,6 +25,30 @@ def try_the_magic(client):
     assert "flag-invalid" in [finding["id"] for finding in result["findings"]], result["findings"]
 
 
+FLAG = "raise RuntimeError('Unknown flag in XLA' + '_FLAGS: --xla_x')"
+
+
+def ids(client):
+    said = run(client, "%tpudoctor --json --offline")
+    return [finding["id"] for finding in json.loads(said[said.index("{"):said.rindex("}") + 1])["findings"]]
+
+
+def try_failing_cells(client):
+    assert "[flag-invalid]" in run(client, FLAG)
+    assert "tpudoctor" not in run(client, "{}['key']"), "an ordinary bug got an answer"
+    assert "[flag-invalid]" in run(client, f'!{sys.executable} -c "{FLAG}"\n!true')
+    assert "flag-invalid" in ids(client) and "flag-invalid" in ids(client)
+    assert run(client, "print(6 * 7)") == "42\n"
+    assert "flag-invalid" not in ids(client), "an old failure was presented as new"
+    assert "[flag-invalid]" in run(client, "%tpudoctor explain")
+    assert "[device-oom]" in run(client, "%%tpudoctor\nRuntimeError: Ran out of memory in memory space hbm")
+    run(client, "%tpudoctor auto off")
+    assert "flag-invalid" not in run(client, FLAG)
+    run(client, "%reload_ext tpudoctor")
+    assert "flag-invalid" in ids(client), "the cell before the loading is forgotten"
+    assert run(client, FLAG).count("Diagnosis") == 1
+
+
 def main():
     manager = KernelManager(transport="ipc")
     manager.kernel_spec.argv[0] = sys.executable
@@ -34,6 +58,7 @@ def main():
         client.start_channels()
         client.wait_for_ready(timeout=120)
         try_the_magic(client)
+        try_failing_cells(client)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
