@@ -22,6 +22,8 @@ struct skew {
 	struct strings libraries; /* the distributions in the traceback, outermost first */
 };
 
+/* Whether a name is missing because Python found a bare folder, or met an import in a circle. */
+bool import_went_astray(const char *exception);
 /* Reads the last line of a traceback alone. */
 struct skew skew_in(const struct facts *facts, const char *exception);
 /* Reads the log's ending, with its frames. */

@@ -1,6 +1,7 @@
 /* Pairs each recognised line of a log with its rule, and drops the lines that do not count. */
 #include "engine/citations.h"
 
+#include "model/skew.h"
 #include "rules/catalogue.h"
 
 enum { WRAPPED_LINES = 2 };
@@ -66,6 +67,8 @@ static bool is_in_context(const struct log_facts *log, struct citation c)
 	if ((c.message->unless && contains(c.hit->text, c.message->unless)) ||
 	    c.message->traits & ONLY_FOR_A_CHECK ||
 	    (c.message->traits & ONLY_UNDER_A_SPAWN && is_a_library_alone(&log->ending)))
+		return false;
+	if (has_prefix(c.message->pattern, "cannot import name") && import_went_astray(c.hit->text))
 		return false;
 	/* A line that is harmless as a notice is not harmless when it is raised as an exception. */
 	if (c.rule->traits & IS_NOISE)

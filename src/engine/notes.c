@@ -124,6 +124,9 @@ static const char *conclusion(const struct result *r)
 		return "No error found.";
 	if (r->verdict == VERDICT_OK)
 		return "No error found. To try the framework on the chips, run `tpudoctor verify`.";
+	if (m->ending && r->next.owner != OWNER_UNKNOWN && !m->ending->in_own_code)
+		return "The run failed. No rule names the cause, but the form of the error shows "
+		       "what to do.";
 	if (m->facts->log.ending.kind)
 		return unexplained_ending(&m->facts->log.ending);
 	if (r->has_doubt)

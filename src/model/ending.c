@@ -35,7 +35,8 @@ const char *ending_in_words(const struct ending *ending, bool with_source)
 	const char *place =
 		ending->line == UNSEEN ? "" : format("%sline %ld: ", source, ending->line);
 
-	return format("%s%s%s", place, ending->text,
+	return format("%s%s%s%s%s", place, ending->text, is_empty(ending->more) ? "" : " ",
+	              or_else(ending->more, ""),
 	              *ending->frame ? format(" (%s)", ending->frame) : "");
 }
 

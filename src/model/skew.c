@@ -25,6 +25,12 @@ static const char *removed_in(const char *exception)
 	               : NULL;
 }
 
+bool import_went_astray(const char *exception)
+{
+	return contains(exception, "(unknown location)") ||
+	       contains(exception, "partially initialized module");
+}
+
 struct skew skew_in(const struct facts *facts, const char *exception)
 {
 	const char *absent =
@@ -37,7 +43,7 @@ struct skew skew_in(const struct facts *facts, const char *exception)
 		name = quoted_after(exception, "cannot import name '");
 		module = quoted_after(exception, "' from '");
 	}
-	if (!absent && !(module && name))
+	if ((!absent && !(module && name)) || import_went_astray(exception))
 		return skew;
 	skew.missing = absent ? absent : format("%s.%s", module, name);
 	skew.provider = distribution_of_module(facts, skew.missing);
@@ -77,7 +83,7 @@ struct skew skew_find(const struct facts *facts)
 	struct strings packages =
 		ending->libraries.len ? ending->libraries : STRINGS(or_else(ending->library, NULL));
 
-	if (is_exception && !skew.form)
+	if (is_exception && !skew.form && !import_went_astray(ending->text))
 		skew.form = form_of_frames(ending);
 	foreach (package, packages) {
 		const char *name = or_else(distribution_of_module(facts, *package), *package);

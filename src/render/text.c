@@ -178,8 +178,7 @@ static void add_ending(struct buf *out, const struct result *result, const struc
 	buf_add(out, ending->kind == ENDING_ERROR_LINE ? "\nAn error that is not recognised:\n"
 	                                               : "\nHow the run ended:\n");
 	add_wrapped(out, "  ", 4, text_printable(ending_in_words(ending, log->sources.len > 1)));
-	if (!is_empty(ending->more))
-		add_wrapped(out, "    ", 4, text_printable(ending->more));
+
 	if (*ending->origin)
 		add_wrapped(out, "  It began with: ", 4, text_printable(ending->origin));
 }

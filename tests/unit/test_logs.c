@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/fs.h"
+#include "base/scrub.h"
 #include "base/text.h"
 #include "logs/message.h"
 #include "logs/pattern.h"
@@ -100,6 +101,13 @@ static void check_captures(const struct message *message, const struct log_hit *
 		COMPLAIN("%s captures too little", message->id);
 }
 
+/* All output is masked, and a word such as "pass" can look like the name of a secret. */
+static void check_unmasked(const char *id, const char *text)
+{
+	if (text && !streq(scrub(text), text))
+		COMPLAIN("%s would be shown as: %s", id, scrub(text));
+}
+
 static void check_example(const struct rule *rule, const struct message *message)
 {
 	const struct result *result = explain(example_of(message));
@@ -111,6 +119,11 @@ static void check_example(const struct rule *rule, const struct message *message
 		return;
 	}
 	check_captures(message, hit);
+	check_unmasked(rule->id, rule->advice);
+	check_unmasked(rule->id, rule->about);
+	check_unmasked(message->id, message->meaning);
+	check_unmasked(message->id, message->fix);
+	check_unmasked(message->id, message->note);
 	if (finding && finding->severity > SEV_INFO && !finding->fix.summary)
 		COMPLAIN("%s has no fix", message->id);
 	if (rule->traits & IS_NOISE && result->diagnosis)
