@@ -1,20 +1,19 @@
 """Run the cases of cases_*.py, each on a simulated host of its own. Needs root."""
 
 import argparse
+import functools
 import importlib.util
 import inspect
 import json
 import os
-import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import host
+from forks import in_namespaces, side_by_side
 
 HERE = Path(__file__).resolve().parent
-NAMESPACES = ["unshare", "--mount", "--pid", "--net", "--uts", "--fork", "--kill-child"]
 
 
 def load(paths):
@@ -32,16 +31,30 @@ def findings(result):
     return [(f["id"], f["severity"], f["caused_by"]) for f in result["findings"]]
 
 
-def cross_check(machine, schema):
+@functools.cache
+def validator():
+    import jsonschema  # `make demo` does without it
+
+    schema = json.loads((HERE.parents[1] / "docs/result.schema.json").read_text())
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    return kind(schema)
+
+
+@functools.cache
+def check_grammar(command):
+    subprocess.run(["bash", "-n", "-c", command], check=True)
+
+
+def cross_check(machine):
     """Hold every result to the schema and the shell's grammar, and its redacted report to the same findings."""
-    import jsonschema
 
     def check(result, args):
-        jsonschema.validate(result, schema)
+        validator().validate(result)
         for fix in filter(None, (finding["fix"] for finding in result["findings"])):
             for command, step in zip(fix["commands"], fix["steps"]):
                 if step["language"] == "shell":
-                    subprocess.run(["bash", "-n", "-c", command], check=True)
+                    check_grammar(command)
         if args[0] == "check":
             report = machine.run("tpudoctor", "report", "--from", "-", stdin=json.dumps(result).encode()).stdout
             host.lacks(report.decode(), "alice", "acme-", "5eedf00d", "us-central2")
@@ -52,11 +65,10 @@ def cross_check(machine, schema):
     return check
 
 
-def run_inside(options, case):
-    schema = json.loads((HERE.parents[1] / "docs/result.schema.json").read_text())
-    host.enter_private_root(options.program)
+def run_inside(program, case, only_show=False):
+    host.enter_private_root(program)
     machine = host.Host()
-    if options.show:
+    if only_show:
 
         def show(*_, inside_job=None, own_pids=False, **__):
             subprocess.run(["chown", "-hR", "alice", "/home/alice"], check=True)
@@ -66,11 +78,17 @@ def run_inside(options, case):
 
         machine.expect = show
     else:
-        machine.on_result = cross_check(machine, schema)
+        machine.on_result = cross_check(machine)
     try:
         case(machine)
     except host.Mismatch as error:
         sys.exit(str(error))
+
+
+def task_of(program, case):
+    """What the cases share is loaded once, before their processes are forked."""
+    validator()
+    return lambda: in_namespaces(lambda: run_inside(program, case))
 
 
 def main():
@@ -80,43 +98,29 @@ def main():
     parser.add_argument("--cases", help="another file of cases")
     parser.add_argument("--jobs", type=int, default=2 * os.cpu_count(), help="many cases mostly wait")
     parser.add_argument("--fail-fast", action="store_true", help="stop at the first case that fails")
-    parser.add_argument("--first", default="", help="start with the cases whose names or files hold one of these words")
+    parser.add_argument("--times", action="store_true", help="print what each case costs")
     parser.add_argument("--show", action="store_true", help="print the check of the one named host")
-    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):  # a background job inherits these as ignored
-        signal.signal(number, signal.SIG_DFL)
     cases = load([options.cases] if options.cases else sorted(HERE.glob("cases_check.py" if options.show else "cases_*.py")))
     names = options.names or list(cases)
-    names.sort(key=lambda name: name in cases and not any(word in name + cases[name].__code__.co_filename.split("/")[-1]
-                                                          for word in options.first.split()))
     if names == ["list"]:
         return print("\n".join(cases))
     if unknown := set(names) - set(cases):
         sys.exit(f"There is no case {', '.join(unknown)}. Choose one of these:\n  " + "\n  ".join(cases))
-    if options.inside:
-        return run_inside(options, cases[names[0]])
-    if subprocess.run([*NAMESPACES, "true"]).returncode:
+    if next(side_by_side({"trial": lambda: in_namespaces(lambda: None)}, 1)).status:
         sys.exit("*** NOT RUN: simulated hosts need root and permission to create namespaces ***")
-
-    command = [*NAMESPACES, sys.executable, "-B", __file__, "--inside", options.program]
-    command += ["--cases", options.cases] if options.cases else []
     if options.show:
-        return subprocess.call([*command, "--show", names[0]])
-
-    def run(name):
-        return subprocess.run([*command, name], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                              stderr=subprocess.STDOUT, errors="replace", timeout=900)
+        return in_namespaces(lambda: run_inside(options.program, cases[names[0]], only_show=True))
 
     failed = 0
-    with ThreadPoolExecutor(options.jobs) as pool:
-        for name, done in zip(names, pool.map(run, names)):
-            failed += done.returncode != 0
-            if done.returncode or done.stdout:
-                print(f"{'FAIL ' if done.returncode else ''}{name}: {done.stdout.strip()}", flush=True)
-            if failed and options.fail_fast:
-                pool.shutdown(cancel_futures=True)
-                return 1
+    for done in side_by_side({name: task_of(options.program, cases[name]) for name in names}, options.jobs):
+        failed += done.status != 0
+        if options.times:
+            print(f"{done.cpu:6.2f} s of CPU, {done.seconds:6.2f} s in all: {done.name}", flush=True)
+        if done.status or done.output:
+            print(f"{'FAIL ' if done.status else ''}{done.name}: {done.output.strip()}", flush=True)
+        if failed and options.fail_fast:
+            return 1
     print(f"hosts: {len(names) - failed} passed, {failed} failed")
     return 1 if failed else 0
 
