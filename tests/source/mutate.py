@@ -7,6 +7,7 @@ import random
 import re
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -33,7 +34,7 @@ TRACED = ["CC=gcc", "CFLAGS=-O0 -g1 -fsanitize-coverage=trace-pc", "LDFLAGS=trac
 UNIT_TESTS = [f"build/{path.with_suffix('')}" for path in sorted(Path("tests/unit").glob("test_*.c"))]
 PROGRAMS = ["build/tpudoctor", "build/faulty", *UNIT_TESTS]
 CASES = run.load(sorted(run.HERE.glob("cases_*.py")))
-JOBS = 2 * os.cpu_count()
+JOBS = 4 * os.cpu_count()  # most cases mostly wait
 
 Trace = namedtuple("Trace", "cpu seconds lines")
 
@@ -49,13 +50,14 @@ def builds(tree, *options):
     return subprocess.run(command, cwd=tree, capture_output=True, preexec_fn=lambda: limit(20)).returncode == 0
 
 
-def task_of(tree, test, cpu=120):
+def task_of(tree, test, cpu=120, seconds=600):
     on_a_host = test in CASES and run.task_of(tree / "build/tpudoctor", CASES[test])
     command = [*MAKE, test] if test == "slips" else [test]
 
     def task():
         os.chdir(tree)
         limit(cpu)
+        signal.alarm(seconds)
         return on_a_host() if on_a_host else os.execvp(command[0], command)
 
     return task
@@ -106,7 +108,8 @@ class Bench:
         shutil.copytree(self.plain, self.mutant)
 
     def task(self, tree, test):
-        return task_of(tree, test, cpu=10 + int(3 * self.traces[test].cpu))
+        usual = self.traces[test]
+        return task_of(tree, test, cpu=10 + int(3 * usual.cpu), seconds=30 + int(3 * usual.seconds))
 
     def passes(self, tree, test):
         return not next(side_by_side({test: self.task(tree, test)}, 1)).status
