@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import host
+import values
 from forks import in_namespaces, side_by_side
 
 HERE = Path(__file__).resolve().parent
@@ -82,7 +83,10 @@ def run_inside(program, case, only_show=False):
     try:
         case(machine)
     except host.Mismatch as error:
-        sys.exit(str(error))
+        values.FAULTS.append(str(error))
+    finally:
+        print(*values.FAULTS, sep="\n", end="", file=sys.stderr, flush=True)
+    return bool(values.FAULTS)
 
 
 def task_of(program, case):
@@ -96,7 +100,7 @@ def main():
     parser.add_argument("program", help="the tpudoctor binary")
     parser.add_argument("names", nargs="*", help="the cases to run (default: all)")
     parser.add_argument("--cases", help="another file of cases")
-    parser.add_argument("--jobs", type=int, default=2 * os.cpu_count(), help="many cases mostly wait")
+    parser.add_argument("--jobs", type=int, default=3 * os.cpu_count(), help="many cases mostly wait")
     parser.add_argument("--fail-fast", action="store_true", help="stop at the first case that fails")
     parser.add_argument("--times", action="store_true", help="print what each case costs")
     parser.add_argument("--show", action="store_true", help="print the check of the one named host")
