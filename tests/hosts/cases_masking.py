@@ -16,7 +16,7 @@ def a_mask_covers_what_is_marked(h):
     """«» are around each secret."""
     mask = _quoted(h, "password=x")[len("password="):]
     for text in (
-        "TOKEN_VALUE=«a» b", "HF_TOKEN_2=«a» b", "myToken=«a» b", "api_key_x=«a» b", "db_pwd=«a» b", "secrets=«a» b",
+        "TOKEN_VALUE=«a» b", "HF_TOKEN_2=«a» b", "dbPwd=«a» b", "api_key_x=«a» b", "db_pwd=«a» b", "secrets=«a» b",
         "password_file=a b", "eos_token=a b", "keys=a b", "value=a b", "monkey_x=a b", "my_token==a b", "my_token => «a» b",
         "my_token=True b", "my_token=b'«a c»' b", 'my_token="""«a c»""" b', "my_token='«a c»\nb", "my_token=«[a, ']', (c)]» b",
         "my_token=«[a c»\nb", "my_token: str = «a» b", "my_token%3D«a» b", "my_token:\n  «a» b", "token:\n  a b",

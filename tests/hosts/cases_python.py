@@ -274,3 +274,24 @@ def the_python_of_a_notebook_or_a_named_process_is_judged(h):
     job = h.start(call[0], "-c", "print(flush=True); input()", stdin=-1, stdout=-1)
     job.stdout.readline()
     same(facts(h, "--pid", str(job.pid)), {"caller": {"pid": job.pid, "notebook": False}, "python": {"prefix": "/opt/kernel"}})
+
+
+def a_librarys_demands_are_read_as_pip_reads_them(h):
+    h.tpu("v5e")
+    site = h.venv(*JAX[:2])
+    unmet = ["jax==0.10", "jax!=0.10.2", "jax<0.10.2", "jax>0.10.2", "jax<=0.10.2rc1", "jax>=0.10.2.post1", "jax>=0.10.2-1",
+             "jax~=0.9.1", "jax~=0.10.3", "jax!=0.10.*", "jax>=1!0.1", "jax==0.10.2+a", "jax===0.10.2.0", "jax<=V0.10.2.dev",
+             "jax [a] (>=1, <2)", "jax @ https://example.org/jax-0.9%2Ba-py3-none-any.whl", "jax<0.1; os_name != 'nt'",
+             "jax<0.1; 'win' not in sys_platform", "jax<0.1; extra == 'a' or (python_version >= '3' and os_name == \"posix\")",
+             "jax<0.1; " + " and ".join(["(os_name == 'posix')"] * 20), "jax<0.1; " + "(" * 15 + "os_name == 'posix'" + ")" * 15]
+    met_or_void = ["jax==0.10.2.0", "jax<=0.10.2", "jax>=0.10.2", "jax>0.10.2a1", "jax~=0.10.2", "jax~=0.9", "jax==0.*",
+                   "jax===0.10.2", "jax~=1", "jax=1", "jax>=1.*", "jax>=1x", "jax==1+", "jax[a>=1",
+                   "jax @ https://example.org/jax",
+                   "jax<0.1; os_name == 'nt'", "jax<0.1; 'win' in sys_platform", "jax<0.1; os_name < 'a'", "jax<0.1; odd != 'a'",
+                   "jax<0.1; os_name != 'a", "jax<0.1; (os_name != 'a'", "jax<0.1; os_name != 'a' x",
+                   "jax<0.1; os_name != 'a' and extra == 'a'", "jax<0.1; (extra == 'a') and os_name != 'a'",
+                   "jax<0.1; " + "(" * 16 + "os_name == 'posix'" + ")" * 16]
+    lines = unmet + met_or_void
+    for number, line in enumerate(lines):
+        write(f"{site}/lib-{number}.dist-info/METADATA", f"Version: {number}\nRequires-Dist: {line}\n")
+    same([lines[int(demand["version"])] for demand in _python(h)["demands"]], unmet)

@@ -243,7 +243,7 @@ static const char *check_finding(const struct result *result, const struct rule 
 		return streq(kind, "no") ? NULL : format("no %s", rule->id);
 	if (!streq(kind, severity_name(f->severity)))
 		return format("%s %s: %s", severity_name(f->severity), rule->id, words_of(f));
-	return f->severity == SEV_ERROR && !f->fix.summary ? "an error without a fix" : NULL;
+	return f->severity > SEV_INFO && !f->fix.summary ? "a fault without a fix" : NULL;
 }
 
 void case_check(const struct rule_case *c, const struct result *result)
