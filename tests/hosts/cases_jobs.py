@@ -294,3 +294,17 @@ def ps_gives_each_chips_state_and_holder(h):
     same(said(h, "ps", "--redact", user="root")[1], saying(pid, never=["bob"]))
     mount("-t", "tmpfs", "tmpfs", "/sys")
     same(said(h, "ps"), (3, saying("may be incomplete")))
+
+
+def a_job_that_compiles_or_ends_while_it_is_watched(h):
+    _host(h)
+    spin = ("import ctypes; lock = (ctypes.c_int * 1)(); libc = ctypes.CDLL(None); libc.pthread_spin_init(lock, 0); "
+            "libc.pthread_spin_lock(lock); os.nice(19); "
+            "thread = threading.Thread(target=libc.pthread_spin_lock, args=[lock]); thread.start(); "
+            "os.write(os.open(f'/proc/self/task/{thread.native_id}/comm', os.O_WRONLY), b'LLVM-worker'); ")
+    pid, = _family(h, HOLD + spin + "time.sleep(99)")
+    until(lambda: "R" in map(state_of, os.listdir(f"/proc/{pid}/task")), "the thread ran")
+    same(_why(h)["facts"]["job"], {"compiler_runs": True, "processes": [{"threads": 2, "wait": {"kind": "nothing"}}]})
+    write("/usr/local/bin/py-spy", f"#!/bin/sh\nkill -KILL {pid}\n", 0o755)
+    result = answer(h, "why", "--window", "3", *PATIENT, user="root")
+    same(result, {"probe": {"job": {"status": "absent", "reason": f"PID {pid} has ended"}, "last_run": {"status": "ok"}}})

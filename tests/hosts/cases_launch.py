@@ -224,3 +224,15 @@ def a_large_slice_is_summed_up(h):
     same(_commands(result)[:8], [saying(f"--worker={n} ", f"c 1 {n}") for n in range(50, 58)])
     same(said(h, "slice", stdin=stream)[1], saying("70 workers of TPU v5e. 50 of them are fine", "0 ...?.... ........",
                                                    "..XXXXXX XXXXXXXX 64 XXXXX. . ok", "workers 50-68:", never=["left out"]))
+
+
+def a_fix_reaches_a_worker_by_the_way_that_its_result_came(h):
+    results = _results(h, busy=[1], KUBERNETES_SERVICE_HOST="127.0.0.1", TPU_WORKER_HOSTNAMES="a,b,c,d")
+    for prefix, way in (("[pod/job-{}/main] ", "kubectl exec job-1 -c main -- sh -c 'kill"),
+                        ("[pod/job-{}] ", "kubectl exec job-1 -- sh -c 'kill"), ("", "ssh t1v-n-5eedf00d-w-0 'kill")):
+        stream = "".join(prefix.format(n) + text for n, text in results.items())
+        same(_commands(answer(h, "slice", stdin=stream.encode())), [saying(way)], prefix)
+    _stand_in("ssh", "python3 -m json.tool /tmp/$3 | sed 's/$/\\r/'")
+    for n, text in results.items():
+        write(f"/tmp/{n}", text)
+    same(_blamed(answer(h, "slice", "--hosts", "0,1,2,3")), {"tpu-busy": [1]}.items())
