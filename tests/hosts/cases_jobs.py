@@ -308,3 +308,20 @@ def a_job_that_compiles_or_ends_while_it_is_watched(h):
     write("/usr/local/bin/py-spy", f"#!/bin/sh\nkill -KILL {pid}\n", 0o755)
     result = answer(h, "why", "--window", "3", *PATIENT, user="root")
     same(result, {"probe": {"job": {"status": "absent", "reason": f"PID {pid} has ended"}, "last_run": {"status": "ok"}}})
+
+
+def a_process_is_measured_with_its_children(h):
+    _host(h)
+    pid = started(h, "")
+    for name, text in (("stat", f"{pid} (a) b) t 1 0 0 0 0 64 9 9 9 9 1 20 300 4000 9 9 5 9 77 9"), ("io", "rchar: 5\nwchar: 60"),
+                       ("status", "Uid: 1500 0 0 0\nTracerPid: 8")):
+        write(f"/run/{name}", text + "\n")
+        mount("--bind", f"/run/{name}", f"/proc/{pid}/{name}")
+    result = _why(h, "--pid", pid, user="root")
+    same(result["facts"]["job"]["processes"], [{"cpu_ticks": 4321, "threads": 5, "start_ticks": 77, "io_bytes": 65, "tracer": 8,
+                                                "state": "t", "forked": True, "stayed_stopped": True}])
+    same(result, {"diagnosis": "job-blocked", "notes": saying(never=["There is no Python stack"])})
+    same(said(h, "why", "--window", "0.2", "--pid", str(started(h, ""))),
+         (3, saying("(alice, sleep 999) has run for", "is waiting, and uses almost no CPU", "serves no metrics",
+                    "pip install py-spy",
+                    never=["another user's", "--window 60"])))

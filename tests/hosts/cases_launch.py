@@ -236,3 +236,23 @@ def a_fix_reaches_a_worker_by_the_way_that_its_result_came(h):
     for n, text in results.items():
         write(f"/tmp/{n}", text)
     same(_blamed(answer(h, "slice", "--hosts", "0,1,2,3")), {"tpu-busy": [1]}.items())
+
+
+def many_inputs_need_few_descriptors_and_little_memory(h):
+    result = _results(h)[0]
+    for n in range(400):
+        write(f"/tmp/many/{n}.json", result.replace('"schema":1', '"schema":99') if n % 2 else result)
+        write(f"/tmp/logs/{n}.log", "word " * 20000 + "\nKeyError: 1\n")
+    _stand_in("ssh", "cat /tmp/r/0.log")
+    is_sanitized = b"libasan" in Path("/usr/local/bin/tpudoctor").read_bytes()
+    limits = ("prlimit", "--nofile=24", *([] if is_sanitized else [f"--data={8 << 20}"]))
+    for args, code in ((["slice", "/tmp/many"], 1), (["slice", "/tmp/logs"], 1), (["explain", "/tmp/logs"], 3),
+                       (["slice", "--jobs", "2", "--hosts", ",".join(f"w{n}" for n in range(40))], 1)):
+        seen = answer(h, *args, prefix=limits, timeout=200)
+        same((seen["exit"], json.dumps(seen)), (code, saying(never=["Too many open files"])), args[:2])
+
+
+def a_worker_that_gave_no_result_does_not_enlarge_the_slice(h):
+    _results(h)
+    write("/tmp/r/4.log", "refused\n")
+    same(answer(h, "slice", "/tmp/r")["workers"], {"ok": [0, 1, 2, 3], "missing": []})

@@ -271,7 +271,7 @@ def the_python_of_a_notebook_or_a_named_process_is_judged(h):
                            "replaced_libraries": []},
                 "python": {"prefix": "/opt/kernel"}})
     same(facts(h, prefix=(*call, "train.py")), {"caller": {"pid": None, "notebook": False}, "python": {"prefix": VENV}})
-    job = h.start(call[0], "-c", "print(flush=True); input()", stdin=-1, stdout=-1)
+    job = h.start(call[0], "-c", "print(flush=True); import time; time.sleep(99)", stdout=-1)
     job.stdout.readline()
     same(facts(h, "--pid", str(job.pid)), {"caller": {"pid": job.pid, "notebook": False}, "python": {"prefix": "/opt/kernel"}})
 

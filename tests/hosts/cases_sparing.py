@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from cases_kill import _job, _kill
-from host import alive, until, write
+from host import alive, stalled_mount, until, write
 from values import PATIENT, answer, same, saying, state_of
 
 
@@ -71,3 +71,20 @@ def a_repair_that_cannot_be_made_changes_nothing(h):
     repairs = answer(h, "fix", "--yes", prefix=("env", "SUDO_UID=1500"), user="root")["repairs"]
     same(repairs, [{"command": saying("mkdir"), "outcome": "done"}, *[{"outcome": "failed", "detail": saying("Read-only")}] * 2])
     same((sorted(os.listdir("/dev/vfio")), Path(h.nodes[0]).owner()), (["0", "2", "3"], "root"))
+
+
+def kill_spares_a_job_that_waits_for_a_mount(h):
+    stalled_mount("/run/bucket")
+    _spared(h, "threading.excepthook = id", "os.stat('/run/bucket/weights')")
+
+
+def kill_spares_an_upload_from_a_network_of_its_own(h):
+    h.user = "root"
+    _spared(h, "import ctypes, fcntl, struct; ctypes.CDLL(None).unshare(1 << 30); "
+            "client = socket.socket(type=socket.SOCK_DGRAM); fcntl.ioctl(client, 0x8914, struct.pack('16sH22x', b'lo', 0x49))",
+            "client.sendto(bytes(1 << 15), ('127.0.0.1', 9000))")
+
+
+def kill_spares_a_save_that_was_only_announced(h):
+    pid = _job(h, "print('Saving a checkpoint', file=log)", "train(log)")
+    same((_kill(h, pid), alive(pid)), (saying("may still be saving"), True))

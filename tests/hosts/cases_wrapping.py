@@ -241,3 +241,19 @@ def wait_says_why_it_returns(h):
     same(_on_terminal(h, "env", "TERM=dumb", "tpudoctor", "wait", "--timeout", "0.3")[1], saying(never=["\x1b", "Waiting"]))
     subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/sys"], check=True)
     same(answer(h, "wait", "--timeout", "0"), {"exit": 1, "verdict": "unknown"})
+
+
+def run_reads_its_commands_output_on_a_terminal(h):
+    _host(h)
+    code, seen = _on_terminal(h, *RUN, "--", "sh", "-c", f"stty -a <&1; echo {HALTED}; exit 3")
+    same((code, seen), (3, saying("-opost", " icanon", "[core-halted]", "\x1b[1;31m")))
+    master, slave = os.openpty()
+    modes = termios.tcgetattr(slave)
+    modes[3] &= ~termios.ECHO
+    termios.tcsetattr(slave, termios.TCSANOW, modes)
+    for change, part, flag, is_set in (("-ixon", 0, termios.IXON, False), ("tab3", 1, termios.TAB3, True),
+                                       ("-isig", 3, termios.ISIG, False), ("intr a", 1, termios.OPOST, True)):
+        h.start(*RUN, "--", "sh", "-c", f"stty {change} <&1", stdin=slave, stdout=slave, stderr=slave).wait(60)
+        modes = termios.tcgetattr(slave)
+        same((bool(modes[part] & flag), modes[3] & termios.ECHO), (is_set, 0), change)
+    same(modes[6][termios.VINTR], b"a")
