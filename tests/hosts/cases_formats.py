@@ -26,6 +26,12 @@ def _sick_host(h):
     return pid, ("--log", "/tmp/log", "--ignore", "log-dir-unwritable", "--offline")
 
 
+def _saved(h, options):
+    """A holder's age differs between two checks, and not between two replays."""
+    said(h, "check", *options, "--json", "-o", "/tmp/saved")
+    return "--from", "/tmp/saved"
+
+
 def _words(finding):
     fix = finding["fix"] if finding["fix"] and not finding["caused_by"] else {"summary": "", "commands": [], "notes": []}
     return [" ".join(part.split()) for part in (*finding["evidence"], fix["summary"], *fix["commands"], *fix["notes"])]
@@ -37,6 +43,7 @@ def _overview(text):
 
 def text_has_one_diagnosis_in_full_and_the_rest_in_brief(h):
     pid, options = _sick_host(h)
+    options = _saved(h, options)
     result = answer(h, "check", *options)
     first, *rest = result["findings"]
     brief, full = said(h, *options)[1], said(h, *options, "-v")[1]
@@ -103,7 +110,7 @@ def text_says_what_is_known_of_a_host_without_a_fault(h):
 
 
 def junit_and_prometheus_agree_with_the_json(h):
-    _, options = _sick_host(h)
+    options = _saved(h, _sick_host(h)[1])
     result = answer(h, "check", *options)
     findings, skipped = by("id", result["findings"]), by("id", result["skipped"])
     suite = ElementTree.fromstring(said(h, *options, "--format", "junit")[1])
@@ -136,8 +143,9 @@ def a_report_has_each_section_and_fits_an_issue(h):
     pid, options = _sick_host(h)
     write("/tmp/log", "No GPU/TPU found, falling back to CPU\n" + TRACEBACK + "\tf()\nKeyError: 1\n")
     h.env["KUBERNETES_SERVICE_HOST"] = "127.0.0.1"
-    result = answer(h, "check", *options)
-    done = h.run("tpudoctor", "report", *options, "--no-redact")
+    saved = _saved(h, options)
+    result = answer(h, "check", *saved)
+    done = h.run("tpudoctor", "report", *saved, "--no-redact")
     prose, folded = done.stdout.decode().split("<details>")
     same(prose.replace("\\\n", ""), saying(
         "## Diagnosis:", "#### warning, ignored:", *(f"(`{finding['id']}`)" for finding in result["findings"]),

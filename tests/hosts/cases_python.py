@@ -5,12 +5,18 @@ import os
 import shutil
 from pathlib import Path
 
-from host import PYTHON, write
+from host import PYTHON, mount, write
 from packages import JAX
 from values import PATIENT, answer, by, facts, said, same, saying, taken
 
 VENV = "/home/alice/venv"
 VERSION = PYTHON.name[len("python"):]
+
+
+def _host(h):
+    """This machine may have environments of its own in /opt."""
+    mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", "/opt")
+    h.tpu("v5e")
 
 
 def _python(h, *args, env=(), **how):
@@ -26,7 +32,7 @@ def _installation(prefix, name="python3.12", *more):
 
 
 def python_layouts_are_read_from_files(h):
-    h.tpu("v5e")
+    _host(h)
     site = h.jax()
     for folder in ("/tmp/first", "/opt/a", "/opt/hidden", f"{site}/near", f"{site}/#note", f"{site}/import x", f"{site}/dir.pth"):
         os.makedirs(folder)
@@ -80,7 +86,7 @@ def python_layouts_are_read_from_files(h):
 
 
 def python_behind_a_shim_is_asked(h):
-    h.tpu("v5e")
+    _host(h)
     site = h.jax()
     write("/opt/c/conda-meta/x", "")
     write("/opt/c/lib/python3.9/EXTERNALLY-MANAGED", "")
@@ -102,7 +108,7 @@ def python_behind_a_shim_is_asked(h):
 
 
 def root_starts_a_shim_only_if_nobody_else_can_change_it(h):
-    h.tpu("v5e")
+    _host(h)
     for name in ("plain", "sticky", "world", "group", "roots-group", "owned", "writable"):
         write(f"/opt/{name}/python3", "#!/bin/sh\necho ran >>/tmp/ran\n", 0o757 if name == "writable" else 0o755)
     for name, mode, uid, gid in (("sticky", 0o1777, 0, 0), ("world", 0o757, 0, 0), ("group", 0o775, 0, 1500),
@@ -120,7 +126,7 @@ def root_starts_a_shim_only_if_nobody_else_can_change_it(h):
 
 
 def packages_are_found_by_their_records_and_their_code(h):
-    h.tpu("v5e")
+    _host(h)
     site = h.venv(*JAX, "jax-cuda12-plugin==0.10.2", "jax-metal==0.1", "jax-rocm60-pjrt==0.4", "torch_xla==2.9.0+libtpu",
                   "tensorflow-tpu==2.18.0", "torch==2.9.0", "flax==0.8.0", "keras==3.0", "keras==3.1", "vllm==0.9")
     write(f"{site}/tensorflow_tpu-2.18.0.dist-info/entry_points.txt", "start_grpc_tpu_worker = x\n")
@@ -183,7 +189,7 @@ def packages_are_found_by_their_records_and_their_code(h):
 
 
 def other_environments_and_projects_are_found(h):
-    h.tpu("v5e")
+    _host(h)
     h.venv()
     places = ["/tmp/.venv", "/tmp/venv", "/tmp/.pixi/envs/default", "/home/alice/tpu-venv-2", "/home/alice/app/.venv",
               "/home/alice/work", "/home/alice/.virtualenvs/a", "/opt/b"]
@@ -218,7 +224,7 @@ def other_environments_and_projects_are_found(h):
 
 
 def run_finds_the_python_of_its_command(h):
-    h.tpu("v5e")
+    _host(h)
     h.jax()
     for place in ("/opt/app/.venv", "/opt/app/.pixi/envs/default", "/opt/conda", "/opt/conda/envs/a", "/opt/loose/.venv"):
         h.venv(*JAX, path=place, activate=False)
@@ -277,7 +283,7 @@ def the_python_of_a_notebook_or_a_named_process_is_judged(h):
 
 
 def a_librarys_demands_are_read_as_pip_reads_them(h):
-    h.tpu("v5e")
+    _host(h)
     site = h.venv(*JAX[:2])
     unmet = ["jax==0.10", "jax!=0.10.2", "jax<0.10.2", "jax>0.10.2", "jax<=0.10.2rc1", "jax>=0.10.2.post1", "jax>=0.10.2-1",
              "jax~=0.9.1", "jax~=0.10.3", "jax!=0.10.*", "jax>=1!0.1", "jax==0.10.2+a", "jax===0.10.2.0", "jax<=V0.10.2.dev",

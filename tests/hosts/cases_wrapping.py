@@ -142,8 +142,8 @@ def run_follows_the_terminals_size(h):
 
 def run_passes_signals_to_those_who_would_get_them(h):
     _host(h)
-    same(shell(h, f"trap 'echo parent' USR1; {' '.join(RUN)} -- sh -c 'kill -USR1 $PPID; read x <&3; echo child' 3< <(sleep .5)"),
-         saying("parent", "child"))
+    command = "kill -USR1 $PPID; until [ -e got ]; do sleep .02; done; echo child"
+    same(shell(h, f"trap 'echo parent; touch got' USR1; {' '.join(RUN)} -- sh -c '{command}' & wait; wait"), "parent\nchild\n")
     trap = ("import os, signal, sys, time; {}signal.signal(15, lambda *_: sys.exit(7)); "
             "print(os.getpid(), flush=True); time.sleep(60)")
     run = h.start("setsid", *RUN, "--", "python3", "-c", trap.format("os.setsid(); "), **PIPES)
