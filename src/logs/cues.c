@@ -105,6 +105,7 @@ static const struct cue {
 	/* urllib3 and gsutil retry their own requests, also while a failed job exits. */
 	KIND("retrying (retry(", ANYWHERE, LINE_NAMED),
 	KIND("retrying request, attempt", ANYWHERE, LINE_NAMED),
+	KIND("from about step ", AT_START, LINE_NAMED), /* A pasted report says this. */
 	KIND("restarting", AT_START, LINE_RESTART),
 	KIND("nohup: ignoring input", AT_START, LINE_RESTART),
 	KIND("will restart", ANYWHERE, LINE_RESTART),
@@ -313,12 +314,12 @@ static bool take_cue(const struct cue *cue, const char *text, const char *at, st
 		line->seconds = *rest == ':' ? offset : line->seconds;
 		return false;
 	case IS_LOSS:
-		return take_loss(text, at, value, line);
+		return value > rest && take_loss(text, at, value, line);
 	case COUNTS_EPOCHS:
 		line->epoch = line->epoch ? line->epoch : offset;
 		return offset;
 	case IS_METRIC:
-		return is_value(value);
+		return value > rest && is_value(value);
 	case GIVES_PYTHON:
 		line->python = isdigit((unsigned char)*rest) ? offset : line->python;
 		return false;

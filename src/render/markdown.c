@@ -193,7 +193,7 @@ static void add_training(struct buf *out, const struct result *result)
 
 	if (log->training.step != UNSEEN)
 		buf_printf(out, "%s\n\n",
-		           str_join(training_in_words(log, result->model->has_job), " "));
+		           code(str_join(training_in_words(log, result->model->has_job), " ")));
 	if (lines.len)
 		buf_printf(out, "```\n%s\n```\n\n", str_join(lines, "\n"));
 }

@@ -46,6 +46,9 @@ def _corrected(old):
     # Machines without a TPU print the oldest lock message too, so it no longer decides.
     if [hit["signature"] for hit in old["facts"].get("log", {}).get("hits", [])] == ["lock-oldest"]:
         return "unknown", None, [("holder-hidden", "warning", None)]
+    # Abseil only logs that a flag is retired.
+    if [hit["signature"] for hit in old["facts"].get("log", {}).get("hits", [])] == ["retired-flag"]:
+        return "unknown", None, [("flag-invalid", "warning", None)]
     return ("unknown" if judged_a_log and verdict == "ok" else verdict, *rest)
 
 

@@ -394,10 +394,10 @@ def facts_of_the_metadata_server(h):
         same((answer(h, "check", *options, prefix=("env", *settings))["probes_not_run"]["metadata"], requests),
              (saying(excuse), []))
     google = "Metadata-Flavor: Google\r\n"
-    for text, status, count in ((f"HTTP/1.1 200 OK\r\n{google}\r\nTRUE", "ok", 6), (f"HTTP/1.0 403 No\r\n{google}\r\n", "ok", 6),
+    for text, status, count in ((f"HTTP/1.1 200 OK\r\n{google}\r\nTRUE", "ok", 7), (f"HTTP/1.0 403 No\r\n{google}\r\n", "ok", 7),
                                 (f"HTTP/1.1 503 Busy\r\n{google}\r\n", "error", 1), ("HTTP/1.1 200 OK\r\n\r\nTRUE", "error", 1),
                                 (f"HTTP/1.1 200 OK\r\n{google}Content-Length: 5\r\n\r\nTRUE", "error", 1),
-                                (f"HTTP/1.1 200\r\n{google}\r\n", "ok", 6), (f"HTTP/1.1 200 OK\r\n{google}", "error", 1),
+                                (f"HTTP/1.1 200\r\n{google}\r\n", "ok", 7), (f"HTTP/1.1 200 OK\r\n{google}", "error", 1),
                                 (f"SMTP/1.1 200 OK\r\n{google}\r\n", "error", 1), (f"HTTP/1.1\r\n{google}\r\n", "error", 1)):
         reply[0] = text.encode()
         requests.clear()

@@ -79,7 +79,7 @@ def text_says_what_is_known_of_a_host_without_a_fault(h):
     h.tpu("v5e")
     h.venv()
     same((said(h)[1], said(h, "--format", "line")[1]),
-         (saying("no framework for it yet"), "ok: TPU v5e, 4 chips; no framework\n"))
+         (saying("no framework for it yet"), "ok: TPU v5e, 4 chips; no framework; not checked: chip-fault\n"))
     h.install(h.site, *JAX)
     same(said(h), (0, saying("/dev/vfio/0-3", "none seen", "tpudoctor verify", "Without root", "Not checked: chip-fault,",
                              never=["Not seen"])))
@@ -98,7 +98,7 @@ def text_says_what_is_known_of_a_host_without_a_fault(h):
     same(said(h), (3, saying("could not be seen", "Not seen:", "not everything could be seen")))
     same((list(_overview(said(h)[1]).values()).count("?"), said(h, "--only", "tpu-busy")[0]), (1, 0))
     same(said(h, "--format", "line")[1], "unknown: the python probe ended with error\n")
-    same(said(h, "--format", "prometheus")[1], saying('probe_success{probe="python"} 0', never=['rule="libtpu-missing"']))
+    same(said(h, "--format", "prometheus")[1], saying('probe_success{probe="python"} 0', never=['finding{rule="libtpu-missing"']))
     suite = ElementTree.fromstring(said(h, "--format", "junit")[1])
     same((suite.get("errors"), suite.findtext(".//error")), ("1", saying("Not seen")))
     for base in h.functions:
@@ -134,9 +134,9 @@ def junit_and_prometheus_agree_with_the_json(h):
                   'chips{generation="v6e"}': 4, "last_run_timestamp_seconds": recently(), 'finding{rule="no-tpu"}': 0,
                   **{f'finding{{rule="{name}"}}': 0 if f["ignored"] else ["info", "warning", "error"].index(f["severity"]) + 1
                      for name, f in findings.items()}})
-    same(re.findall(r'probe="(\w+)"} 1', text), list(result["probe"]))
+    same(re.findall(r'probe="(\w+)"} 1', text), [name for name in result["probe"] if name != "kernel_log"])
     same(set(re.findall(r"^# TYPE tpudoctor_(\w+) gauge", text, re.M)), {name.split("{")[0] for name in gauges})
-    same([name for name in ("worker-drift", *skipped) if f'"{name}"' in text and name not in findings], [])
+    same([name for name in ("worker-drift", *skipped) if f'finding{{rule="{name}"' in text and name not in findings], [])
 
 
 def a_report_has_each_section_and_fits_an_issue(h):
@@ -182,7 +182,7 @@ def text_tells_how_a_log_ends(h):
     same(explain(TRACEBACK + "KeyError: 1\n"), saying("own code"))
     same(explain(TRACEBACK + OOM), saying("The run ended in /app/train.py:7.", "Diagnosis:", never=["How the run", "Probes"]))
     same(explain(TRACEBACK + OOM, "-v"), saying("How the run ended:", never=["began with", "Probes"]))
-    same(explain(TRACEBACK + OOM, "--ignore", "device-oom"), saying("Ignored:", "--ignore names the cause"))
+    same(explain(TRACEBACK + OOM, "--ignore", "device-oom"), saying("Ignored:", "--ignore device-oom"))
     same(explain(TRACEBACK), saying("stops before the traceback's last line"))
     same(explain("E0101 00:00:00.1 7 x.cc:1] odd\n"), saying("An error that is not recognised:", "may have ended the run"))
     same(explain("subprocess.CalledProcessError: x\n"), saying("does not say why"))

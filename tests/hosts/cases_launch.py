@@ -91,7 +91,7 @@ def gcloud_copies_to_the_workers_that_it_names(h):
     _stand_in("gcloud", 'case "$*" in *scp*) exit $(cat /tmp/scp) ;; *install*) touch /tmp/there ;;\n*) cat /tmp/r/[01].log; '
               f"{status.format(1, 1)}; [ -e /tmp/there ] && exec cat /tmp/r/[23].log; {status.format(2, 127)}; "
               f"{status.format(3, 127)} ;; esac")
-    tpu = ("slice", "--tpu", "big", "--zone", "z", "--project", "p", "--tunnel-through-iap", "--internal-ip", "--copy")
+    tpu = ("slice", "--tpu", "big", "--zone", "z", "--project", "p", "--tunnel-through-iap", "--copy")
     write("/tmp/scp", "1")
     same((said(h, *tpu), len(taken("/tmp/ran"))), ((2, saying("cannot copy to big")), 2))
     write("/tmp/scp", "0")
@@ -99,7 +99,7 @@ def gcloud_copies_to_the_workers_that_it_names(h):
     same(taken("/tmp/ran"), [saying("ssh big", "--worker=all"), saying("scp /usr/local/bin/tpudoctor big:", "--worker=2-3"),
                              saying("ssh big", "--worker=2-3", "install -D", ".local/bin/tpudoctor"), saying("--worker=all")])
     same((_blamed(result), _commands(result)), ({"tpu-busy": [1]}.items(), [
-        saying("gcloud alpha compute tpus tpu-vm ssh big --zone=z --worker=1 --tunnel-through-iap --internal-ip --project=p")]))
+        saying("gcloud alpha compute tpus tpu-vm ssh big --zone=z --worker=1 --tunnel-through-iap --project=p")]))
     _stand_in("gcloud", "echo 'ERROR: (gcloud.x) no such'; echo ' TPU'; echo advice; exit 1")
     same(said(h, "slice", "--tpu", "big"), (2, saying("no worker answered", "status 1", "no such TPU")))
     _stand_in("gcloud", "echo only this")

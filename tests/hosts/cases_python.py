@@ -161,8 +161,9 @@ def packages_are_found_by_their_records_and_their_code(h):
                   "libtpu": {"path": f"{site}/libtpu/libtpu.so", "state": "ok", "size": size},
                   "bundled_libtpu": {"path": f"{site}/torch_xla/lib/libtpu.so", "state": "ok"},
                   "distributions": saying("flax==0.8.0", "old-thing==1.5", "requests==2.32.5")})
-    same([list(demand.values()) for demand in python["demands"] if demand["name"] != "vllm"],
-         [["flax", "0.8.0", "jaxlib", "<0.5"], ["flax", "0.8.0", "torch", "<2"], ["flax", "0.8.0", "libtpu", ">1"]])
+    same([list(demand.values())[:4] for demand in python["demands"] if demand["name"] == "flax"],
+         [["flax", "0.8.0", "jaxlib", "<0.5"], ["flax", "0.8.0", "torch", "<2"], ["flax", "0.8.0", "libtpu", ">1"],
+          ["flax", "0.8.0", "jaxtyping", "<0"], ["flax", "0.8.0", "numpy", "<1"]])
     same(by("name", python["installations"])["flax"], {"version": "0.8.0", "time": 1000})
     same("old-thing" in by("name", python["installations"]), False)
 
@@ -201,7 +202,7 @@ def other_environments_and_projects_are_found(h):
     h.venv("numpy==2.3.4", path="/home/alice/without", activate=False)
 
     def nearby(*args, env=()):
-        return [list(found.values()) for found in facts(h, *args, prefix=("env", *env))["nearby"]["envs"]]
+        return [list(found.values())[:3] for found in facts(h, *args, prefix=("env", *env))["nearby"]["envs"]]
 
     same(sorted(nearby()), sorted([["/home/alice/miniconda3/envs/c", "conda", ["torch-xla"]],
                                    *([place, "venv", ["jax"]] for place in places)]))
@@ -284,7 +285,7 @@ def the_python_of_a_notebook_or_a_named_process_is_judged(h):
 
 def a_librarys_demands_are_read_as_pip_reads_them(h):
     _host(h)
-    site = h.venv(*JAX[:2])
+    site = h.venv(*JAX)
     unmet = ["jax==0.10", "jax!=0.10.2", "jax<0.10.2", "jax>0.10.2", "jax<=0.10.2rc1", "jax>=0.10.2.post1", "jax>=0.10.2-1",
              "jax~=0.9.1", "jax~=0.10.3", "jax!=0.10.*", "jax>=1!0.1", "jax==0.10.2+a", "jax===0.10.2.0", "jax<=V0.10.2.dev",
              "jax [a] (>=1, <2)", "jax @ https://example.org/jax-0.9%2Ba-py3-none-any.whl", "jax<0.1; os_name != 'nt'",
@@ -299,5 +300,5 @@ def a_librarys_demands_are_read_as_pip_reads_them(h):
                    "jax<0.1; " + "(" * 16 + "os_name == 'posix'" + ")" * 16]
     lines = unmet + met_or_void
     for number, line in enumerate(lines):
-        write(f"{site}/lib-{number}.dist-info/METADATA", f"Version: {number}\nRequires-Dist: {line}\n")
+        write(f"{site}/lib{number}-{number}.dist-info/METADATA", f"Version: {number}\nRequires-Dist: {line}\n")
     same([lines[int(demand["version"])] for demand in _python(h)["demands"]], unmet)

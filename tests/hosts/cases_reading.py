@@ -179,7 +179,7 @@ def a_prefix_names_its_writer(h):
     _each(h, *((prefix + KEY, _ends("exception", writer=writer, text=KEY.strip(), time=time)) for prefix, writer, time in (
         ("[pod/a/b] ", "pod/a/b", None), ("[worker 3] [rank2]: ", "worker 3 rank2", None), ("[node-1] [host2] ", "node-1", None),
         ("(Actor pid=7) ", "Actor pid=7", None), ("[1,0]<stdout>:", "1,0", None), ("[workers] [ranking] ", "", None),
-        ("Dec 25 10:00:01 box python3[812]: ", "box", 36001), ("2026-01-02T10:00:01 box python3[812]: ", "box", 36001),
+        ("Dec 25 10:00:01 box python3[812]: ", "box python3[812]", 36001), ("2026-01-02T10:00:01 box sh[812]: ", "box", 36001),
         ("Jun 03 10:00:33 ", "", 36033), ("w-3: ", "w-3", None), ("  7: ", "task 7", None), ("web-1  | ", "web-1", None),
         ("10:00:01 w-3: ", "", 36001), ("job-x7k2p main ", "job-x7k2p", None), ("a/0.out:", "a/0.out", None),
         ("w1\t", "w1", None),
