@@ -35,15 +35,16 @@ struct compilations {
 struct trainer {
 	struct training facts;
 	long lead; /* the serial number of the writer whose steps are followed */
-	long lines, attempt_lines, first_step, last_count, last_epoch, planned;
+	long lines, attempt_lines, first_step, loss_step, last_count, last_epoch, epoch_length,
+		planned;
 	long restored;  /* the step that a resume line has named since the last step */
 	long resumer;   /* the writer of that line, or 0 */
 	bool has_break; /* a failure or a start has come since the last step */
 	bool counts_per_epoch, counts_only_epochs, has_loss, save_blocks, is_restart;
-	bool was_paused; /* a save has ended since the last step */
+	bool epoch_is_saved; /* before its count was logged */
+	bool was_paused;     /* a save has ended since the last step */
 	struct clock clock;
-	double step_time, active_time,
-		bar_time; /* of the last step, and of the last sign of work */
+	double step_time, active_time; /* of the last step, and of the last sign of work */
 	double longest[PAUSE_EVALUATION + 1];
 	struct {
 		double seconds, steps;

@@ -50,6 +50,7 @@ struct writer {
 	enum session_part session;
 	bool has_launcher_level; /* a launcher puts INFO before each of its lines */
 	bool in_last_epoch, counts_epochs, finished_by_count, has_progress;
+	bool is_evaluating;
 	bool has_resumed; /* it restored a checkpoint after it had made progress */
 	uint8_t python;   /* the minor version, or 0 */
 	uint16_t signs;   /* of the lines since its last progress */

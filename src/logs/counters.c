@@ -57,10 +57,23 @@ static uint16_t leading_count(const char *text, size_t body)
 	return start == text ? NUMBER_AT_START : (uint16_t)(start - text);
 }
 
+/* CLU writes the step as "[700] " between absl's prefix and the metrics. */
+static uint16_t bracketed_step(const char *text, const struct line *line)
+{
+	const char *open = line->time && line->loss ? memrchr(text, '[', line->body) : NULL;
+	size_t digits = open ? SPAN(open + 1, DIGITS) : 0;
+
+	return digits && open > text + line->time && has_prefix(open - 2, "] [") &&
+	                       open + digits + strlen("[] ") == text + line->body
+	               ? (uint16_t)(open + 1 - text)
+	               : 0;
+}
+
 void line_read_progress(const char *text, struct line *line)
 {
 	const char *count = line_bar_count(text), *found = text + line->body;
 
+	line->step = line->step ? line->step : bracketed_step(text, line);
 	if (count && isdigit((unsigned char)*count) && count - text < CUE_REACH) {
 		line->kind = LINE_PROGRESS;
 		line->step = line->bar = (uint16_t)(count - text);

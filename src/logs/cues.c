@@ -179,6 +179,7 @@ static const struct cue {
 	EVENT("finished saving checkpoint", "", EVENT_SAVED), EVENT("finished saving model", "", EVENT_SAVED),
 	EVENT("save finalize is done", "", EVENT_SAVED), EVENT("saved a checkpoint", "", EVENT_SAVED),
 	EVENT("saved checkpoint", "", EVENT_SAVED), EVENT("checkpoint saved", "", EVENT_SAVED),
+	EVENT("model saved to", "", EVENT_SAVED),
 	EVENT("wrote checkpoint", "", EVENT_SAVED), EVENT("serialization of ", " completed in ", EVENT_SAVED),
 	EVENT("saving checkpoint", "", EVENT_SAVING), EVENT("saving a checkpoint", "", EVENT_SAVING),
 	EVENT("saving temporary checkpoint", "", EVENT_SAVING), EVENT("asynchronous checkpoint save", "", EVENT_SAVING),

@@ -21,7 +21,6 @@ void trainer_start(struct trainer *t)
 		               .clock = { NAN, NAN, NAN, .day = UNSEEN },
 		               .step_time = NAN,
 		               NAN,
-		               NAN,
 		               { NAN, NAN, NAN },
 		               .series.lines_each = 1 };
 	t->facts = (struct training){ .step = UNSEEN,
@@ -50,6 +49,8 @@ static long named_step(const struct record *record)
 		const char *name = slash + 1 + SPAN(slash + 1, LOWER "_-");
 		size_t digits = SPAN(name, DIGITS);
 
+		if (has_prefix(slash + 1, "epoch"))
+			return UNSEEN;
 		if (digits && !char_in(name[digits], LOWER UPPER) &&
 		    name - record->text < UINT16_MAX)
 			return has_prefix(name + digits, ".orbax-checkpoint-tmp")
@@ -77,6 +78,15 @@ static void take_save(struct trainer *t, const struct record *record)
 
 	if (record->line.signs & SIGN_UNFINISHED || record->line.level >= LEVEL_WARNING ||
 	    strcasestr(record->text, "fail") || !named)
+		return;
+	/* With verbose=2, Keras saves before it prints the epoch's only count. */
+	if (record->line.epoch && !record->line.step &&
+	    (!t->lines || (t->counts_per_epoch &&
+	                   line_number_at(record->text, record->line.epoch) > t->last_epoch))) {
+		t->epoch_is_saved = record->line.event == EVENT_SAVED;
+		return;
+	}
+	if (!t->lines)
 		return;
 	/* A number beyond the steps so far is a date or the like. */
 	named = named <= 2 * facts->step + 1 ? named : UNSEEN;
@@ -114,29 +124,40 @@ static void begin_attempt(struct trainer *t, long step)
 		facts->checkpoint = UNSEEN;
 }
 
-/* tqdm writes "[07:42<" or "[1:07:42<" behind its count. */
-static double bar_seconds(const struct record *record)
+/* Returns the seconds of a step as the line states them: "3.77it/s", "2.00s/it" or "268ms/step". */
+static double stated_pace(const struct record *record)
 {
-	const char *at = record->line.bar ? strchr(record->text + record->line.bar, '[') : NULL;
-	double seconds = at ? 0 : NAN;
+	const struct line *line = &record->line;
+	const char *count = record->text + line->step % NUMBER_AT_START;
+	const char *at = line->bar                       ? strstr(count, ", ")
+	                 : line->signs & SIGN_BARE_COUNT ? strstr(count, "/step")
+	                                                 : NULL;
+	char *unit;
 
-	for (; at && (*at == '[' || *at == ':'); at += 1 + SPAN(at + 1, DIGITS))
-		seconds = seconds * 60 + (double)strtol(at + 1, NULL, 10);
-	return seconds;
+	if (line->seconds)
+		return strtod(record->text + line->seconds, NULL);
+	if (!at)
+		return NAN;
+	while (!line->bar && at > count && at[-1] != ' ')
+		at--;
+
+	double number = strtod(at + (line->bar ? 1 : 0), &unit);
+
+	if (!(number > 0))
+		return NAN;
+	if (has_prefix(unit, "s/") || has_prefix(unit, "ms/") || has_prefix(unit, "us/"))
+		return number * (*unit == 's' ? 1 : *unit == 'm' ? 1e-3 : 1e-6);
+	return has_prefix(unit + SPAN(unit, LOWER), "/s") ? 1 / number : NAN;
 }
 
-/* Returns the seconds since the last step line, by whichever clock the line has, or NaN. */
+/* Returns the seconds since the last step line, by the stamps or else by its own word, or NaN. */
 static double time_step(struct trainer *t, const struct record *record, long steps)
 {
-	double bar = bar_seconds(record), seconds = bar - t->bar_time;
+	double seconds = record->line.time ? t->clock.now - t->step_time
+	                                   : stated_pace(record) * (double)steps;
 
-	if (record->line.time)
-		seconds = t->clock.now - t->step_time;
-	else if (record->line.seconds)
-		seconds = strtod(record->text + record->line.seconds, NULL) * (double)steps;
-	t->bar_time = bar;
 	t->step_time = t->active_time = t->clock.now;
-	return seconds >= 0 ? seconds : NAN;
+	return seconds >= 0 && seconds < COUNT_MAX ? seconds : NAN;
 }
 
 static void take_loss(struct trainer *t, const struct record *record)
@@ -145,8 +166,15 @@ static void take_loss(struct trainer *t, const struct record *record)
 	const char *value = record->text + record->line.loss;
 	struct stretch *stretch =
 		t->series.count ? &t->series.stretches[t->series.count - 1] : NULL;
-	bool is_finite = (unsigned)(value[*value == '-'] - '0') < 10;
+	/* The Hugging Face Trainer logs a loss of NaN as 0, beside a gradient of NaN. */
+	bool is_finite = (unsigned)(value[*value == '-'] - '0') < 10 &&
+	                 (*value != '0' || char_in(value[SPAN(value, "0.")], DIGITS) ||
+	                  !contains(value, "nan"));
 
+	/* Only a new step can recover. A summary of the run may still be finite. */
+	if (facts->nan_lines && t->loss_step == facts->step)
+		return;
+	t->loss_step = facts->step;
 	/* Parsing a number is slow, so the text is kept, and read only where a stretch needs it. */
 	*(char *)mempcpy(t->loss, value, strnlen(value, sizeof(t->loss) - 1)) = '\0';
 	t->has_loss = true;
@@ -204,11 +232,16 @@ static struct count count_over_epochs(struct trainer *t, const struct writer *wr
 	struct count count = { writer->step, writer->counted_total };
 	bool is_keras = writer->counts_epochs && !line->bar && line->signs & SIGN_BARE_COUNT;
 
+	/* Lightning empties its full bar, before it renames it for the next epoch. */
+	if (line->bar && line->epoch && t->lines && !count.step && writer->epoch == t->last_epoch &&
+	    t->last_count == count.total && !t->has_break)
+		return (struct count){ UNSEEN, UNSEEN };
 	t->counts_per_epoch |=
 		count.total > 0 && (is_keras || (line->epoch && line->bar) ||
 	                            (writer->serial == t->lead && count.step < t->last_count &&
 	                             writer->epoch == t->last_epoch + 1));
 	t->last_count = count.step;
+	t->epoch_length = count.total;
 	t->last_epoch = writer->epoch;
 	if (!t->counts_per_epoch || count.total <= 0 || count.total > COUNT_MAX ||
 	    writer->epoch > COUNT_MAX || writer->epochs > COUNT_MAX)
@@ -228,13 +261,16 @@ static long rounded_count(const char *text)
 	return end > text && count >= 0 && count < COUNT_MAX ? (long)count : UNSEEN;
 }
 
-/* A bar without a name is the Hugging Face Trainer's. Its evaluations have one too, with another
+/* A bar without a name is the Hugging Face Trainer's. Its evaluations, and Keras's, have another
  * total. */
 static bool is_other_bar(const struct trainer *t, const struct writer *writer,
                          const struct record *record)
 {
 	const char *name = record->text + record->line.body;
 
+	if (record->line.signs & SIGN_BARE_COUNT)
+		return t->lines && writer->epoch == t->last_epoch &&
+		       writer->counted_total != t->epoch_length;
 	if (!record->line.bar || record->line.signs & SIGN_TRAINING)
 		return false;
 	return name[SPAN(name, DIGITS)] != '%' ||
@@ -256,7 +292,7 @@ static void take_step(struct trainer *t, const struct writer *writer, const stru
 	/* A bar that was full without any loss only prepared the data. */
 	if (falls && is_lead && !t->has_loss && facts->step == facts->total && !t->has_break)
 		trainer_forget(t);
-	if (!facts->attempts || resumes || (falls && t->has_break))
+	if (!facts->attempts || resumes || (falls && (t->has_break || t->counts_per_epoch)))
 		begin_attempt(t, count.step);
 	else if (count.step == facts->step && !record->line.loss)
 		return;
@@ -264,10 +300,11 @@ static void take_step(struct trainer *t, const struct writer *writer, const stru
 	facts->total = count.total > 0 ? count.total : t->planned;
 	if (count.step != facts->step || !t->attempt_lines)
 		advance(t, record, count.step);
-	else if (facts->nan_lines)
-		return;
 	if (record->line.loss)
 		take_loss(t, record);
+	if (t->epoch_is_saved)
+		complete_save(facts, count.step);
+	t->epoch_is_saved = false;
 }
 
 static void take_progress(struct trainer *t, const struct writer *writer,
@@ -308,8 +345,7 @@ void trainer_take(struct trainer *t, const struct writer *writer, const struct r
 	} else if (line->event == EVENT_EVALUATING) {
 		t->facts.pause = PAUSE_EVALUATION;
 	} else if (line->event && line->event <= EVENT_SAVING_IN_LINE) {
-		if (t->lines)
-			take_save(t, record);
+		take_save(t, record);
 	} else if (line->kind == LINE_PROGRESS) {
 		take_progress(t, writer, record);
 	} else if (line->kind == LINE_RESUME) {

@@ -324,8 +324,10 @@ static bool take_counters(struct writer *writer, const struct record *record)
 	if (line->epoch) {
 		writer->epoch = line_number_at(record->text, line->epoch);
 		writer->counts_epochs = true;
-		writer->epochs = line_total_at(record->text, line->epoch);
-		writer->in_last_epoch = writer->epoch == writer->epochs;
+		/* Keras names the total only in the line that begins an epoch. */
+		if (line_total_at(record->text, line->epoch) != UNSEEN)
+			writer->epochs = line_total_at(record->text, line->epoch);
+		writer->in_last_epoch = writer->epochs > 0 && writer->epoch == writer->epochs;
 	}
 	if (line->step && !(line->signs & SIGN_EVALUATION)) {
 		writer->first_step = writer->step == UNSEEN ? step : writer->first_step;
@@ -456,12 +458,29 @@ static void take_sign_of_life(struct writers *all, struct writer *writer,
 		take_finish(writer, record, false);
 }
 
+/* A bar without a name is an evaluation's if one was announced, and if its total is not the
+ * training's. */
+static void mark_evaluation(struct writer *writer, struct record *record)
+{
+	struct line *line = &record->line;
+
+	if (line->event == EVENT_EVALUATING)
+		writer->is_evaluating = true;
+	else if (line->bar && !(line->signs & SIGN_TRAINING) &&
+	         line_total_at(record->text, line->step) != writer->counted_total)
+		line->signs |= SIGN_EVALUATION;
+	else if (line->step && !(line->signs & SIGN_EVALUATION))
+		writer->is_evaluating = false;
+}
+
 void writer_take(struct writers *all, struct writer *writer, struct record *record, bool is_known)
 {
 	const struct line *line = &record->line;
 
 	writer->time = line->time ? line_time(record->text, line) : writer->time;
 	weigh_level(writer, record);
+	if (writer->is_evaluating || line->event == EVENT_EVALUATING)
+		mark_evaluation(writer, record);
 	if (line->kind == LINE_TRACEBACK || line->kind == LINE_FRAME) {
 		take_traceback_line(writer, record);
 	} else if (line->kind == LINE_CHAIN && has_failed(writer) && !writer->episode->ending.end) {

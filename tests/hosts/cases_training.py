@@ -1,11 +1,16 @@
 """The story of a training run, as each kind of program logs it."""
 
 import time
+from pathlib import Path
 
 from host import has, lacks, require, write
 
 KILLED = "run.sh: line 3:  88 Killed                  python3 train.py\n"
 START = time.mktime((2026, 12, 31, 20, 0, 0, 0, 0, -1))
+
+
+def _real(name):
+    return (Path(__file__).parent.parent / f"corpus/{name}.log").read_bytes().decode()
 
 
 def _at(seconds, text):
@@ -43,6 +48,14 @@ def attempts_and_lost_work_are_counted(h):
     _figures(h, first + second + _at(50600, saved.format(1000)), checkpoint=1000, lost_steps=100)
     _figures(h, first + "No existing checkpoints found, not restoring checkpoint.\n" + _steps(0, 50), attempts=2, checkpoint=None)
     _figures(h, first + second + "Training complete\n", lost_steps=None)
+
+
+def real_trainers_logs_give_their_figures(h):
+    for name, attempts, step, checkpoint in (("trainer-finishes", 1, 60, 60), ("trainer-resumes", 2, 60, 60), ("keras-resumes", 2, 60, 60),
+                                             ("lightning-finishes", 1, 60, None), ("lightning-stops", 1, 38, None)):
+        result = _figures(h, _real(name), attempts=attempts, step=step, checkpoint=checkpoint)
+        require(0.15 < result["training"]["seconds_per_step"] < 0.35, result["training"])
+    has(_evidence(h, _real("keras-nan"), "loss-not-finite"), "since step 45", "before that is step 30")
 
 
 def ranks_do_not_count_as_attempts(h):

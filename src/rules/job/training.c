@@ -7,17 +7,16 @@
  */
 void check_loss(const struct model *m, struct finding *f)
 {
-	enum { LINES_OF_A_FAULT = 3 };
+	enum { LINES_OF_A_FAULT = 3, STEPS_OF_A_FAULT = 10 };
 	const struct training *t = &m->facts->log.training;
+	bool has_stayed = t->nan_lines >= LINES_OF_A_FAULT ||
+	                  (t->nan_lines > 1 && t->step - t->nan_step >= STEPS_OF_A_FAULT);
 	bool ended_for_it = m->ending && (strcasestr(m->ending->text, "nan") ||
 	                                  strcasestr(m->ending->text, "loss"));
 
 	if (t->nan_step == UNSEEN || t->nan_lines < 1)
 		return;
-	raise_finding(f,
-	              ended_for_it || (t->nan_lines >= LINES_OF_A_FAULT && !m->ending)
-	                      ? SEV_ERROR
-	                      : SEV_WARNING,
+	raise_finding(f, ended_for_it || (has_stayed && !m->ending) ? SEV_ERROR : SEV_WARNING,
 	              t->nan_step == t->step
 	                      ? "The loss is NaN or infinite at step %s, which is the last."
 	                      : "The loss has been NaN or infinite since step %s.",
