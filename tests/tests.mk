@@ -2,7 +2,7 @@
 
 # The distribution's own, which has the modules that .ci/install brings.
 PYTHON := /usr/bin/python3 -B
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,CACHE,JAX_ENV,PY_SPY_ENV,TOOLS_ENV)
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,CACHE,JAX_ENV,PY_SPY_ENV,TOOLS_ENV,FRAMEWORKS,LOGS)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FAULTY_CALLS := open read stat lstat access readlink readlinkat opendir statvfs fstatat _exit
@@ -12,7 +12,7 @@ SEED ?= 1
 HOST ?= job_suspended
 
 .PHONY: test test-heavy unit hosts ssh kernel sanitize packages real-python fuzz bench lint demo
-.PHONY: monitoring reached structure mutants slips
+.PHONY: frameworks monitoring reached structure mutants slips
 
 test:
 	@$(MAKE) -s -j$(JOBS) $(PROGRAM) $(UNIT_TESTS) $(BUILD)/faulty
@@ -59,6 +59,9 @@ sanitize:
 real-python: $(PROGRAM)
 	@CACHE=$(CACHE) $(AS_ROOT) tests/hosts/real-python $(PROGRAM)
 
+frameworks: $(PROGRAM) $(BUILD)/stand-in.so
+	@$(AS_ROOT) tests/frameworks/run $^ $(CASES)
+
 packages: dist
 	@CACHE=$(CACHE) $(AS_ROOT) tests/packages/run $(BUILD)/dist
 
@@ -103,3 +106,6 @@ $(BUILD)/faulty: $(BUILD)/tests/hosts/faults.o $(OBJECTS)
 
 $(BUILD)/guest: $(BUILD)/tests/kernel/guest.o
 	$(CC) $(ALL_CFLAGS) -o $@ $^
+
+$(BUILD)/stand-in.so: tests/frameworks/libtpu.c
+	$(CC) -O1 -D_GNU_SOURCE -shared -fPIC -o $@ $<

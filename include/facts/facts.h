@@ -26,9 +26,16 @@
 
 enum framework {
 	FW_JAX = 1 << 0,
-	FW_TORCH = 1 << 1,
+	FW_TORCH = 1 << 1, /* PyTorch/XLA; as the user's choice, any way to run PyTorch */
 	FW_TENSORFLOW = 1 << 2,
-	FW_ALL = FW_JAX | FW_TORCH | FW_TENSORFLOW,
+	FW_TORCH_TPU = 1 << 3,
+	FW_TORCHAX = 1 << 4,
+	FW_VLLM = 1 << 5,
+	/* These load libtpu themselves, and the others leave that to JAX. */
+	FW_RUNTIMES = FW_JAX | FW_TORCH | FW_TENSORFLOW | FW_TORCH_TPU,
+	FW_ON_JAX = FW_TORCHAX | FW_VLLM,
+	FW_ON_TORCH = FW_TORCH | FW_TORCH_TPU | FW_TORCHAX | FW_VLLM,
+	FW_ALL = FW_RUNTIMES | FW_ON_JAX,
 };
 
 enum subject_source { SUBJECT_UNSEEN, SUBJECT_SELF, SUBJECT_SUDO, SUBJECT_PID };
@@ -291,6 +298,8 @@ struct python_facts {
 	struct LIST_OF(struct variable)
 		hooked;           /* modules that an import hook finds, and in which folder */
 	const char *newer_python; /* one on PATH that gets the newest jax, if this one does not */
+	const char *missing_libpython; /* that torch_xla needs, and the loader would not find */
+	const char *libpython_dir;     /* where this Python keeps that library, if it has it */
 };
 
 /* A module that a program may import first: a library's package, or a part directly within it. */

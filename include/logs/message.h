@@ -21,25 +21,27 @@ enum message_trait {
 	FROM_JAX = FW_JAX,
 	FROM_TORCH = FW_TORCH,
 	FROM_TENSORFLOW = FW_TENSORFLOW,
+	FROM_TORCH_TPU = FW_TORCH_TPU,
+	FROM_VLLM = FW_VLLM,
 	/* These two replace the rule's usual severity. */
-	AS_WARNING = 1 << 3,
-	AS_ERROR = 1 << 4,
+	AS_WARNING = 1 << 6,
+	AS_ERROR = 1 << 7,
 	/* Any program may print it, so it counts only in a log with other signs of a TPU... */
-	NEEDS_TPU_CONTEXT = 1 << 5,
+	NEEDS_TPU_CONTEXT = 1 << 8,
 	/* ...or in a log that has no path of another package either. */
-	NOT_IN_OTHER_PACKAGES = 1 << 6,
+	NOT_IN_OTHER_PACKAGES = 1 << 9,
 	/* It can end any program, and is named with or without a TPU. */
-	OF_ANY_PROGRAM = 1 << 7,
+	OF_ANY_PROGRAM = 1 << 10,
 	SAYS_NOTHING_OF_A_TPU = NEEDS_TPU_CONTEXT | NOT_IN_OTHER_PACKAGES | OF_ANY_PROGRAM,
 	/* It means a failure even in a line that is marked as a notice or a warning. */
-	AT_ANY_LEVEL = 1 << 8,
+	AT_ANY_LEVEL = 1 << 11,
 	/* A family's catch-all. It counts only if no more telling message does. */
-	LAST_RESORT = 1 << 9,
+	LAST_RESORT = 1 << 12,
 	/* It is no finding by itself. Its rule's check reads what it captured. */
-	ONLY_FOR_A_CHECK = 1 << 10,
+	ONLY_FOR_A_CHECK = 1 << 13,
 	/* If a library gets here with no launcher of processes in between, the mistake is the
 	   library's. */
-	ONLY_UNDER_A_SPAWN = 1 << 11,
+	ONLY_UNDER_A_SPAWN = 1 << 14,
 };
 
 /* Who must act. A message that states none has its rule's. */

@@ -22,6 +22,7 @@ struct model {
 	struct topology topology;
 	/* These are sets of frameworks. `relevant` is `wanted`, else `installed`, else all. */
 	unsigned installed, wanted, relevant;
+	unsigned named;                  /* by --framework; `wanted` also has the JAX beneath it */
 	const struct variable *tpu_node; /* the one that names a remote TPU Node, or NULL */
 	bool pathways_client;
 	struct numbers visible_chips; /* empty if their variables are unset or malformed */

@@ -5,6 +5,8 @@
 
 /* The distribution that stands for a framework, or NULL. */
 const struct package *framework_package(const struct model *m, unsigned framework);
+/* Whether `import torch` loads the backends that are installed, such as TorchTPU. */
+bool torch_loads_backends(const struct model *m);
 /* "jax 0.10.2" */
 const char *package_label(const struct package *package);
 
@@ -15,7 +17,7 @@ const struct package *libtpu_package(const struct model *m);
 bool library_exists(const struct library *library);
 /* Whether the installed release looks in the libtpu package at all. */
 bool uses_libtpu_package(const struct model *m, unsigned framework);
-/* The libtpu that a framework would load by its own search order; NULL if it would find none. */
+/* The libtpu that one of FW_RUNTIMES would load by its own search order, or NULL for none. */
 const struct library *libtpu_for(const struct model *m, unsigned framework);
 /* The versions of libtpu that a package pins, or NULL. It sets `*name` to that distribution's. */
 const char *pinned_libtpu(const struct model *m, const struct package *package, const char **name);

@@ -40,3 +40,5 @@ struct sites LIST_OF(struct site);
 /* Lists the distributions, the callers of jax and the unmet requirements. Find the packages first.
  */
 void python_take_inventory(struct facts *facts, struct sites sites);
+/* Records a libpython that torch_xla's extension needs, if the loader would not find it. */
+void python_look_for_libpython(struct facts *facts, struct sites sites);

@@ -9,7 +9,7 @@ const struct strings format_names =
 static const struct strings color_choices = NAMES("auto", "always", "never");
 
 const struct cli_option cli_options[] = {
-	{ "framework", 0, OPT_CHOICE, AT(criteria.framework), "jax|torch|tensorflow", "check that this framework can start", &framework_choices },
+	{ "framework", 0, OPT_CHOICE, AT(criteria.framework), "jax|torch|torch_tpu|torchax|vllm|tensorflow", "check that this framework can start", &framework_choices },
 	{ "python", 0, OPT_TEXT, AT(criteria.python), "PATH", "check this Python interpreter or environment", NULL },
 	{ "pid", 0, OPT_TEXT, AT(criteria.pid), "PID", "check this process's user, variables and Python, and not your own; 'holder' picks the job that has the chips", NULL },
 	{ "scope", 0, OPT_CHOICE, AT(criteria.scope), "all|node", "with 'node', check only the hardware, the driver and preemption", &scope_choices },

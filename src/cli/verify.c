@@ -9,13 +9,19 @@
 
 #define TIMEOUT_DEFAULT 120.0
 
-/* Returns the first framework that is expected to start, or else the first that is installed. */
+/*
+ * Returns the first framework that is expected to start, or else the first that is installed. The
+ * trial of one that runs on JAX tries JAX too, so it goes first.
+ */
 static unsigned choose_framework(const struct result *result)
 {
-	unsigned choices = result->model->installed & result->model->relevant;
+	const struct model *m = result->model;
+	unsigned choices = m->installed & (m->named ? m->named : m->relevant);
+	unsigned starting = choices & ~result->stopped;
 
-	if (choices & ~result->stopped)
-		choices &= ~result->stopped;
+	if (starting & FW_ON_JAX)
+		return starting & FW_VLLM ? FW_VLLM : FW_TORCHAX;
+	choices = starting ? starting : choices;
 	return choices & -choices;
 }
 

@@ -53,6 +53,8 @@ static void weigh_framework_faults(struct result *r)
 	const struct model *m = r->model;
 
 	foreach (f, r->findings)
+		f->stopped = with_dependants(f->stopped, m->installed);
+	foreach (f, r->findings)
 		if (!strings_contain(m->criteria->ignore, f->rule->id))
 			r->stopped |= f->stopped;
 	foreach (f, r->findings) {

@@ -76,6 +76,8 @@ static void conclude_trial(struct result *r, const struct trial_facts *trial)
 	if (!is_empty(trial->unfinished))
 		NOTE(r, "Not every library was tried, because importing %s did not end in time.",
 		     trial->unfinished);
+	else if (trial->outcome == TRIAL_COMPUTED && r->model->wanted & FW_TORCH_TPU)
+		NOTE(r, "TorchTPU gives a process one device, so no other was tried.");
 	else if (trial->imported.len && !trial->broken.len)
 		NOTE(r, "The libraries that need jax could be imported: %s.",
 		     words_count((long)trial->imported.len, "module"));

@@ -21,5 +21,5 @@ void check_trial(struct result *r)
 			f->severity = SEV_WARNING;
 	}
 	if (trial->outcome == TRIAL_COMPUTED)
-		r->stopped &= ~trial->framework;
+		r->stopped &= ~r->model->wanted;
 }

@@ -4,7 +4,8 @@
 /* clang-format off */
 
 const struct strings framework_choices =
-	NAMES("", [FW_JAX] = "jax", [FW_TORCH] = "torch", [FW_TENSORFLOW] = "tensorflow");
+	NAMES("", [FW_JAX] = "jax", [FW_TORCH] = "torch", [FW_TENSORFLOW] = "tensorflow",
+	      [FW_TORCH_TPU] = "torch_tpu", [FW_TORCHAX] = "torchax", [FW_VLLM] = "vllm");
 const struct strings scope_choices = NAMES("all", "node");
 const struct strings fail_on_choices = NAMES("error", "warning");
 const struct strings python_kinds = NAMES("", "venv", "conda", "system");
@@ -209,7 +210,9 @@ static const struct record_type python = TABLE("Python",
 	RECORDS(demands, demand, NOT_COMPARED | MAY_BE_ABSENT), FIELD(shadows, NOT_COMPARED | MAY_BE_ABSENT),
 	RECORDS(callers, caller_of_jax, NOT_COMPARED | MAY_BE_ABSENT),
 	FIELD(unindexed, LONG_LIST | NOT_COMPARED | MAY_BE_ABSENT),
-	RECORDS(hooked, variable, NOT_COMPARED | MAY_BE_ABSENT), FIELD(newer_python, NOT_COMPARED | MAY_BE_ABSENT));
+	RECORDS(hooked, variable, NOT_COMPARED | MAY_BE_ABSENT), FIELD(newer_python, NOT_COMPARED | MAY_BE_ABSENT),
+	FIELD(missing_libpython, NOT_COMPARED | MAY_BE_ABSENT | FIXED_WORD),
+	FIELD(libpython_dir, NOT_COMPARED | MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct import_root

@@ -85,7 +85,7 @@ static void install_in_new_venv(const struct model *m, struct finding *f,
 	bool whole = false;
 
 	foreach (requirement, requirements)
-		whole |= contains(*requirement, "[") || contains(*requirement, "tensorflow-tpu");
+		whole |= contains(*requirement, "[") || contains(*requirement, "-tpu");
 	if (!*m->facts->python.interpreter || m->facts->python.lacks_venv) {
 		fix_step(m, f, ACT_APT_UPDATE, STRINGS("update"));
 		fix_step(m, f, ACT_APT_INSTALL, STRINGS("python3-venv"));
@@ -238,14 +238,21 @@ void advise_uninstall(const struct model *m, struct finding *f, struct strings n
 	installer_step(m, f, ACT_PIP_UNINSTALL, ACT_UV_UNINSTALL, names);
 }
 
-static struct strings framework_requirements(unsigned framework, const char *release)
+static struct strings framework_requirements(const struct model *m, unsigned framework,
+                                             const char *release)
 {
-	const char *name = framework == FW_JAX ? "jax[tpu]" : "tensorflow-tpu";
 	const char *extra = release_behaves(release, TORCH_XLA_HAS_TPUVM_EXTRA) ? "tpuvm" : "tpu";
+	const char *name = framework == FW_TORCH_TPU ? "torch-tpu"
+	                   : framework == FW_VLLM    ? "vllm-tpu"
+	                   : framework == FW_JAX     ? "jax[tpu]"
+	                                             : "tensorflow-tpu";
 
 	if (framework == FW_TORCH)
 		return STRINGS(format("torch==%s.*", version_prefix(release, 2)),
 		               format("torch_xla[%s]==%s", extra, release));
+	/* torchax requires neither torch nor jax. */
+	if (framework == FW_TORCHAX)
+		return STRINGS("torch", "torchax", m->installed & FW_JAX ? NULL : "jax[tpu]");
 	return *release ? STRINGS(format("%s==%s", name, release)) : STRINGS("--upgrade", name);
 }
 
@@ -272,17 +279,60 @@ static unsigned endangered_by(const struct model *m, unsigned framework, const c
 	unsigned others = 0;
 
 	if (!libtpu || m->facts->python.libtpu.state != LIBRARY_OK ||
-	    (own && streq(own->version, version) && is_pinned_by(m, own, libtpu)))
+	    (framework == FW_TORCHAX && m->installed & FW_JAX) ||
+	    (own && streq(own->version, version) &&
+	     (framework == FW_VLLM || is_pinned_by(m, own, libtpu))))
 		return 0;
-	foreach_framework (other, m->installed & ~framework)
+	foreach_framework (other, m->installed & FW_RUNTIMES & ~framework)
 		others |= libtpu_for(m, other) == &m->facts->python.libtpu ? other : 0;
 	return others;
+}
+
+/* vLLM's backend pins a jax, and another libtpu than that jax does, so `jax[tpu]` would break it.
+ */
+static bool advise_jax_of_vllm(const struct model *m, struct finding *f, const char *version)
+{
+	struct strings names = STRINGS("jax", "jaxlib", "libtpu"), pins = { 0 };
+
+	if (!((m->has_host ? m->installed : m->wanted) & FW_VLLM))
+		return false;
+	foreach (name, names) {
+		const char *pin =
+			package_pin(m->facts, facts_package(m->facts, "tpu-inference"), *name, "");
+
+		if (pin)
+			strings_add(&pins, format("%s%s", *name, pin));
+	}
+	if (pins.len < names.len && m->has_host && !importable(m->facts, "vllm-tpu"))
+		return false;
+	fix_summary(f, "Install the jax, jaxlib and libtpu that vLLM's backend pins.");
+	if (m->has_host && !streq(version, version_of(m, "jax")))
+		advise_install(m, f, STRINGS("--upgrade", "vllm-tpu"));
+	else
+		advise_install(m, f, pins.len == names.len ? pins : STRINGS("vllm-tpu"));
+	return true;
+}
+
+/* Returns whether this Python is too old for the framework, and then says what to do. */
+static bool advise_on_old_python(const struct model *m, struct finding *f, unsigned framework)
+{
+	if (framework != FW_TORCH_TPU || !release_behaves(m->python, PYTHON_HAS_NO_TORCH_TPU))
+		return false;
+	fix_note(f,
+	         "TorchTPU needs Python %s or later. Make an environment with that, and install "
+	         "torch-tpu there.",
+	         behaviour_bound(PYTHON_HAS_NO_TORCH_TPU));
+	return true;
 }
 
 void advise_framework(const struct model *m, struct finding *f, unsigned framework,
                       const char *version)
 {
 	unsigned others = endangered_by(m, framework, version);
+
+	if ((framework == FW_JAX && advise_jax_of_vllm(m, f, version)) ||
+	    advise_on_old_python(m, f, framework))
+		return;
 
 	if (framework == FW_JAX && !*version && python_limits_jax(m)) {
 		advise_newer_python(m, f, STRINGS("jax[tpu]"));
@@ -299,7 +349,7 @@ void advise_framework(const struct model *m, struct finding *f, unsigned framewo
 	}
 
 	const char *release = version_prefix(version, VERSION_PARTS_MAX);
-	struct strings requirements = framework_requirements(framework, release);
+	struct strings requirements = framework_requirements(m, framework, release);
 
 	strings_extend(&requirements, links_options(m, framework, release));
 	if (others && !m->hosted_notebook && !*m->facts->python.project && !needs_new_venv(m)) {

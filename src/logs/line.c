@@ -97,8 +97,9 @@ static enum line_kind exception_kind(const char *body)
 	if ((*end && *end != ':') || end[*end == ':'] == ':' || !isupper((unsigned char)*name) ||
 	    !strpbrk(name, LOWER) || ends_with(end, len, "Warning") || has_prefix(body, "Error:"))
 		return LINE_PLAIN;
-	/* "MeanSquaredError: 0.0123" is a metric. */
-	if (streq(body, "Error") ||
+	/* "MeanSquaredError: 0.0123" is a metric. accelerate gives an empty RuntimeError as a
+	 * cause. */
+	if (streq(body, "Error") || streq(body, "RuntimeError") ||
 	    (*end == ':' && strchr(end, '.') && made_of(end + 1, DIGITS " .e-")))
 		return LINE_NAMED;
 	if (ends_with(end, len, "Error") || ends_with(end, len, "Exception") ||

@@ -3,13 +3,17 @@
 
 #include "base/words.h"
 #include "pep/requirement.h"
+#include "pep/version.h"
 
 static const struct {
 	enum framework bit;
 	const char *title, *packages;
 } known[] = {
 	{ FW_JAX, "JAX", "jax" },
-	{ FW_TORCH, "PyTorch/XLA", "torch-xla torch-tpu" },
+	{ FW_TORCH, "PyTorch/XLA", "torch-xla" },
+	{ FW_TORCH_TPU, "TorchTPU", "torch-tpu" },
+	{ FW_TORCHAX, "torchax", "torchax" },
+	{ FW_VLLM, "vLLM", "vllm-tpu tpu-inference" },
 	{ FW_TENSORFLOW, "TensorFlow",
 	  "tensorflow tensorflow-tpu tensorflow-cpu tf-nightly tf-nightly-cpu tf-nightly-tpu" },
 };
@@ -34,12 +38,17 @@ const char *framework_titles(unsigned frameworks)
 	return words_list(titles, "and");
 }
 
-unsigned framework_of_package(const char *name)
+unsigned framework_shown_by(const char *name)
 {
 	foreach_array (row, known)
 		if (word_in(name, row->packages))
 			return row->bit;
 	return 0;
+}
+
+unsigned framework_of_package(const char *name)
+{
+	return framework_shown_by(name) & FW_RUNTIMES;
 }
 
 const struct package *importable(const struct facts *facts, const char *name)
@@ -71,18 +80,76 @@ const struct package *tensorflow_package(const struct facts *facts)
 	return found;
 }
 
+const struct package *vllm_package(const struct facts *facts)
+{
+	const struct package *own = importable(facts, "vllm-tpu");
+
+	if (facts_package(facts, "tpu-inference"))
+		return own ? own : importable(facts, "vllm");
+	/* Its first releases ran on torch_xla, and count as that. */
+	return package_pin(facts, own, "tpu-inference", "") ? own : NULL;
+}
+
+bool torch_predates(const struct facts *facts, const char *torch, const struct package *backend)
+{
+	struct strings clauses = str_words(package_pin(facts, backend, "torch", ""), ",");
+
+	foreach (clause, clauses)
+		if (**clause == '>' && version_valid(torch) && !release_meets(torch, *clause))
+			return true;
+	return false;
+}
+
+bool torch_xla_is_left_over(const struct facts *facts)
+{
+	const struct package *xla = importable(facts, "torch-xla"),
+			     *torch = importable(facts, "torch"),
+			     *backend = importable(facts, "torch-tpu");
+
+	return xla && torch && backend && version_valid(xla->version) &&
+	       version_valid(torch->version) && !torch_predates(facts, torch->version, backend) &&
+	       !streq(version_prefix(xla->version, 2), version_prefix(torch->version, 2));
+}
+
 unsigned installed_frameworks(const struct facts *facts)
 {
-	const struct package *tensorflow = tensorflow_package(facts);
-	unsigned frameworks = 0;
+	const struct package *tensorflow = tensorflow_package(facts),
+			     *torchax = importable(facts, "torchax");
+	unsigned frameworks = vllm_package(facts) ? FW_VLLM : 0;
 
 	foreach (package, facts->python.packages)
 		if (package->importable)
-			frameworks |= framework_of_package(package->name) & (FW_JAX | FW_TORCH);
+			frameworks |=
+				framework_of_package(package->name) & ~(unsigned)FW_TENSORFLOW;
 	if (is_tpu_tensorflow(tensorflow) ||
 	    (tensorflow && *facts->environment.pluggable_libtpu.path))
 		frameworks |= FW_TENSORFLOW;
-	return frameworks;
+	/* The wheel of torch_xla holds a copy of torchax that nobody asked for. */
+	if (torchax && (*torchax->version || !(frameworks & FW_TORCH)))
+		frameworks |= FW_TORCHAX;
+	return frameworks & ~(torch_xla_is_left_over(facts) ? (unsigned)FW_TORCH : 0);
+}
+
+unsigned frameworks_meant(unsigned named, unsigned installed)
+{
+	unsigned ways = installed & (FW_TORCH | FW_TORCH_TPU | FW_TORCHAX);
+
+	return named & FW_TORCH && ways ? (named & ~(unsigned)FW_TORCH) | (ways & -ways) : named;
+}
+
+unsigned with_runtimes(unsigned frameworks)
+{
+	return frameworks | (frameworks & FW_ON_JAX ? FW_JAX : 0);
+}
+
+unsigned with_dependants(unsigned frameworks, unsigned installed)
+{
+	return frameworks | (frameworks & FW_JAX ? installed & FW_ON_JAX : 0);
+}
+
+unsigned with_torch_alias(unsigned frameworks)
+{
+	return frameworks | (frameworks & FW_TORCH_TPU ? FW_TORCH : 0);
 }
 
 const char *package_pin(const struct facts *facts, const struct package *package, const char *name,

@@ -86,8 +86,9 @@ const struct model *model_build(const struct facts *facts, const struct criteria
 	m->chips = facts_seen(facts, SEC_PCI) ? m->tpu.chips : UNSEEN;
 	m->topology = topology_find(facts);
 	m->installed = installed_frameworks(facts);
+	m->named = frameworks_meant(criteria->framework, m->installed);
 	m->wanted = criteria->framework | facts->trial.framework;
-	m->wanted = m->wanted ? m->wanted : logged;
+	m->wanted = with_runtimes(frameworks_meant(m->wanted ? m->wanted : logged, m->installed));
 	m->relevant = m->wanted ? m->wanted : m->installed;
 	m->relevant = m->relevant ? m->relevant : FW_ALL;
 	m->tpu_node = tpu_node_address(m);

@@ -17,11 +17,27 @@ const char *package_label(const struct package *package)
 
 const struct package *framework_package(const struct model *m, unsigned framework)
 {
-	const struct package *xla = importable(m->facts, "torch-xla");
+	switch (framework) {
+	case FW_JAX:
+		return importable(m->facts, "jax");
+	case FW_TORCH:
+		return importable(m->facts, "torch-xla");
+	case FW_TORCH_TPU:
+		return importable(m->facts, "torch-tpu");
+	case FW_TORCHAX:
+		return importable(m->facts, "torchax");
+	case FW_VLLM:
+		return vllm_package(m->facts);
+	default:
+		return tensorflow_package(m->facts);
+	}
+}
 
-	if (framework == FW_TORCH)
-		return xla ? xla : importable(m->facts, "torch-tpu");
-	return framework == FW_JAX ? importable(m->facts, "jax") : tensorflow_package(m->facts);
+bool torch_loads_backends(const struct model *m)
+{
+	const char *value = variable(m, "TORCH_DEVICE_BACKEND_AUTOLOAD");
+
+	return !value || streq(value, "1");
 }
 
 /* The empty transition release of libtpu-nightly owns no library. */
@@ -69,11 +85,13 @@ bool uses_libtpu_package(const struct model *m, unsigned framework)
 	enum behaviour ignores = framework == FW_JAX ? JAX_IGNORES_LIBTPU_PACKAGE
 	                                             : TENSORFLOW_IGNORES_LIBTPU_PACKAGE;
 
-	return !package || framework == FW_TORCH || !release_behaves(package->version, ignores);
+	return !package || framework & FW_ON_TORCH || !release_behaves(package->version, ignores);
 }
 
 static bool uses_loader(const struct model *m, unsigned framework)
 {
+	if (framework == FW_TORCH_TPU)
+		return false;
 	return framework != FW_TORCH || behaves(m, TORCH_XLA_HAS_XRT) ||
 	       (behaves(m, TORCH_XLA_ASKS_THE_LOADER) && !is_empty(variable(m, "PJRT_DEVICE")));
 }

@@ -45,6 +45,43 @@ struct library library_look(const char *path)
 	return library;
 }
 
+static const char loader_dirs[] = "/lib:/usr/lib:/lib64:/usr/lib64:/lib/x86_64-linux-gnu:"
+				  "/usr/lib/x86_64-linux-gnu:/usr/local/lib";
+
+struct library library_find(const struct facts *facts, const char *name)
+{
+	const char *own = or_else(facts_variable(facts, "LD_LIBRARY_PATH"), "");
+	struct strings dirs = str_words(format("%s:%s", own, loader_dirs), ":");
+
+	if (is_empty(name))
+		return (struct library){ "", LIBRARY_UNNAMED, UNSEEN };
+	if (contains(name, "/"))
+		return library_look(path_join(facts->subject.cwd, name));
+	foreach (dir, dirs) {
+		const char *path = path_join(path_join(facts->subject.cwd, *dir), name);
+
+		if (fs_exists(path))
+			return library_look(path);
+	}
+	return (struct library){ name, LIBRARY_ABSENT, UNSEEN };
+}
+
+struct library library_in_cache(const char *name)
+{
+	const char *end = format("/%s", name);
+	struct buf cache;
+
+	fs_read("/etc/ld.so.cache", 4 * MIB, &cache);
+
+	const char *path = cache.data ? memmem(cache.data, cache.len, end, strlen(end) + 1) : NULL;
+
+	if (!path)
+		return (struct library){ name, LIBRARY_ABSENT, UNSEEN };
+	while (path > cache.data && path[-1])
+		path--;
+	return library_look(path);
+}
+
 static const struct {
 	const char *name, *path_part;
 } libraries[] = {

@@ -41,7 +41,7 @@ static void add_finding(cJSON *findings, const struct result *result, const stru
 	json_add_string(json, "caused_by", finding->caused_by ? finding->caused_by->id : NULL);
 	json_add_strings(json, "candidates", finding->candidates);
 	json_add_bool(json, "ignored", finding->ignored);
-	json_add_strings(json, "frameworks", framework_names(finding->stopped));
+	json_add_strings(json, "frameworks", framework_names(with_torch_alias(finding->stopped)));
 	if (result->workers.len)
 		json_add_numbers(json, "workers", finding->workers);
 	add_fix_json(json, &finding->fix);
@@ -88,8 +88,9 @@ static void add_frameworks(cJSON *parent, const struct result *result)
 {
 	cJSON *json = json_add_object(parent, "frameworks");
 
-	foreach_framework (framework, result->model->installed) {
-		cJSON *item = json_add_object(json, framework_names(framework).items[0]);
+	foreach_framework (key, with_torch_alias(result->model->installed)) {
+		cJSON *item = json_add_object(json, framework_names(key).items[0]);
+		unsigned framework = frameworks_meant(key, result->model->installed);
 
 		if (result->verdict == VERDICT_UNKNOWN && !(result->stopped & framework))
 			json_add_string(item, "would_start", NULL);

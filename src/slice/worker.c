@@ -50,8 +50,9 @@ static void read_settings(const struct model *m, const char **settings)
 	settings[SETTING_JAXLIB] = version_setting(m, facts_package(m->facts, "jaxlib"));
 	settings[SETTING_LIBTPU] = version_setting(m, libtpu_package(m));
 	settings[SETTING_TORCH] = version_setting(
-		m, m->installed & FW_TORCH ? facts_package(m->facts, "torch") : NULL);
-	settings[SETTING_TORCH_XLA] = version_setting(m, framework_package(m, FW_TORCH));
+		m, m->installed & FW_ON_TORCH ? facts_package(m->facts, "torch") : NULL);
+	settings[SETTING_TORCH_XLA] = version_setting(
+		m, framework_package(m, m->installed & FW_TORCH_TPU ? FW_TORCH_TPU : FW_TORCH));
 	settings[SETTING_TENSORFLOW] = version_setting(
 		m, m->installed & FW_TENSORFLOW ? tensorflow_package(m->facts) : NULL);
 	settings[SETTING_CHIPS] =

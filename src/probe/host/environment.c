@@ -10,45 +10,6 @@
 #include "probe/probe.h"
 #include "probe/procfs.h"
 
-static const char loader_dirs[] = "/lib:/usr/lib:/lib64:/usr/lib64:/lib/x86_64-linux-gnu:"
-				  "/usr/lib/x86_64-linux-gnu:/usr/local/lib";
-
-/* Finds a library as dlopen() would, apart from the loader's cache. */
-static struct library find_library(const struct facts *facts, const char *name)
-{
-	const char *own = or_else(facts_variable(facts, "LD_LIBRARY_PATH"), "");
-	struct strings dirs = str_words(format("%s:%s", own, loader_dirs), ":");
-
-	if (is_empty(name))
-		return (struct library){ "", LIBRARY_UNNAMED, UNSEEN };
-	if (contains(name, "/"))
-		return library_look(path_join(facts->subject.cwd, name));
-	foreach (dir, dirs) {
-		const char *path = path_join(path_join(facts->subject.cwd, *dir), name);
-
-		if (fs_exists(path))
-			return library_look(path);
-	}
-	return (struct library){ name, LIBRARY_ABSENT, UNSEEN };
-}
-
-/* The loader's cache holds the full path of each library that ldconfig has seen. */
-static struct library find_cached_libtpu(void)
-{
-	static const char name[] = "/libtpu.so";
-	struct buf cache;
-
-	fs_read("/etc/ld.so.cache", 4 * MIB, &cache);
-
-	const char *path = cache.data ? memmem(cache.data, cache.len, name, sizeof(name)) : NULL;
-
-	if (!path)
-		return (struct library){ "libtpu.so", LIBRARY_ABSENT, UNSEEN };
-	while (path > cache.data && path[-1])
-		path--;
-	return library_look(path);
-}
-
 /* JAX reads the addresses of the slice's processes from this file. */
 static const char *addresses_fault(const struct facts *facts)
 {
@@ -74,12 +35,12 @@ static void look_at_named_files(struct facts *facts)
 	struct strings preloads = str_words(facts_variable(facts, "LD_PRELOAD"), " :");
 	const char *flags = facts_variable(facts, "XLA_FLAGS");
 
-	environment->named_libtpu = find_library(facts, facts_variable(facts, "TPU_LIBRARY_PATH"));
+	environment->named_libtpu = library_find(facts, facts_variable(facts, "TPU_LIBRARY_PATH"));
 	environment->pluggable_libtpu =
-		find_library(facts, facts_variable(facts, "TF_PLUGGABLE_DEVICE_LIBRARY_PATH"));
-	environment->loader_libtpu = find_library(facts, "libtpu.so");
+		library_find(facts, facts_variable(facts, "TF_PLUGGABLE_DEVICE_LIBRARY_PATH"));
+	environment->loader_libtpu = library_find(facts, "libtpu.so");
 	if (environment->loader_libtpu.state == LIBRARY_ABSENT)
-		environment->loader_libtpu = find_cached_libtpu();
+		environment->loader_libtpu = library_in_cache("libtpu.so");
 	environment->flags_file_exists =
 		!is_empty(flags) && fs_exists(path_join(facts->subject.cwd, flags));
 	environment->addresses_fault = addresses_fault(facts);

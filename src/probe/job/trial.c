@@ -83,7 +83,7 @@ int trial_run(struct facts *facts, struct messages known, void (*show)(const cha
 	reader_close(script.source);
 	reader_finish(reader);
 	record_ending(&trial, &script);
-	if (result == 0 && facts->trial.framework == FW_JAX && !interrupted() &&
+	if (result == 0 && with_runtimes(facts->trial.framework) & FW_JAX && !interrupted() &&
 	    (facts->trial.outcome == TRIAL_COMPUTED || facts->trial.outcome == TRIAL_FELL_BACK))
 		result = trial_import_libraries(facts, known, show);
 	/* A frame in "<string>" belongs to the trial's script, not to the user's code. */

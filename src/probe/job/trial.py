@@ -37,19 +37,45 @@ def start_jax() -> Started:
     return devices[0].platform, devices, product
 
 
-def start_torch() -> Started:
+def torch_product(device: Any) -> Any:
     import torch
 
-    def product(device: Any) -> Any:
-        ones = torch.ones(SIZE, SIZE).to(device)
-        return (ones @ (ones + ones)).cpu()
+    ones = torch.ones(SIZE, SIZE).to(device)
+    return (ones @ (ones + ones)).cpu()
 
-    try:
-        import torch_xla.core.xla_model as xm
-    except ModuleNotFoundError as error:
-        if error.name != "torch_xla":
-            raise
-        return "tpu", [torch.device("tpu")], product
+
+def start_torch_tpu() -> Started:
+    import torch  # which loads TorchTPU, as it does for the user's program
+
+    say("step starting the backend")
+    return "tpu", [torch.device("tpu")], torch_product
+
+
+def start_torchax() -> Started:
+    import jax
+    import torchax
+
+    def product(device: Any) -> Any:
+        with jax.default_device(device):
+            return torch_product("jax")
+
+    platform, devices, _ = start_jax()
+    torchax.enable_globally()
+    return platform, devices, product
+
+
+def start_vllm() -> Started:
+    from vllm.platforms import current_platform
+
+    if not current_platform.is_tpu():
+        return current_platform.device_type or "no device", [], torch_product
+    return start_jax()
+
+
+def start_torch() -> Started:
+    import torch
+    import torch_xla.core.xla_model as xm
+
     say("step starting the backend")
     from torch_xla import runtime
     runtime.device_type()  # up to 2.4, this is where the default device is chosen
@@ -57,7 +83,7 @@ def start_torch() -> Started:
     if os.environ.get("XLA_USE_SPMD") == "1" or os.environ.get("XLA_AUTO_SPMD") == "1":
         # One virtual device then stands for all.
         devices = devices[:1] * runtime.addressable_runtime_device_count()
-    return xm.xla_device_hw(torch.device(devices[0])), devices, product
+    return xm.xla_device_hw(torch.device(devices[0])), devices, torch_product
 
 
 def start_tensorflow() -> Started:
@@ -76,7 +102,8 @@ def start_tensorflow() -> Started:
 
 
 def main(framework: str, wanted: str) -> int:
-    starters = {"jax": start_jax, "torch": start_torch, "tensorflow": start_tensorflow}
+    starters = {"jax": start_jax, "torch": start_torch, "torch_tpu": start_torch_tpu, "torchax": start_torchax,
+                "vllm": start_vllm, "tensorflow": start_tensorflow}
     say("step importing " + framework)
     platform, devices, product = starters[framework]()
     if platform.lower() != wanted:

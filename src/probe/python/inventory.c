@@ -30,7 +30,7 @@ static struct distribution *find(const struct inventory *all, const char *name)
 static bool is_of_stack(const struct facts *facts, const char *name)
 {
 	return word_in(name, demanded_packages) ||
-	       (streq(name, "torch") && installed_frameworks(facts) & FW_TORCH);
+	       (streq(name, "torch") && installed_frameworks(facts) & (FW_TORCH | FW_TORCH_TPU));
 }
 
 /* conda and the distributions install some packages without a record. */

@@ -15,7 +15,7 @@ static struct strings frameworks_in(const char *prefix)
 			fs_names(format("%s/lib/%s/site-packages", prefix, *version));
 
 		foreach (entry, entries)
-			if (framework_of_package(python_distribution_name(*entry)))
+			if (framework_shown_by(python_distribution_name(*entry)))
 				strings_add_once(&found, python_distribution_name(*entry));
 	}
 	return found;
@@ -101,7 +101,8 @@ enum probe_status probe_nearby(struct probing *run)
 		"micromamba/envs", "/opt/conda/envs", "/opt",
 	};
 	struct facts *facts = run->facts;
-	unsigned wanted = run->request->criteria->framework;
+	unsigned wanted =
+		frameworks_meant(run->request->criteria->framework, installed_frameworks(facts));
 
 	if (installed_frameworks(facts) & (wanted ? wanted : FW_ALL)) {
 		consider_own_advice(facts);

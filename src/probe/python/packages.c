@@ -20,6 +20,7 @@ static const struct module {
 	{ "torch", "torch" },
 	{ "torch_xla", "torch-xla" },
 	{ "torch_tpu", "torch-tpu" },
+	{ "torchax", "torchax" },
 	{ "tensorflow",
 	  "tensorflow tensorflow-cpu tensorflow-tpu tf-nightly tf-nightly-cpu tf-nightly-tpu" },
 	{ "vllm", "vllm vllm-tpu" },
@@ -29,7 +30,7 @@ static const struct module {
 };
 
 /* Only these requirements are kept. */
-static const char pinned_packages[] = "jax jaxlib libtpu libtpu-nightly numpy torch";
+static const char pinned_packages[] = "jax jaxlib libtpu libtpu-nightly numpy torch tpu-inference";
 
 static bool is_plugin(const char *name)
 {
@@ -351,6 +352,7 @@ void python_find_packages(struct probing *run)
 	}
 	look_at_libraries(python);
 	item_begin(run);
+	python_look_for_libpython(run->facts, sites);
 	python_take_inventory(run->facts, sites);
 	find_shadows(run, sites);
 	item_failed(run, ITEM_OPTIONAL);

@@ -234,7 +234,7 @@ void advise_on_skew(const struct model *m, struct finding *f)
 {
 	const struct skew *skew = &m->skew;
 	struct strings libraries = STRINGS(skew->provider);
-	bool on_torch = m->relevant == FW_TORCH ||
+	bool on_torch = m->relevant == FW_TORCH || m->relevant == FW_TORCH_TPU ||
 	                word_in(skew->provider, "torch torch-xla vllm-tpu tpu-inference");
 
 	strings_extend(&libraries, skew->libraries);
@@ -264,18 +264,4 @@ void advise_on_skew(const struct model *m, struct finding *f)
 	} else {
 		advise_on_own_code(m, f, streq(f->rule->id, RULE_REMOVED_API));
 	}
-}
-
-/* Before tpu-inference, vLLM was built from source on torch_xla. */
-void check_vllm(const struct model *m, struct finding *f)
-{
-	const struct package *vllm = importable(m->facts, "vllm");
-
-	if (vllm && !contains(vllm->version, "tpu") && !facts_package(m->facts, "vllm-tpu") &&
-	    !facts_package(m->facts, "tpu-inference") && !importable(m->facts, "torch-xla"))
-		raise_finding(f, SEV_WARNING,
-		              "%s is installed, with neither vllm-tpu nor tpu-inference.",
-		              package_label(vllm));
-	fix_summary(f, "Install vllm-tpu in a fresh environment. The plain vllm package is built "
-	               "for GPUs.");
 }

@@ -195,7 +195,7 @@ void advise_loading(const struct model *m, struct finding *f)
 
 void check_load_disabled(const struct model *m, struct finding *f)
 {
-	unsigned stopped = m->installed & (FW_JAX | FW_TORCH);
+	unsigned stopped = m->installed & (FW_JAX | FW_TORCH | FW_TORCH_TPU);
 
 	if (!streq(variable(m, "TPU_LOAD_LIBRARY"), "0") || m->wanted == FW_TENSORFLOW)
 		return;
@@ -239,7 +239,7 @@ void check_library_path(const struct model *m, struct finding *f)
 			     *pluggable = &environment->pluggable_libtpu;
 	const char *value = variable(m, "TPU_LIBRARY_PATH");
 
-	foreach_framework (framework, value && path_fault(named) ? m->installed : 0) {
+	foreach_framework (framework, value && path_fault(named) ? m->installed & FW_RUNTIMES : 0) {
 		if (libtpu_for(m, framework) == named)
 			raise_framework_fault(
 				f, framework,

@@ -25,8 +25,10 @@ void check_tensorflow_conflict(const struct model *m, struct finding *f)
 	const struct package *tensorflow = tensorflow_package(m->facts);
 	const char *keras = or_else(variable(m, "KERAS_BACKEND"), "");
 	long backend = strings_index(framework_choices, keras);
-	unsigned intended = m->wanted || backend == UNSEEN ? m->wanted : (unsigned)backend;
-	unsigned rivals = m->installed & (FW_JAX | FW_TORCH);
+	unsigned intended = m->wanted || backend == UNSEEN
+	                            ? m->wanted
+	                            : frameworks_meant((unsigned)backend, m->installed);
+	unsigned rivals = m->installed & (FW_JAX | FW_TORCH | FW_TORCH_TPU);
 
 	if (!is_tpu_tensorflow(tensorflow) || !rivals || intended == FW_TENSORFLOW)
 		return;
@@ -99,7 +101,7 @@ static const struct nearby_env *nearby_with(const struct model *m, unsigned fram
 {
 	foreach (env, m->facts->nearby.envs)
 		foreach (name, env->packages)
-			if (framework_of_package(*name) & frameworks &&
+			if (framework_shown_by(*name) & frameworks &&
 			    (framework_of_package(*name) != FW_TENSORFLOW ||
 			     contains(*name, "tpu")))
 				return env;
@@ -136,26 +138,69 @@ static void advise_first_framework(const struct model *m, struct finding *f, uns
 	            framework_titles(framework));
 	advise_framework(m, f, framework, "");
 	if (!likely)
-		fix_note(f, "For another framework, run this again with --framework torch or "
-		            "--framework tensorflow.");
+		fix_note(f, "For another framework, run this again with --framework and one of "
+		            "torch, torch_tpu, torchax, vllm and tensorflow.");
+}
+
+/* The framework that the user named, or that a failed run could not do without. */
+static unsigned demanded_framework(const struct model *m)
+{
+	if (m->named || !m->ending)
+		return m->named;
+	if (m->skew.form == SKEW_NO_PACKAGE && m->wanted & framework_of_package(m->skew.provider))
+		return framework_of_package(m->skew.provider);
+	return m->wanted == FW_TORCH_TPU && !(m->installed & FW_TORCH) ? m->wanted : 0;
+}
+
+/* torchax requires neither of the frameworks beneath it, so pip leaves them out. */
+static void check_beneath(const struct model *m, struct finding *f)
+{
+	bool lacks_torch = m->installed & FW_TORCHAX && !importable(m->facts, "torch");
+
+	foreach_framework (framework, m->installed & FW_ON_JAX) {
+		const char *label = package_label(framework_package(m, framework));
+
+		if (!(m->installed & FW_JAX))
+			raise_framework_fault(f, framework, "%s runs on JAX, which %s lacks.",
+			                      label, m->facts->python.prefix);
+		if (lacks_torch)
+			raise_framework_fault(f, framework, "%s is installed without torch.",
+			                      label);
+	}
+	if (!is_raised(f))
+		return;
+	if (!(m->installed & FW_JAX))
+		advise_framework(m, f, FW_JAX, "");
+	if (lacks_torch)
+		advise_install(m, f,
+		               STRINGS(importable(m->facts, "vllm-tpu") ? "vllm-tpu" : "torch"));
+	fix_summary(f, "Install what %s runs on.", framework_titles(f->stopped));
 }
 
 void check_no_framework(const struct model *m, struct finding *f)
 {
-	unsigned wanted = m->criteria->framework;
+	unsigned wanted = demanded_framework(m);
 	const struct python_facts *python = &m->facts->python;
-	bool plain_torch = importable(m->facts, "torch") && (!wanted || wanted == FW_TORCH);
+	bool plain_torch = importable(m->facts, "torch") && !(m->installed & FW_ON_TORCH) &&
+	                   (!wanted || wanted == FW_TORCH);
 	unsigned guess = plain_torch ? FW_TORCH : m->wanted, likely = wanted ? wanted : guess;
-	const struct nearby_env *nearby = nearby_with(m, likely ? likely : FW_ALL);
+	/* `torch` stands for any way to run PyTorch. */
+	unsigned sought = likely == FW_TORCH ? FW_TORCH | FW_TORCH_TPU | FW_TORCHAX : likely;
+	const struct nearby_env *nearby = nearby_with(m, sought ? sought : FW_ALL);
 
-	if (m->installed & (wanted ? wanted : FW_ALL) || tensorflow_lacks_tpu(m))
+	if (with_runtimes(m->installed) & (wanted ? wanted : FW_ALL)) {
+		check_beneath(m, f);
+		return;
+	}
+	if (tensorflow_lacks_tpu(m))
 		return;
 	if (!*python->interpreter)
 		raise_finding(f, wanted ? SEV_ERROR : SEV_WARNING, "There is no python3 on PATH.");
 	else
 		raise_finding(f, wanted ? SEV_ERROR : SEV_WARNING, "%s has no %s.",
 		              python->interpreter,
-		              wanted ? framework_titles(wanted) : "JAX, PyTorch/XLA or TensorFlow");
+		              wanted ? framework_titles(wanted)
+		                     : "JAX, PyTorch/XLA, TorchTPU or TensorFlow");
 	foreach (package, python->packages)
 		if (!package->importable && framework_of_package(package->name) &&
 		    has_prefix(package->origin, "file://"))
@@ -163,16 +208,15 @@ void check_no_framework(const struct model *m, struct finding *f)
 				f, "%s was installed from %s, and Python no longer finds it there.",
 				package_label(package), package->origin + strlen("file://"));
 	if (plain_torch)
-		add_evidence(
-			f,
-			"It has torch, which reaches a TPU only through torch_xla or torch_tpu.");
+		add_evidence(f, "It has torch, which reaches a TPU only through torch_xla, "
+		                "torch_tpu or torchax.");
 	if (nearby)
 		advise_nearby(m, f, nearby);
 	else if (!wanted && importable(m->facts, "vllm"))
 		fix_summary(f, "For vLLM, install vllm-tpu in a fresh environment. It brings the "
 		               "framework that it needs.");
 	else
-		advise_first_framework(m, f, likely & -likely);
+		advise_first_framework(m, f, likely & FW_VLLM ? FW_VLLM : likely & -likely);
 }
 
 void check_restart(const struct model *m, struct finding *f)

@@ -140,7 +140,8 @@ void check_device_count(const struct model *m, struct finding *f)
 	if (!m->facts->subject.variables_seen || !facts_seen(m->facts, SEC_NODES) ||
 	    first_variable(m->facts, "TPU_CHIPS_PER_PROCESS_BOUNDS") ||
 	    (host_bounds != UNSEEN && host_bounds < chips) ||
-	    (trial->framework == FW_TORCH && !importable(m->facts, "torch-xla")))
+	    (trial->framework & (FW_TORCH | FW_TORCH_TPU) &&
+	     !(m->installed & m->wanted & FW_TORCH)))
 		return;
 	if (trial->outcome == TRIAL_COMPUTED && trial->devices != UNSEEN &&
 	    trial->devices < expected)

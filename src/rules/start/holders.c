@@ -20,7 +20,7 @@ void check_runtime_service(const struct model *m, struct finding *f)
 {
 	const struct holder *holder = m->holding.runtime_service;
 	bool tensorflow = m->relevant == FW_TENSORFLOW ||
-	                  (!m->wanted && !(m->installed & (FW_JAX | FW_TORCH)) &&
+	                  (!m->wanted && !(m->installed & (FW_JAX | FW_ON_TORCH)) &&
 	                   tensorflow_package(m->facts));
 	bool no_libtpu = streq(variable(m, "TPU_LOAD_LIBRARY"), "0"),
 	     client = tensorflow && no_libtpu;

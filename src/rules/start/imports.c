@@ -53,33 +53,66 @@ void advise_logged_jax(const struct model *m, struct finding *f)
 	advise_framework(m, f, FW_JAX, or_else(log_value(f, "jax"), version_of(m, "jax")));
 }
 
-static void check_torch_tpu(const struct model *m, struct finding *f, const struct package *backend)
+/* Its loader takes the newest extension that is not newer than torch, so only an old torch fails.
+ */
+static void check_torch_tpu(const struct model *m, struct finding *f)
 {
+	const struct package *backend = importable(m->facts, "torch-tpu");
 	const char *range = or_else(package_pin(m->facts, backend, "torch", ""), "");
 	const char *torch = version_of(m, "torch");
+	unsigned others = torch_loads_backends(m) ? m->installed & FW_ON_TORCH : 0;
 
-	if (importable(m->facts, "torch") && (!*torch || release_meets(torch, range)))
+	if (!importable(m->facts, "torch"))
+		raise_framework_fault(f, FW_TORCH_TPU, "%s is installed without torch.",
+		                      package_label(backend));
+	else if (torch_predates(m->facts, torch, backend))
+		raise_framework_fault(f, FW_TORCH_TPU | others,
+		                      "%s needs torch%s, and torch is %s.%s",
+		                      package_label(backend), range, torch,
+		                      others ? " So `import torch` itself fails." : "");
+	else if (*torch && !release_meets(torch, range))
+		raise_finding(f, SEV_WARNING,
+		              "%s was made for torch%s. It will load with torch %s, but may not "
+		              "work with it.",
+		              package_label(backend), range, torch);
+	else
 		return;
-	raise_framework_fault(f, FW_TORCH, "%s needs torch%s, and torch is %s.",
-	                      package_label(backend), range, or_else(torch, "missing"));
-	fix_summary(f, "Install a torch that torch_tpu supports.");
+	if (f->stopped && m->installed & (FW_TORCH | FW_VLLM) && m->wanted != FW_TORCH_TPU) {
+		fix_summary(f,
+		            "Remove TorchTPU from this environment, since %s needs another torch.",
+		            framework_titles(m->installed & (FW_TORCH | FW_VLLM)));
+		advise_uninstall(m, f, STRINGS("torch-tpu"));
+		return;
+	}
+	fix_summary(f, "Install a torch that TorchTPU supports.");
 	advise_install(m, f, STRINGS(format("torch%s", range)));
 }
 
-void check_torch_xla(const struct model *m, struct finding *f)
+static void check_leftover(const struct model *m, struct finding *f)
+{
+	raise_finding(f, SEV_WARNING,
+	              "%s cannot be imported with torch %s. TorchTPU does not need it, but "
+	              "libraries that find it may try.",
+	              package_label(importable(m->facts, "torch-xla")), version_of(m, "torch"));
+	fix_summary(f, "Remove torch_xla, or give it an environment of its own. The torch that it "
+	               "needs would stop TorchTPU.");
+	advise_uninstall(m, f, STRINGS("torch_xla"));
+}
+
+static void check_torch_xla(const struct model *m, struct finding *f)
 {
 	const struct package *xla = importable(m->facts, "torch-xla");
 	const char *release = version_prefix(version_of(m, "torch-xla"), 2),
 		   *torch = version_of(m, "torch");
+	bool fits = importable(m->facts, "torch") &&
+	            (!*torch || streq(version_prefix(torch, 2), release));
 
-	if (!xla && importable(m->facts, "torch-tpu"))
-		check_torch_tpu(m, f, importable(m->facts, "torch-tpu"));
-	if (!xla || !*release)
+	if (!*release)
 		return;
 	if (!importable(m->facts, "torch"))
 		raise_framework_fault(f, FW_TORCH, "%s is installed without torch.",
 		                      package_label(xla));
-	else if (*torch && !streq(version_prefix(torch, 2), release))
+	else if (!fits)
 		raise_framework_fault(f, FW_TORCH,
 		                      "%s was built for torch %s, and torch %s is installed, so "
 		                      "its import fails.",
@@ -88,7 +121,7 @@ void check_torch_xla(const struct model *m, struct finding *f)
 	         contains(xla->version, "cxx11") != contains(torch, "cxx11"))
 		raise_finding(f, SEV_WARNING, "%s and torch %s likely differ in their C++ ABI.",
 		              package_label(xla), torch);
-	if (!f->stopped) {
+	if (fits) {
 		fix_summary(f, "Install both as cxx11 builds, or neither.");
 		return;
 	}
@@ -97,9 +130,22 @@ void check_torch_xla(const struct model *m, struct finding *f)
 	advise_on_stray_copy(m, f, "torch torch-xla");
 }
 
+void check_torch(const struct model *m, struct finding *f)
+{
+	if (m->installed & FW_TORCH_TPU)
+		check_torch_tpu(m, f);
+	if (torch_xla_is_left_over(m->facts))
+		check_leftover(m, f);
+	else if (m->installed & FW_TORCH && !(is_raised(f) && m->wanted == FW_TORCH_TPU))
+		check_torch_xla(m, f);
+}
+
 void advise_logged_torch(const struct model *m, struct finding *f)
 {
-	advise_framework(m, f, FW_TORCH, version_of(m, "torch-xla"));
+	if (m->wanted & FW_TORCH_TPU)
+		advise_install(m, f, STRINGS("torch-tpu"));
+	else
+		advise_framework(m, f, FW_TORCH, version_of(m, "torch-xla"));
 }
 
 /* NumPy's ABI changes with its major version. Any other unmet bound may well be harmless. */
@@ -149,6 +195,7 @@ static struct strings with_numpy_1(const struct model *m)
 void check_numpy(const struct model *m, struct finding *f)
 {
 	const char *numpy = version_of(m, "numpy");
+	unsigned runtimes = m->installed & FW_RUNTIMES;
 
 	if (!*numpy)
 		return;
@@ -163,13 +210,13 @@ void check_numpy(const struct model *m, struct finding *f)
 		            behaviour_bound(JAXLIB_NEEDS_NUMPY_1));
 		advise_install(m, f, with_numpy_1(m));
 	}
-	foreach_framework (framework, m->installed)
+	foreach_framework (framework, runtimes)
 		check_numpy_range(m, f, framework_package(m, framework), framework);
-	if (m->installed & (m->installed - 1))
+	if (runtimes & (runtimes - 1))
 		fix_note(f,
 		         "%s share this NumPy. pip will warn you if one of them needs another "
 		         "version.",
-		         framework_titles(m->installed));
+		         framework_titles(runtimes));
 	advise_on_stray_copy(m, f, "numpy");
 }
 
@@ -182,6 +229,29 @@ void advise_logged_numpy(const struct model *m, struct finding *f)
 	         "jax %s and later need NumPy 2. If you use such a jax, upgrade the module that "
 	         "failed instead.",
 	         behaviour_bound(JAX_NEEDS_NUMPY_2));
+}
+
+void check_libpython(const struct model *m, struct finding *f)
+{
+	const struct python_facts *python = &m->facts->python;
+	const char *path = variable(m, "LD_LIBRARY_PATH");
+
+	if (!(m->installed & FW_TORCH) || !*python->missing_libpython)
+		return;
+	raise_framework_fault(
+		f, FW_TORCH,
+		"torch_xla links against %s, which the loader does not find, so its import fails.",
+		python->missing_libpython);
+	if (*python->libpython_dir) {
+		fix_summary(f, "This Python has that library, so tell the loader where it is.");
+		advise_export(m, f, "LD_LIBRARY_PATH",
+		              is_empty(path) ? python->libpython_dir
+		                             : format("%s:%s", python->libpython_dir, path));
+		return;
+	}
+	fix_summary(f, "Install that library, or use a Python that was built with it.");
+	fix_step(m, f, ACT_APT_INSTALL,
+	         STRINGS(format("libpython%s", version_prefix(python->version, 2))));
 }
 
 void advise_library(const struct model *m, struct finding *f)

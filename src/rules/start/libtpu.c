@@ -8,7 +8,7 @@
 /* A TensorFlow client of the image's own worker loads no library. */
 static unsigned loading_frameworks(const struct model *m)
 {
-	return m->installed &
+	return m->installed & FW_RUNTIMES &
 	       ~(streq(variable(m, "TPU_LOAD_LIBRARY"), "0") ? (unsigned)FW_TENSORFLOW : 0);
 }
 
@@ -16,6 +16,7 @@ static unsigned first_framework(const struct model *m, unsigned frameworks)
 {
 	if (frameworks & m->wanted)
 		frameworks &= m->wanted;
+	frameworks &= FW_RUNTIMES;
 	return frameworks ? frameworks & -frameworks : FW_JAX;
 }
 
@@ -24,10 +25,12 @@ static void advise_own_libtpu(const struct model *m, struct finding *f, unsigned
 	const struct package *package = framework_package(m, framework);
 	const char *pin = or_else(package_pin(m->facts, package, "libtpu", ""), "");
 
-	if (package && streq(package->name, "torch-tpu"))
-		advise_install(m, f, STRINGS(format("libtpu%s", pin)));
-	else
+	if (framework != FW_TORCH_TPU) {
 		advise_framework(m, f, framework, package ? version_of(m, package->name) : "");
+		return;
+	}
+	fix_summary(f, "Install the libtpu that TorchTPU requires.");
+	advise_install(m, f, STRINGS(package ? format("libtpu%s", pin) : "torch-tpu"));
 }
 
 void advise_clean_libtpu(const struct model *m, struct finding *f)
@@ -92,6 +95,12 @@ void check_libtpu_missing(const struct model *m, struct finding *f)
 			                      "%s in %s will find no libtpu, the TPU runtime.",
 			                      package_label(framework_package(m, framework)),
 			                      m->facts->python.prefix);
+	if (m->installed & FW_VLLM && !m->facts->python.libtpu_module && libtpu_for(m, FW_JAX))
+		raise_framework_fault(
+			f, FW_VLLM,
+			"vLLM picks the TPU only if `import libtpu` works, and %s has no such "
+			"package. A library alone is enough only for JAX.",
+			m->facts->python.prefix);
 	if (!is_raised(f))
 		return;
 
@@ -161,7 +170,7 @@ void check_mismatch(const struct model *m, struct finding *f)
 	if (!off_pin)
 		return;
 	if (!f->stopped && ((m->hosted_notebook && !m->ending) ||
-	                    (off_pin != m->installed && !(off_pin & m->wanted)))) {
+	                    (off_pin != (m->installed & FW_RUNTIMES) && !(off_pin & m->wanted)))) {
 		fix_summary(
 			f, "Nothing needs doing unless that framework fails to start, since such "
 			   "pairs often work. If it does fail, give it an environment of its own.");

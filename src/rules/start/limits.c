@@ -158,7 +158,7 @@ void check_shm(const struct model *m, struct finding *f)
 	bool vllm = importable(m->facts, "vllm") || importable(m->facts, "vllm-tpu") ||
 	            importable(m->facts, "tpu-inference");
 
-	if (size == UNSEEN || size >= GIB || !(vllm || m->installed & FW_TORCH))
+	if (size == UNSEEN || size >= GIB || !(vllm || m->installed & FW_ON_TORCH))
 		return;
 	raise_finding(f, SEV_WARNING,
 	              "/dev/shm holds only %s, and %s passes data between processes through it.",

@@ -145,6 +145,31 @@ static void check_visible(const struct model *m, struct finding *f)
 	}
 }
 
+/* torch_xla wants v or tpu, a digit, up to seven letters, a hyphen and a size. */
+static bool torch_xla_parses(const char *type)
+{
+	const char *rest = or_else(after_prefix(type, "v"), after_prefix(type, "tpu"));
+	size_t letters = rest && char_in(*rest, DIGITS) ? strspn(++rest, LOWER UPPER) : SIZE_MAX;
+
+	return letters <= 7 && made_of(after_prefix(rest + letters, "-"), DIGITS);
+}
+
+static void check_type(const struct model *m, struct finding *f)
+{
+	const char *type = variable(m, "TPU_ACCELERATOR_TYPE"),
+		   *real = m->facts->tpu_env.accelerator_type;
+
+	if (is_empty(variable(m, "TPU_SKIP_MDS_QUERY")) || is_empty(type) || is_placeholder(type) ||
+	    !fetching_frameworks(m) || torch_xla_parses(type))
+		return;
+	raise_framework_fault(f, FW_TORCH,
+	                      "TPU_ACCELERATOR_TYPE is '%s', and `import torch_xla` fails unless "
+	                      "it is a type with its size, such as v6e-8.",
+	                      type);
+	if (torch_xla_parses(real))
+		advise_export(m, f, "TPU_ACCELERATOR_TYPE", real);
+}
+
 static void check_skipped_query(const struct model *m, struct finding *f)
 {
 	const char *skip = variable(m, "TPU_SKIP_MDS_QUERY");
@@ -265,6 +290,7 @@ void check_topology(const struct model *m, struct finding *f)
 	check_visible(m, f);
 	check_identity(m, f);
 	check_skipped_query(m, f);
+	check_type(m, f);
 	check_pod_identity(m, f);
 	check_instance(m, f);
 	check_worker_id(m, f);
