@@ -114,8 +114,10 @@ def corpus_saved_in_other_ways(h):
 
 
 def corpus_wrapped_by_a_terminal(h):
+    """Lightning's finish line is glued to its bar. Cut in two, it proves nothing."""
+    runs = [run for run in RUNS if run.name != "lightning-finishes.log"]
     for width in (80, 97, 120):
-        _holds(h, lambda text: re.sub(rf"([^\r\n\x1b]{{{width}}})(?=[^\r\n])", r"\1\n", text), whole_ending=False)
+        _holds(h, lambda text: re.sub(rf"([^\r\n\x1b]{{{width}}})(?=[^\r\n])", r"\1\n", text), runs, whole_ending=False)
 
 
 def corpus_beside_a_healthy_rank_and_noise(h):
