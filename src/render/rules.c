@@ -77,7 +77,7 @@ const char *render_rules(const struct rule *only)
 }
 
 static const char preface[] =
-	"# Rules\n\n`make docs` writes this page from the rule table. `tpudoctor rules ID` adds "
+	"`make docs` writes this page from the rule table. `tpudoctor rules ID` adds "
 	"the sources of a rule and the\nmessages that it recognises. The order is that of "
 	"start-up: of several independent errors, the first is the diagnosis.\n\nAn **error** "
 	"means that the TPU will not start, or that the program will quietly run on the CPU. A "
@@ -91,6 +91,10 @@ const char *render_rules_markdown(const struct rule *only)
 	const char *area = NULL;
 	struct buf out = { 0 };
 
+	buf_add(&out, "# Rules\n\n");
+	if (!only)
+		buf_printf(&out, "```console\n$ tpudoctor rules %s\n%s```\n\n", RULE_PACE_FELL,
+		           render_rules(rule_find(RULE_PACE_FELL)));
 	buf_add(&out, preface);
 	foreach_rule (rule) {
 		const char *name = area_name(rule->area);
