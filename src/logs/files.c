@@ -1,5 +1,6 @@
 /* Reads the files, folders and links that a user names, and reports those it cannot read. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <string.h>
 
@@ -19,6 +20,18 @@ static const char *read_file(struct reader *reader, const char *path, enum sourc
 	return fd < 0 ? unreadable(-fd) : reader_read(reader, fs_input_name(path), fd, kind);
 }
 
+/* The kubelet numbers a container's restarts: NAMESPACE_POD_UID/CONTAINER/0.log, 1.log and so on.
+ */
+static bool is_restarted_container(const char *path)
+{
+	const char *name = path_base(path);
+
+	return char_in(*name, DIGITS) && has_prefix(name + strspn(name, DIGITS), ".log") &&
+	       !fnmatch("*_*_*-*-*-*-*", path_base(path_dir(path_dir(fs_resolve(path)))), 0) &&
+	       fs_is_file(format("%s/%ld.log", path_dir(path),
+	                         parse_number(str_until(name, "."), 10) + 1));
+}
+
 /* torchrun writes attempt_N/, `kubectl logs --previous` is saved so, and rotation adds a number or
  * a date. */
 static enum source_kind kind_by_name(const char *path, size_t root_len)
@@ -33,6 +46,8 @@ static enum source_kind kind_by_name(const char *path, size_t root_len)
 		return SOURCE_SUPERSEDED;
 	if (has_suffix(path, "-previous.log") &&
 	    fs_is_file(str_replace(path, "-previous.log", ".log")))
+		return SOURCE_SUPERSEDED;
+	if (is_restarted_container(path))
 		return SOURCE_SUPERSEDED;
 	/* A count from 0 numbers ranks, and not old parts. */
 	if (rotated && char_in(rotated[strlen(".log.")], DIGITS)) {

@@ -1,4 +1,5 @@
 /* Renders the catalogue of rules as text, as JSON and as docs/rules.md. */
+#include "knowledge.h"
 #include "render/render.h"
 #include "rules/catalogue.h"
 

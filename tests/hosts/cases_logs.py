@@ -95,6 +95,7 @@ def an_empty_log_of_one_worker_is_no_proof(h):
 def files_of_earlier_attempts_and_rotated_parts_do_not_end_a_run(h):
     finish = "step 9 loss 2.5\nTraining complete\n"
     for folder, old, new, text in (("a", "attempt_0/0/stderr.log", "attempt_1/0/stdout.log", OOM),
+                                   ("ml_train-0_0b5f3c1e-7d2a-4c8e-9f10-3a6b5c4d2e1f", "main/0.log", "main/1.log", OOM),
                                    ("b", "pod-previous.log", "pod.log", OOM), ("c", "t.log.1", "t.log", "step 2 loss 2.5\n")):
         write(f"/tmp/{folder}/{old}", text)
         h.text("explain", f"/tmp/{folder}", code=1 if text == OOM else 3)
