@@ -492,6 +492,7 @@ enum section {
 	SEC_NEARBY,
 	SEC_JOB,
 	SEC_METRICS,
+	SEC_OUTPUT,
 	SEC_STACKS,
 	SEC_DRIVER_LOG,
 	SEC_LAST_RUN,
@@ -549,6 +550,7 @@ struct facts {
 	struct nearby_facts nearby;
 	struct job_facts job;
 	struct metrics_facts metrics;
+	struct output_facts output;
 	struct stacks_facts stacks;
 	struct log_facts driver_log;
 	struct last_run_facts last_run;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "facts/record.h"
+#include "facts/training.h"
 
 /* What a thread waits for. */
 enum wait_kind {
@@ -24,8 +25,9 @@ struct wait {
 	long descriptor;    /* UNSEEN if it is not known */
 	const char *target; /* the file, or the address at the other end */
 	const char *mount, *filesystem;
-	long switches; /* of the thread, so far */
-	bool lasted;   /* the thread did not wake between the samples */
+	long switches;    /* of the thread, so far */
+	bool lasted;      /* the thread did not wake between the samples */
+	const char *name; /* the kernel's, for a thread that is not the main one */
 };
 
 struct job_process {
@@ -36,6 +38,7 @@ struct job_process {
 	long tracer;
 	long cpu_ticks, io_bytes; /* so far */
 	struct wait wait;         /* of its main thread, unless another one waits for a mount */
+	struct LIST_OF(struct wait) blocked; /* its other threads that wait for input or output */
 };
 
 struct connection {
@@ -66,6 +69,11 @@ struct device_metrics {
 	double duty, idle_seconds;
 };
 
+struct core {
+	long id, run_id, queued;
+	bool stood_still; /* it had programs queued at both samples, and finished none */
+};
+
 struct metrics_facts {
 	long port;
 	struct LIST_OF(struct device_metrics) devices; /* in the order of their IDs */
@@ -74,6 +82,7 @@ struct metrics_facts {
 	double usual_seconds, longest_seconds; /* of a program */
 	struct strings errors;
 	bool compared, advanced; /* with the first sample */
+	struct LIST_OF(struct core) cores;
 };
 
 struct stack {
@@ -83,8 +92,55 @@ struct stack {
 	long samples, compiling, changes;
 };
 
+/* One look at a Python thread, other than the main one of a process that holds chips. */
+struct thread_stack {
+	long pid, thread; /* py-spy gives no ID of a thread for older Pythons */
+	const char *name;
+	struct strings frames;
+	const char *own_frame;
+};
+
 struct stacks_facts {
 	struct LIST_OF(struct stack) stacks;
+	struct LIST_OF(struct thread_stack) threads;
+};
+
+/* Where a job's output goes, if that is no file that can be read. */
+enum outlet_kind {
+	OUTLET_UNSEEN,
+	OUTLET_NOWHERE,
+	OUTLET_TERMINAL,
+	OUTLET_PIPE,
+	OUTLET_SOCKET,
+	OUTLET_MOUNT
+};
+
+/* The last exception in the output that nothing caught. */
+struct dead_thread {
+	const char *name;  /* "" for the main thread of some process */
+	const char *error; /* "" if there is no such exception */
+	const char *frame; /* the innermost of the user's own code */
+	long steps_after;  /* the lines of steps that followed it */
+	double age;        /* of the file that holds it */
+};
+
+/* What the end of a running job's own log shows. Times are in seconds. */
+struct output_facts {
+	const char *source; /* "" if no log was found */
+	enum outlet_kind outlet;
+	long inode, from; /* the file, and the offset from which it was read */
+	bool is_copy;     /* the job is not known to write to it, so it may be out of date */
+	struct training training;
+	double age; /* since the file last changed; for a copy, from its last stamp to its making */
+	double quiet;        /* from the last step to the last stamp */
+	double longest_gap;  /* between two steps of the last attempt */
+	long buffered_lines; /* how many lines of steps a buffer may hold back */
+	bool is_stamped;     /* the last step has a time of its own */
+	bool has_break;      /* a run has ended or begun since the last step */
+	bool has_finish, serves;
+	long requests; /* that a server last said it was running */
+	struct dead_thread dead;
+	bool advanced; /* steps were logged between the samples */
 };
 
 /* A process that the kernel killed for memory, or saw crash. */
@@ -104,4 +160,4 @@ struct last_run_facts {
 	struct LIST_OF(struct death) deaths;
 };
 
-extern const struct record_type job_type, metrics_type, stacks_type, last_run_type;
+extern const struct record_type job_type, metrics_type, stacks_type, output_type, last_run_type;

@@ -5,12 +5,28 @@
 
 enum progress { PROGRESS_UNKNOWN, PROGRESS_NONE, PROGRESS_SEEN };
 
+/* How the silence since the last logged step compares with the job's own past. */
+enum timing {
+	STEPS_UNKNOWN,
+	STEPS_OF_THE_PAST, /* they are an earlier attempt's */
+	STEPS_FINISHED,
+	STEPS_ON_TIME,
+	STEPS_PAUSED, /* for a save or an evaluation, with no earlier one to compare */
+	STEPS_LATE,
+	STEPS_STALLED,
+};
+
 struct job {
 	/* The processes that hold chips, or else the job itself. Empty unless it was watched. */
 	struct LIST_OF(const struct job_process *) ranks;
 	enum progress progress;
 	bool at_rest;        /* it used next to no CPU, and moved next to no data */
 	double idle_seconds; /* how long all chips have been idle; NaN if not known */
+	enum timing timing;
+	double silence, gap; /* the seconds since the last step line, and the usual between two */
+	bool wait_is_usual;  /* its log shows that it has stood still for as long before */
+	struct numbers still_cores; /* that finish nothing while others do */
+	bool is_in_doubt;           /* it makes progress, but the runtime shows a fault */
 };
 
 struct job job_find(const struct facts *facts);

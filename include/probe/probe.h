@@ -26,6 +26,7 @@ struct probe_request {
 	struct messages messages;          /* to look for in the driver log */
 	long pid;                          /* the subject; UNSEEN for the caller */
 	long job;                          /* the process that SET_JOB looks at */
+	struct strings logs;               /* that the user says are that job's */
 	const struct strings *environment; /* of a command to come; NULL for our own */
 	bool ignore_sudo;                  /* judge this very process, even under sudo */
 	double seconds;                    /* the limit on all probes together */
@@ -61,5 +62,6 @@ typedef enum probe_status probe_fn(struct probing *run);
 
 probe_fn probe_subject, probe_platform, probe_pci, probe_driver, probe_kernels, probe_kernel_log,
 	probe_nodes, probe_lockfile, probe_holders, probe_mappings, probe_commands, probe_caller,
-	probe_environment, probe_python, probe_nearby, probe_job, probe_metrics, probe_stacks,
-	probe_driver_log, probe_last_run, probe_tpu_env, probe_metadata, probe_imports;
+	probe_environment, probe_python, probe_nearby, probe_job, probe_metrics, probe_output,
+	probe_stacks, probe_driver_log, probe_last_run, probe_tpu_env, probe_metadata,
+	probe_imports;

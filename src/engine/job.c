@@ -3,6 +3,9 @@
 
 #include "base/scrub.h"
 #include "engine/stages.h"
+#include "model/steps.h"
+#include "model/threads.h"
+#include "model/training.h"
 
 enum { COMMAND_SHOWN = 50 };
 
@@ -16,13 +19,31 @@ void check_job(struct result *r)
 	}
 }
 
+static const char *progress_in_words(const struct model *m)
+{
+	const struct output_facts *output = &m->facts->output;
+
+	if (m->job.is_in_doubt)
+		return "The job makes some progress, but its runtime shows a fault.";
+	if (output->advanced)
+		return format("The job makes progress: it logs new steps%s in %s.",
+		              output->training.pause == PAUSE_EVALUATION ? " of an evaluation" : "",
+		              output->source);
+	return "The job makes progress: programs finish on the chips.";
+}
+
 static const char *observation(const struct model *m)
 {
 	const struct job_facts *job = &m->facts->job;
 	long pid = m->job.ranks.items[0]->pid;
 
 	if (m->job.progress == PROGRESS_SEEN)
-		return "The job makes progress: programs finish on the chips.";
+		return progress_in_words(m);
+	if (m->job.timing == STEPS_ON_TIME && m->job.progress == PROGRESS_UNKNOWN &&
+	    !m->facts->output.is_copy)
+		return "No step ended in that time, but none is overdue either.";
+	if (m->job.timing == STEPS_STALLED)
+		return "The job was not seen to make progress.";
 	return format("%s The job %s%s. A healthy job can look like that, and so can a stuck one.",
 	              m->job.progress == PROGRESS_NONE
 	                      ? "No program finished on the chips in that time."
@@ -31,6 +52,76 @@ static const char *observation(const struct model *m)
 	                             : format("used %.0f%% of a CPU core, and read or wrote %s",
 	                                      100 * job->cores, words_size(job->io_moved)),
 	              where_in_python(m->facts, pid));
+}
+
+static const char *how_to_supply_a_log(enum outlet_kind outlet)
+{
+	static const char *const sentences[] = {
+		[OUTLET_UNSEEN] = "No log of the job could be read. If it has one, add --log FILE.",
+		[OUTLET_NOWHERE] = "The job's output is thrown away. Next time, start it with `> "
+				   "train.log 2>&1`.",
+		[OUTLET_TERMINAL] = "The job prints to a terminal, whose text cannot be read from "
+				    "here. Save it, as with "
+				    "`tmux capture-pane -pJ -S - > train.log`, and add --log "
+				    "train.log. Next time, "
+				    "start the job with `2>&1 | tee train.log`.",
+		[OUTLET_PIPE] =
+			"The job prints to a pipe that leads to no file that can be seen from "
+			"here. Save its "
+			"output, as with `kubectl logs` or `docker logs`, and add --log FILE.",
+		[OUTLET_SOCKET] =
+			"The job prints to a socket, as under systemd. Save its output, as with "
+			"`journalctl -u UNIT`, and add --log FILE.",
+		[OUTLET_MOUNT] = "The job's log is on a mount where a read could hold the job up. "
+				 "To read it anyway, add --log FILE.",
+	};
+
+	return sentences[outlet];
+}
+
+static void say_what_the_log_shows(struct result *r)
+{
+	const struct model *m = r->model;
+	const struct output_facts *output = &m->facts->output;
+	bool is_said = false;
+
+	foreach (f, r->findings)
+		is_said |=
+			contains(str_join(f->evidence, " "), silence_in_words(m->facts, &m->job));
+	if (output->training.step == UNSEEN && *output->source)
+		NOTE(r,
+		     "The end of its log, %s, shows no training steps. Python holds back what "
+		     "print() writes, unless it is started with -u.",
+		     output->source);
+	if (output->training.step == UNSEEN &&
+	    (!*output->source || output->outlet > OUTLET_NOWHERE))
+		NOTE(r, "%s", how_to_supply_a_log(output->outlet));
+	if (output->training.step == UNSEEN || is_said)
+		return;
+	if (m->job.timing == STEPS_OF_THE_PAST)
+		NOTE(r, "The steps in its log, %s, are likely those of an earlier attempt.",
+		     output->source);
+	else if (m->job.timing == STEPS_FINISHED)
+		NOTE(r, "Its log, %s, shows that the training has finished.", output->source);
+	else
+		NOTE(r, "%s",
+		     str_trim(format("%s %s", silence_in_words(m->facts, &m->job),
+		                     pause_in_words(&output->training))));
+	if (m->job.timing == STEPS_UNKNOWN && output->buffered_lines > 0)
+		NOTE(r, "Later steps may still be in a buffer, as with print() unless Python is "
+		        "started with -u.");
+}
+
+/* A warning has its own evidence. Without one, the stacks are all that there is to go by. */
+static void show_stacks(struct result *r)
+{
+	struct strings lines = stacks_in_words(r->model->facts, &r->model->job);
+
+	foreach (f, r->findings)
+		lines.len = f->severity >= SEV_WARNING ? 0 : lines.len;
+	foreach (line, lines)
+		if (r->model->job.at_rest && r->model->job.timing != STEPS_ON_TIME)
+			NOTE(r, "%s", *line);
 }
 
 static void say_what_would_help(struct result *r)
@@ -66,8 +157,14 @@ static void describe_running(struct result *r)
 	if (r->diagnosis)
 		return;
 	r->conclusion = observation(m);
-	if (r->verdict == VERDICT_UNKNOWN)
-		say_what_would_help(r);
+	if (m->job.progress == PROGRESS_SEEN) {
+		if (m->job.timing >= STEPS_PAUSED)
+			say_what_the_log_shows(r);
+		return;
+	}
+	say_what_the_log_shows(r);
+	show_stacks(r);
+	say_what_would_help(r);
 }
 
 static void describe_last_run(struct result *r)

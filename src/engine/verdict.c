@@ -89,7 +89,7 @@ static bool saw_enough(const struct result *r)
 		return m->facts->trial.outcome != TRIAL_DECLINED &&
 		       is_empty(m->facts->trial.unfinished);
 	if (m->criteria->watching && !m->has_workers)
-		return m->job.progress == PROGRESS_SEEN;
+		return m->job.progress == PROGRESS_SEEN && !m->job.is_in_doubt;
 	if (m->has_workers)
 		return workers_were_seen(r) ||
 		       (m->roster.of_logs && run_is_explained(r) && !m->facts->log.unread.len);

@@ -8,7 +8,8 @@ static const struct strings wait_kinds = NAMES("", "nothing", "thread", "child",
 #define THIS struct wait
 static const struct record_type wait = TABLE("wait",
 	ENUM(kind, wait_kinds, PLAIN), FIELD(thread, PLAIN), FIELD(descriptor, PLAIN), FIELD(target, PLAIN),
-	FIELD(mount, PLAIN), FIELD(filesystem, FIXED_WORD), FIELD(switches, PLAIN), FIELD(lasted, PLAIN));
+	FIELD(mount, PLAIN), FIELD(filesystem, FIXED_WORD), FIELD(switches, PLAIN), FIELD(lasted, PLAIN),
+	FIELD(name, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct job_process
@@ -16,7 +17,7 @@ static const struct record_type job_process = TABLE("process",
 	FIELD(pid, PLAIN), FIELD(ppid, PLAIN), FIELD(start_ticks, PLAIN), FIELD(threads, PLAIN),
 	FIELD(state, FIXED_WORD), FIELD(holds_chips, PLAIN), FIELD(frozen, PLAIN), FIELD(stayed_stopped, PLAIN),
 	FIELD(forked, PLAIN), FIELD(tracer, PLAIN), FIELD(cpu_ticks, PLAIN), FIELD(io_bytes, PLAIN),
-	RECORD(wait, wait, PLAIN));
+	RECORD(wait, wait, PLAIN), RECORDS(blocked, wait, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct connection
@@ -39,11 +40,17 @@ static const struct record_type device_metrics = TABLE("device",
 	FIELD(idle_seconds, PLAIN));
 #undef THIS
 
+#define THIS struct core
+static const struct record_type core = TABLE("core",
+	FIELD(id, PLAIN), FIELD(run_id, PLAIN), FIELD(queued, PLAIN), FIELD(stood_still, PLAIN));
+#undef THIS
+
 #define THIS struct metrics_facts
 const struct record_type metrics_type = TABLE("metrics",
 	FIELD(port, PLAIN), RECORDS(devices, device_metrics, PLAIN), FIELD(run_ids, PLAIN),
 	FIELD(executions, PLAIN), FIELD(queued, PLAIN), FIELD(usual_seconds, PLAIN),
-	FIELD(longest_seconds, PLAIN), FIELD(errors, FREE_TEXT), FIELD(compared, PLAIN), FIELD(advanced, PLAIN));
+	FIELD(longest_seconds, PLAIN), FIELD(errors, FREE_TEXT), FIELD(compared, PLAIN), FIELD(advanced, PLAIN),
+	RECORDS(cores, core, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct stack
@@ -52,8 +59,32 @@ static const struct record_type stack = TABLE("stack",
 	FIELD(compiling, PLAIN), FIELD(changes, PLAIN));
 #undef THIS
 
+#define THIS struct thread_stack
+static const struct record_type thread_stack = TABLE("thread",
+	FIELD(pid, PLAIN), FIELD(thread, PLAIN), FIELD(name, FREE_TEXT), FIELD(frames, FREE_TEXT),
+	FIELD(own_frame, FREE_TEXT));
+#undef THIS
+
 #define THIS struct stacks_facts
-const struct record_type stacks_type = TABLE("stacks", RECORDS(stacks, stack, PLAIN));
+const struct record_type stacks_type = TABLE("stacks",
+	RECORDS(stacks, stack, PLAIN), RECORDS(threads, thread_stack, MAY_BE_ABSENT));
+#undef THIS
+
+#define THIS struct dead_thread
+static const struct record_type dead_thread = TABLE("dead thread",
+	FIELD(name, FREE_TEXT), FIELD(error, FREE_TEXT), FIELD(frame, PLAIN), FIELD(steps_after, PLAIN),
+	FIELD(age, PLAIN));
+#undef THIS
+
+static const struct strings outlet_kinds = NAMES("", "nowhere", "terminal", "pipe", "socket", "mount");
+
+#define THIS struct output_facts
+const struct record_type output_type = TABLE("output",
+	FIELD(source, PLAIN), ENUM(outlet, outlet_kinds, PLAIN), FIELD(inode, PLAIN), FIELD(from, PLAIN),
+	FIELD(is_copy, PLAIN), RECORD(training, training_type, PLAIN), FIELD(age, PLAIN), FIELD(quiet, PLAIN),
+	FIELD(longest_gap, PLAIN), FIELD(buffered_lines, PLAIN), FIELD(is_stamped, PLAIN),
+	FIELD(has_break, PLAIN), FIELD(has_finish, PLAIN), FIELD(serves, PLAIN), FIELD(requests, PLAIN),
+	RECORD(dead, dead_thread, PLAIN), FIELD(advanced, PLAIN));
 #undef THIS
 
 #define THIS struct death

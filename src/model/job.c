@@ -4,10 +4,23 @@
 #include <math.h>
 
 #include "base/fs.h"
+#include "model/steps.h"
 
 /* A waiting job's gRPC threads still wake, and read a few bytes each time. */
 static const double cores_at_rest = 0.1;
 static const double bytes_per_second_at_rest = 16 * KIB;
+
+/* Cores are read one after another, so one may lag by a program that is as long as the window. */
+static struct numbers find_still_cores(const struct facts *facts)
+{
+	struct numbers still = { 0 };
+
+	foreach (core, facts->metrics.cores)
+		if (core->stood_still && facts->metrics.advanced &&
+		    !(2 * facts->metrics.usual_seconds > facts->job.window))
+			numbers_add(&still, core->id);
+	return still.len < facts->metrics.cores.len ? still : (struct numbers){ 0 };
+}
 
 struct job job_find(const struct facts *facts)
 {
@@ -25,10 +38,15 @@ struct job job_find(const struct facts *facts)
 		*list_add(&job.ranks) = seen->processes.items;
 	if (facts->metrics.compared)
 		job.progress = facts->metrics.advanced ? PROGRESS_SEEN : PROGRESS_NONE;
+	if (facts->output.advanced)
+		job.progress = PROGRESS_SEEN;
 	job.at_rest = seen->cores < cores_at_rest &&
 	              (double)seen->io_moved < bytes_per_second_at_rest * seen->window;
 	foreach (device, facts->metrics.devices)
 		job.idle_seconds = fmin(job.idle_seconds, device->idle_seconds);
+	job_time_steps(facts, &job);
+	job.still_cores = find_still_cores(facts);
+	job.is_in_doubt = job.still_cores.len || facts->metrics.errors.len;
 	return job;
 }
 

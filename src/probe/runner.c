@@ -52,6 +52,7 @@ static const struct probe {
 	[SEC_NEARBY]      = { probe_nearby,      SET_START,            0.3, AS_SUBJECT | NEEDS_CHIPS, SECTION(PYTHON) },
 	[SEC_JOB]         = { probe_job,         SET_JOB,              0.7, 0, 0 },
 	[SEC_METRICS]     = { probe_metrics,     SET_JOB | SET_CHIPS,  0.7, 0, 0 },
+	[SEC_OUTPUT]      = { probe_output,      SET_JOB,              0.7, 0, SECTION(JOB) },
 	[SEC_STACKS]      = { probe_stacks,      SET_STACKS,           1.0, 0, SECTION(JOB) },
 	[SEC_DRIVER_LOG]  = { probe_driver_log,  SET_START | SET_AROUND_JOB,
 	                                                               0.3, AS_SUBJECT | NEEDS_CHIPS, SECTION(ENVIRONMENT) },

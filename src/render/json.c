@@ -1,4 +1,5 @@
 /* Renders a result as JSON, whose keys are a public interface that docs/json.md describes. */
+#include "model/training.h"
 #include "render/render.h"
 #include "rules/catalogue.h"
 
@@ -139,6 +140,17 @@ static void add_workers(cJSON *parent, const struct result *result)
 	}
 }
 
+/* These are the sentences that the text has around its findings. */
+static const char *summary_of(const struct result *result)
+{
+	struct strings sentences = STRINGS(result->headline);
+
+	strings_extend(&sentences,
+	               training_in_words(&result->model->facts->log, result->model->has_job));
+	strings_extend(&sentences, STRINGS(result->conclusion));
+	return str_join(sentences, " ");
+}
+
 cJSON *result_to_json(const struct result *result)
 {
 	cJSON *json = cJSON_CreateObject();
@@ -147,6 +159,8 @@ cJSON *result_to_json(const struct result *result)
 	json_add_string(json, "version", VERSION);
 	json_add_string(json, "verdict", verdict_name(result->verdict));
 	json_add_string(json, "diagnosis", result->diagnosis ? result->diagnosis->rule->id : NULL);
+	if (result->model->criteria->watching)
+		json_add_string(json, "summary", summary_of(result));
 	add_next(json, &result->next);
 	add_host(json, result);
 	add_ending(json, &result->model->facts->log.ending);

@@ -98,6 +98,10 @@ static void compare(struct metrics_facts *now, const struct metrics_facts *befor
 	                                   now->run_ids.len * sizeof(long)) != 0) ||
 	                (by_count && now->executions > before->executions);
 	now->compared = by_runs || now->advanced;
+	foreach (core, now->cores)
+		foreach (was, before->cores)
+			core->stood_still |= core->id == was->id && core->run_id == was->run_id &&
+			                     core->queued > 0 && was->queued > 0;
 }
 
 static struct numbers processes_to_ask(const struct facts *facts)

@@ -124,8 +124,14 @@ static void read_cores(struct metrics_facts *metrics, struct bytes status)
 
 		while (proto_next(&core, QUEUED, &item))
 			queued++;
-		if (run_id != UNSEEN)
+		if (run_id != UNSEEN) {
+			long id = proto_number(entry.body, KEY);
+
 			numbers_add(&metrics->run_ids, run_id);
+			/* Protobuf may leave out a key that is 0. */
+			*list_add(&metrics->cores) =
+				(struct core){ id == UNSEEN ? 0 : id, run_id, queued, false };
+		}
 		metrics->queued = queued > metrics->queued ? queued : metrics->queued;
 	}
 	numbers_sort(&metrics->run_ids);

@@ -7,7 +7,7 @@
 #include "probe/job.h"
 #include "probe/probe.h"
 
-enum { PROCESSES_MAX = 256, EXAMINED_MAX = 16, CONNECTIONS_MAX = 4000, FORKED_NO_EXEC = 0x40 };
+enum { PROCESSES_MAX = 256, BLOCKED_MAX = 16, CONNECTIONS_MAX = 4000, FORKED_NO_EXEC = 0x40 };
 
 static bool holds_chips(const struct facts *facts, long pid)
 {
@@ -52,6 +52,25 @@ static const struct job_process *find_process(const struct job_facts *job, long 
 	return NULL;
 }
 
+/* A shell starts unrelated jobs, whereas a launcher or a loop starts one program many times. */
+static bool is_fellow_rank(const struct facts *facts, const struct proc_stat *root,
+                           const struct proc_stat *other)
+{
+	struct proc_stat parent;
+
+	if (root->ppid <= 1 || other->ppid != root->ppid || !holds_chips(facts, root->pid) ||
+	    !holds_chips(facts, other->pid))
+		return false;
+	if (proc_read_stat(root->ppid, &parent) < 0 ||
+	    !word_in(str_until(parent.name, ":"), "sh bash dash zsh fish tmux screen systemd"))
+		return true;
+
+	const struct command *own = facts_command(facts, root->pid),
+			     *its = facts_command(facts, other->pid);
+
+	return !own || !its || streq(own->line, its->line);
+}
+
 /* The job, all its descendants, and the other ranks that its launcher started. */
 static void find_family(struct facts *facts, const struct proc_stat *root)
 {
@@ -61,9 +80,7 @@ static void find_family(struct facts *facts, const struct proc_stat *root)
 	add_process(facts, root);
 	for (size_t known = 0; known < job->processes.len; known++) {
 		foreach (other, all) {
-			bool is_rank = root->ppid > 1 && other->ppid == root->ppid &&
-			               holds_chips(facts, root->pid) &&
-			               holds_chips(facts, other->pid);
+			bool is_rank = !known && is_fellow_rank(facts, root, other);
 
 			if ((other->ppid == job->processes.items[known].pid || is_rank) &&
 			    job->processes.len < PROCESSES_MAX && !find_process(job, other->pid) &&
@@ -73,25 +90,33 @@ static void find_family(struct facts *facts, const struct proc_stat *root)
 	}
 }
 
-/* A loader's thread can hang on a mount while the main one waits for its queue. */
+/* A loader's thread can hang on a mount or a socket while the main one waits for its queue. */
 static void look_at_threads(struct job_facts *job, struct job_process *process,
-                            struct descriptors descriptors)
+                            struct descriptors descriptors, struct tcp_sockets sockets)
 {
 	struct numbers threads = proc_list(proc_path(process->pid, "task"));
 
 	foreach (thread, threads) {
+		const char *dir = format("/proc/%ld/task/%ld", process->pid, *thread);
 		struct proc_stat stat;
 
-		proc_parse_stat(proc_text(process->pid, format("task/%ld/stat", *thread)), &stat);
+		if (proc_parse_stat(fs_text(path_join(dir, "stat"), 4 * KIB), &stat) < 0)
+			continue;
 		job->compiler_runs |= stat.state == 'R' && (strcasestr(stat.name, "compil") ||
 		                                            strcasestr(stat.name, "llvm"));
-		if (stat.state != 'D' || process->wait.kind == WAIT_MOUNT)
+		/* Nearly all of a job's hundreds of threads sleep on a futex. */
+		if (*thread == process->pid || stat.state == 'R' ||
+		    contains(fs_line(path_join(dir, "wchan")), "futex"))
 			continue;
 
-		struct wait wait =
-			proc_wait(process->pid, *thread, descriptors, (struct tcp_sockets){ 0 });
+		struct wait wait = proc_wait(process->pid, *thread, descriptors, sockets);
 
-		process->wait = wait.kind == WAIT_MOUNT ? wait : process->wait;
+		wait.name = stat.name;
+		if (wait.kind == WAIT_MOUNT && stat.state == 'D' &&
+		    process->wait.kind != WAIT_MOUNT)
+			process->wait = wait;
+		else if (wait.kind > WAIT_CHILD && process->blocked.len < BLOCKED_MAX)
+			*list_add(&process->blocked) = wait;
 	}
 }
 
@@ -117,7 +142,7 @@ static void examine(struct job_facts *job, struct job_process *process)
 	struct tcp_sockets sockets = proc_sockets(process->pid, descriptors, false);
 
 	process->wait = proc_wait(process->pid, process->pid, descriptors, sockets);
-	look_at_threads(job, process, descriptors);
+	look_at_threads(job, process, descriptors, sockets);
 	if (!process->forked || process == job->processes.items)
 		note_sockets(job, sockets);
 	foreach (descriptor, descriptors)
@@ -147,6 +172,12 @@ static void count_compiles(struct job_facts *job, long since)
 	}
 }
 
+static bool is_same_wait(const struct wait *wait, const struct wait *was)
+{
+	return wait->switches != UNSEEN && wait->thread == was->thread && wait->kind == was->kind &&
+	       wait->switches == was->switches;
+}
+
 static void compare(struct job_facts *job, const struct job_facts *before)
 {
 	long ticks = 0;
@@ -166,10 +197,10 @@ static void compare(struct job_facts *job, const struct job_facts *before)
 		process->stayed_stopped = char_in(*process->state, STOPPED_STATES) &&
 		                          streq(process->state, was->state) &&
 		                          process->wait.switches == was->wait.switches;
-		process->wait.lasted = process->wait.switches != UNSEEN &&
-		                       process->wait.thread == was->wait.thread &&
-		                       process->wait.kind == was->wait.kind &&
-		                       process->wait.switches == was->wait.switches;
+		process->wait.lasted = is_same_wait(&process->wait, &was->wait);
+		foreach (wait, process->blocked)
+			foreach (old, was->blocked)
+				wait->lasted |= is_same_wait(wait, old);
 	}
 	job->cores = (double)ticks / (double)sysconf(_SC_CLK_TCK) / job->window;
 	if (before->driver_log_size != UNSEEN)
@@ -184,7 +215,7 @@ enum probe_status probe_job(struct probing *run)
 	struct process process = { 0 };
 	struct proc_stat stat;
 	struct stat log;
-	size_t examined = 0;
+	double enough = (clock_now() + run->deadline) / 2;
 
 	job->clock = clock_now();
 	if (proc_describe(pid, &process) < 0 || proc_read_stat(pid, &stat) < 0 ||
@@ -197,7 +228,7 @@ enum probe_status probe_job(struct probing *run)
 	item_begin(run);
 	find_family(run->facts, &stat);
 	foreach (member, job->processes)
-		if (member->holds_chips || examined++ < EXAMINED_MAX)
+		if (member->holds_chips || member == job->processes.items || clock_now() < enough)
 			examine(job, member);
 	job->driver_log_size =
 		*job->driver_log && fs_stat(job->driver_log, &log) == 0 ? log.st_size : UNSEEN;

@@ -9,7 +9,7 @@
 #include "probe/job.h"
 #include "probe/probe.h"
 
-enum { FRAMES_KEPT = 12, FRAME_SHOWN = 160, SAMPLES_MAX = 16, OTHERS_MAX = 3 };
+enum { FRAMES_KEPT = 12, FRAME_SHOWN = 160, SAMPLES_MAX = 16, OTHERS_MAX = 3, THREADS_MAX = 96 };
 
 static const cJSON *dump(const char *program, long pid, double deadline)
 {
@@ -70,6 +70,51 @@ static void take_sample(struct stack *stack, const cJSON *frames)
 	stack->samples++;
 }
 
+/* A pool's idle threads all look alike, so one of them stands for the rest. */
+static void add_threads(struct stacks_facts *stacks, long pid, const cJSON *threads,
+                        const cJSON *except)
+{
+	const cJSON *thread;
+
+	cJSON_ArrayForEach (thread, threads) {
+		const cJSON *frames = json_get(thread, "frames");
+		struct stack seen = { pid, .own_frame = "" };
+		bool is_new = frames != except && cJSON_GetArraySize(frames) > 0;
+
+		if (is_new)
+			take_sample(&seen, frames);
+		foreach (known, stacks->threads)
+			is_new &= known->pid != pid ||
+			          !streq(str_join(known->frames, " "), str_join(seen.frames, " "));
+		if (is_new && stacks->threads.len < THREADS_MAX)
+			*list_add(&stacks->threads) = (struct thread_stack){
+				pid, json_number(json_get(thread, "os_thread_id")),
+				scrub_and_cut(
+					or_else(json_string(json_get(thread, "thread_name")), ""),
+					FRAME_SHOWN),
+				seen.frames, seen.own_frame
+			};
+	}
+}
+
+static bool waits_for_input(const struct job_process *process)
+{
+	return process->blocked.len || process->wait.kind > WAIT_PIPE_READ;
+}
+
+/* Those that wait for input come first, since there may not be time for all. */
+static void look_at_helpers(struct stacks_facts *stacks, const char *program,
+                            const struct job_facts *job, const struct job_process *first,
+                            double deadline)
+{
+	for (int turn = 0; turn < 2; turn++)
+		foreach (process, job->processes)
+			if (process != first && (!process->holds_chips || process->forked) &&
+			    waits_for_input(process) == !turn && may_look_into(process->pid))
+				add_threads(stacks, process->pid,
+				            dump(program, process->pid, deadline), NULL);
+}
+
 /* A dump of a busy process fails now and then, so each gets a second try. */
 static void sample(struct stacks_facts *stacks, const char *program, long pid, int count,
                    double deadline)
@@ -79,7 +124,11 @@ static void sample(struct stacks_facts *stacks, const char *program, long pid, i
 
 	for (int failures = 0;
 	     stack.samples < count && failures < 2 + stack.samples && next < deadline;) {
-		const cJSON *frames = main_frames(dump(program, pid, deadline), pid);
+		const cJSON *threads = dump(program, pid, deadline),
+			    *frames = main_frames(threads, pid);
+
+		if (!stack.samples && frames)
+			add_threads(stacks, pid, threads, frames);
 
 		if (cJSON_GetArraySize(frames) > 0)
 			take_sample(&stack, frames);
@@ -114,6 +163,8 @@ enum probe_status probe_stacks(struct probing *run)
 		if (process != first && (process->holds_chips || process->forked) &&
 		    others++ < OTHERS_MAX)
 			sample(&run->facts->stacks, program, process->pid, 1, run->deadline);
+	look_at_helpers(&run->facts->stacks, program, job, first,
+	                (clock_now() + run->deadline) / 2);
 	sample(&run->facts->stacks, program, first->pid, SAMPLES_MAX, run->deadline);
 	return run->facts->stacks.stacks.len ? PROBE_OK
 	                                     : probe_end(run, PROBE_ABSENT, "py-spy gave no stack");

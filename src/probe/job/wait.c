@@ -91,6 +91,14 @@ static bool find_mount(long pid, const struct descriptor *descriptor, const char
 	return true;
 }
 
+const char *proc_remote_filesystem(long pid, const struct descriptor *descriptor)
+{
+	struct wait wait = { .filesystem = "" };
+
+	find_mount(pid, descriptor, proc_text(pid, "mountinfo"), &wait);
+	return wait.filesystem;
+}
+
 /* A file that is being opened has no descriptor yet, so name the only remote mount, if any. */
 static void take_only_remote_mount(const char *mounts, struct wait *wait)
 {

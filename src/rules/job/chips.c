@@ -4,6 +4,8 @@
 #include "finding/finding.h"
 #include "knowledge.h"
 #include "model/ports.h"
+#include "model/steps.h"
+#include "model/threads.h"
 
 /* A stall is certain only if the window is this many times the longest or the usual program. */
 static const double stall_factor = 5, stall_factor_of_mean = 100;
@@ -19,12 +21,19 @@ void check_stall(const struct model *m, struct finding *f)
 	                        ? metrics->usual_seconds * stall_factor_of_mean < window
 	                        : metrics->longest_seconds * stall_factor < window);
 
-	if (m->job.progress != PROGRESS_NONE || metrics->queued <= 0)
+	if (m->job.still_cores.len)
+		raise_finding(f, certain ? SEV_ERROR : SEV_WARNING,
+		              "Programs finish on some of the %zu cores of PID %ld. These have "
+		              "programs queued, and finished none: %s.",
+		              metrics->cores.len, m->job.ranks.items[0]->pid,
+		              words_ranges(m->job.still_cores));
+	else if (m->job.progress == PROGRESS_NONE && metrics->queued > 0 && !m->job.wait_is_usual)
+		raise_finding(f, certain ? SEV_ERROR : SEV_WARNING,
+		              "PID %ld has %s queued, and none finished%s.",
+		              m->job.ranks.items[0]->pid, words_count(metrics->queued, "program"),
+		              where_in_python(m->facts, m->job.ranks.items[0]->pid));
+	else
 		return;
-	raise_finding(f, certain ? SEV_ERROR : SEV_WARNING,
-	              "PID %ld has %s queued, and none finished%s.", m->job.ranks.items[0]->pid,
-	              words_count(metrics->queued, "program"),
-	              where_in_python(m->facts, m->job.ranks.items[0]->pid));
 	if (!isnan(metrics->usual_seconds))
 		add_evidence(f, "Its programs usually take %.3g s.%s", metrics->usual_seconds,
 		             certain ? "" : " One long step could explain this.");
@@ -35,43 +44,89 @@ void check_stall(const struct model *m, struct finding *f)
 	               "endless loop or an unanswered DMA in a kernel, and start the job again.");
 }
 
-static bool is_server(const struct model *m)
+static bool listens_for_clients(const struct model *m)
 {
 	enum { RUNTIME_PORTS_FROM = 8431, RUNTIME_PORTS_TO = 8482 };
-	const char *command = m->facts->job.command;
 
 	foreach (port, m->facts->job.listening)
 		if ((*port < RUNTIME_PORTS_FROM || *port > RUNTIME_PORTS_TO) &&
-		    !is_peer_port(m->facts, *port) &&
-		    m->job.ranks.items[0]->wait.kind == WAIT_NOTHING)
+		    !is_peer_port(m->facts, *port))
 			return true;
-	return contains(command, "ipykernel") || contains(command, "vllm") ||
-	       contains(str_lower(command), "serve") || contains(command, "EngineCore");
+	return false;
+}
+
+/* A trainer may listen too, for a profiler. What tells it from a server is its steps and its wait.
+ */
+static bool is_server(const struct model *m)
+{
+	const struct job_process *process = m->job.ranks.items[0];
+	const struct stack *stack = stack_of(m->facts, process->pid);
+	const char *frames = stack ? str_join(stack->frames, " ") : "",
+		   *command = m->facts->job.command;
+	const char *program = str_lower(str_slice(
+		command, strstr(command, " --") ? (size_t)(strstr(command, " --") - command)
+						: strlen(command)));
+
+	if (contains(program, "ipykernel"))
+		return true;
+	if (m->facts->output.training.step != UNSEEN && m->job.timing != STEPS_OF_THE_PAST)
+		return false;
+	/* vLLM's engine is a process of its own, which gets its requests over local sockets. */
+	return m->facts->output.serves || contains(program, "vllm") ||
+	       contains(program, "enginecore") ||
+	       (listens_for_clients(m) &&
+	        (process->wait.kind == WAIT_NOTHING || contains(frames, "wait_for_termination") ||
+	         contains(frames, "_forever") || contains(program, "serve")));
+}
+
+/* The log may show that the job is saving or evaluating, which leaves the chips idle. */
+static enum severity severity_of_idleness(const struct model *m)
+{
+	if (m->job.wait_is_usual)
+		return SEV_INFO;
+	return m->job.idle_seconds >= idle_for_sure && m->job.timing != STEPS_PAUSED &&
+	                       !(m->job.timing == STEPS_LATE && m->facts->output.training.pause)
+	               ? SEV_ERROR
+	               : SEV_WARNING;
 }
 
 void check_job_idle(const struct model *m, struct finding *f)
 {
-	bool serves = is_server(m);
-	enum severity severity = m->job.idle_seconds >= idle_for_sure ? SEV_ERROR : SEV_WARNING;
+	const struct output_facts *output = &m->facts->output;
+	bool serves = is_server(m) && output->requests <= 0;
 	long pid = m->job.ranks.items[0]->pid;
 
 	if (m->job.progress != PROGRESS_NONE || m->facts->metrics.queued != 0 || !m->job.at_rest)
 		return;
-	raise_finding(f, serves ? SEV_INFO : severity,
-	              "PID %ld has queued nothing and uses almost no CPU%s.", pid,
-	              where_in_python(m->facts, pid));
+	raise_finding(f, serves ? SEV_INFO : severity_of_idleness(m),
+	              "PID %ld has queued nothing and uses almost no CPU.", pid);
 	if (m->job.idle_seconds >= 1)
 		add_evidence(f, "The chips have been idle for %s.",
 		             words_duration((long)m->job.idle_seconds));
 	if (serves)
 		add_evidence(f,
 		             "That is normal for a notebook or a server that has nothing to do.");
-	else
-		fix_summary(f,
-		            "The job waits for something on the host, often a data loader that has "
-		            "died. Look for a traceback in its output, and see where it waits with "
-		            "`py-spy dump --nonblocking --pid %ld`.",
-		            pid);
+	else if (m->job.wait_is_usual)
+		add_evidence(f, "Its log shows that it has paused for about as long before.");
+	if (f->severity == SEV_INFO)
+		return;
+
+	struct strings stacks = stacks_in_words(m->facts, &m->job);
+
+	if (output->requests > 0)
+		add_evidence(f, "Its log last said that it was running %s.",
+		             words_count(output->requests, "request"));
+	if (m->job.timing >= STEPS_PAUSED)
+		add_evidence(f, "%s",
+		             str_trim(format("%s %s", silence_in_words(m->facts, &m->job),
+		                             pause_in_words(&output->training))));
+	foreach (line, stacks)
+		add_evidence(f, "%s", *line);
+	fix_summary(f,
+	            "The job waits for something on the host, often a data loader that has "
+	            "died. Look for a traceback in its output, and see where it waits with "
+	            "`py-spy dump --nonblocking --pid %ld`.",
+	            pid);
 }
 
 void check_compiling(const struct model *m, struct finding *f)

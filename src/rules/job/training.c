@@ -21,6 +21,9 @@ void check_loss(const struct model *m, struct finding *f)
 	                      ? "The loss is NaN or infinite at step %s, which is the last."
 	                      : "The loss has been NaN or infinite since step %s.",
 	              step_in_words(t->nan_step));
+	if (m->facts->output.from > 0 && t->points.len && t->points.items[0].step >= t->nan_step)
+		add_evidence(f, "Only the end of the log was read, so it may have begun earlier. "
+		                "`tpudoctor explain` reads all of it.");
 	if (t->checkpoint_before_nan != UNSEEN)
 		add_evidence(f, "The last checkpoint before that is step %s.",
 		             step_in_words(t->checkpoint_before_nan));

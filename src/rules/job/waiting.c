@@ -2,16 +2,21 @@
 #include "finding/finding.h"
 #include "knowledge.h"
 #include "model/ports.h"
+#include "model/steps.h"
+#include "model/threads.h"
 
 void check_job_stopped(const struct model *m, struct finding *f)
 {
 	struct strings pids = { 0 };
 
 	foreach (process, m->facts->job.processes) {
-		/* A stopped helper matters only if the job waits. */
-		if (m->job.progress == PROGRESS_SEEN ||
-		    (!process->holds_chips && process != m->facts->job.processes.items &&
-		     !m->job.at_rest))
+		bool matters = process == m->facts->job.processes.items || process->holds_chips ||
+		               m->job.at_rest;
+
+		/* A stopped helper matters only if the job waits, but a stopped rank wastes its
+		 * chips. */
+		if (m->job.progress == PROGRESS_SEEN ? !process->holds_chips || process->forked
+		                                     : !matters)
 			continue;
 		if (process->frozen) {
 			raise_finding(f, SEV_ERROR, "PID %ld is in a frozen control group.",
@@ -67,6 +72,9 @@ static bool is_blocked(const struct model *m, const struct job_process *process,
 
 	if (!wait->lasted || wait->kind <= WAIT_CHILD || !(is_rank || wait->kind == WAIT_MOUNT))
 		return false;
+	if (m->job.wait_is_usual &&
+	    (wait->kind == WAIT_SOCKET || wait->kind == WAIT_MOUNT || wait->kind == WAIT_PIPE_READ))
+		return false;
 	/* A parent reads what its child will write, and other threads can work while one waits. */
 	if (wait->kind == WAIT_PIPE_READ && has_child(m, process) && *wait->target != '/')
 		return false;
@@ -94,8 +102,40 @@ static bool is_certain(const struct model *m, const struct wait *wait)
 	                   (wait->kind == WAIT_SOCKET && m->job.idle_seconds < LONG_WAIT);
 
 	return m->facts->outcomes[SEC_METRICS].status != PROBE_TIMEOUT &&
-	       (!may_be_slow || m->facts->job.window >= LONG_WAIT ||
-	        m->job.idle_seconds >= LONG_WAIT);
+	       (!may_be_slow || m->job.timing == STEPS_STALLED ||
+	        m->facts->job.window >= LONG_WAIT || m->job.idle_seconds >= LONG_WAIT);
+}
+
+/* Healthy threads wait on sockets too, so only a loader's counts, and only while steps are missed.
+ */
+static void check_loader(const struct model *m, struct finding *f)
+{
+	struct suspects suspects = find_suspects(m->facts, &m->job);
+	const struct suspect *loader = suspects.items;
+	bool is_starved = m->job.progress == PROGRESS_NONE ? m->facts->metrics.queued == 0
+	                                                   : m->job.timing >= STEPS_LATE;
+
+	if (!suspects.len || !loader->loads_data || !loader->awaits_input || !is_starved ||
+	    !m->job.at_rest || m->job.wait_is_usual || m->job.timing == STEPS_PAUSED ||
+	    m->job.timing == STEPS_FINISHED)
+		return;
+
+	enum wait_kind kind = loader->wait ? loader->wait->kind : WAIT_SOCKET;
+	bool certain = loader->wait && is_certain(m, loader->wait);
+
+	raise_finding(f, certain ? SEV_ERROR : SEV_WARNING,
+	              "The job likely waits for its data: %s %s %s%s.", suspect_in_words(loader),
+	              loader->wait ? "has been" : "is", waits[kind].doing,
+	              loader->wait ? object_of(loader->wait) : "");
+	if (loader->stack)
+		add_evidence(f, "It is in %s.",
+		             frames_in_words(loader->stack->frames, loader->stack->own_frame));
+	if (m->job.timing >= STEPS_LATE)
+		add_evidence(f, "%s", silence_in_words(m->facts, &m->job));
+	if (!certain)
+		add_evidence(f, "The other end may only be slow. To be sure, watch for longer with "
+		                "--window 60.");
+	fix_summary(f, "%s", waits[kind].fix);
 }
 
 void check_blocked(const struct model *m, struct finding *f)
@@ -122,6 +162,8 @@ void check_blocked(const struct model *m, struct finding *f)
 			fix_summary(f, "%s", waits[process->wait.kind].fix);
 		}
 	}
+	if (!is_raised(f))
+		check_loader(m, f);
 }
 
 /* The coordinator has one connection for each process that has joined, its own among them. */

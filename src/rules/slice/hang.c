@@ -6,8 +6,18 @@ void check_reported(const struct model *m, struct finding *f)
 {
 	const struct facts *facts = m->facts;
 
-	if (m->job.progress == PROGRESS_SEEN)
+	if (m->job.progress == PROGRESS_SEEN) {
+		foreach (error, facts->metrics.errors)
+			raise_finding(f, SEV_WARNING, "The runtime of PID %ld reports: %s",
+			              m->job.ranks.items[0]->pid, *error);
+		if (!is_raised(f))
+			return;
+		add_evidence(f, "The job still makes progress here, so the fault may be past or on "
+		                "another worker.");
+		fix_summary(f, "Make sure that a recent checkpoint exists, and look at the other "
+		               "workers with `tpudoctor slice --why`.");
 		return;
+	}
 	foreach (error, facts->metrics.errors)
 		raise_finding(f, SEV_ERROR, "The runtime of PID %ld reports: %s",
 		              m->job.ranks.items[0]->pid, *error);
