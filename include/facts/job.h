@@ -19,15 +19,18 @@ enum wait_kind {
 	WAIT_MOUNT,
 };
 
+/* What a thread's name and frames say of it. It is a fact, since redaction may remove those. */
+enum thread_role { THREAD_OTHER, THREAD_IDLE, THREAD_LOADER };
+
 struct wait {
 	enum wait_kind kind;
 	long thread;
 	long descriptor;    /* UNSEEN if it is not known */
 	const char *target; /* the file, or the address at the other end */
 	const char *mount, *filesystem;
-	long switches;    /* of the thread, so far */
-	bool lasted;      /* the thread did not wake between the samples */
-	const char *name; /* the kernel's, for a thread that is not the main one */
+	long switches;         /* of the thread, so far */
+	bool lasted;           /* the thread did not wake between the samples */
+	enum thread_role role; /* by the kernel's name for it, unless it is the main one */
 };
 
 struct job_process {
@@ -98,6 +101,8 @@ struct thread_stack {
 	const char *name;
 	struct strings frames;
 	const char *own_frame;
+	enum thread_role role;
+	bool in_network_call;
 };
 
 struct stacks_facts {
@@ -140,7 +145,9 @@ struct output_facts {
 	bool has_finish, serves;
 	long requests; /* that a server last said it was running */
 	struct dead_thread dead;
-	bool advanced; /* steps were logged between the samples */
+	long counts;    /* the lines whose count of steps differs from the one before */
+	bool advanced;  /* steps were logged between the samples */
+	long new_steps; /* of training, in that time */
 };
 
 /* A process that the kernel killed for memory, or saw crash. */

@@ -3,6 +3,10 @@
 
 #include "model/job.h"
 
+/* `frames` may be empty. */
+enum thread_role thread_role(const char *name, struct strings frames);
+bool is_network_frame(const char *frame);
+
 struct suspect {
 	long pid;
 	const struct wait *wait;          /* NULL unless it slept on input for the whole time */

@@ -32,8 +32,17 @@ static const char *progress_in_words(const struct model *m)
 	return "The job makes progress: programs finish on the chips.";
 }
 
-static const char *observation(const struct model *m)
+static bool warns_in(const struct result *r, enum phase phase)
 {
+	foreach (f, r->findings)
+		if (f->severity >= SEV_WARNING && f->rule->check[phase])
+			return true;
+	return false;
+}
+
+static const char *observation(const struct result *r)
+{
+	const struct model *m = r->model;
 	const struct job_facts *job = &m->facts->job;
 	long pid = m->job.ranks.items[0]->pid;
 
@@ -42,8 +51,9 @@ static const char *observation(const struct model *m)
 	if (m->job.timing == STEPS_ON_TIME && m->job.progress == PROGRESS_UNKNOWN &&
 	    !m->facts->output.is_copy)
 		return "No step ended in that time, but none is overdue either.";
-	if (m->job.timing == STEPS_STALLED)
-		return "The job was not seen to make progress.";
+	if (m->job.timing == STEPS_STALLED || (m->job.at_rest && warns_in(r, ON_JOB)))
+		return "The job was not seen to make progress, but nothing proves that it cannot "
+		       "go on.";
 	return format("%s The job %s%s. A healthy job can look like that, and so can a stuck one.",
 	              m->job.progress == PROGRESS_NONE
 	                      ? "No program finished on the chips in that time."
@@ -112,15 +122,41 @@ static void say_what_the_log_shows(struct result *r)
 		        "started with -u.");
 }
 
+/* A short slow spell is no fault yet, but whoever asks why the job is slow should hear of it. */
+static void note_slowness(struct result *r)
+{
+	const double far_fewer = 4;
+	const struct facts *facts = r->model->facts;
+	const struct training *t = &facts->output.training;
+	struct slowdown slow = training_slowdown(t);
+	double expected = facts->job.window / t->pace;
+
+	if (!facts->output.advanced || warns_in(r, ON_LOG))
+		return;
+	if (slow.step != UNSEEN)
+		NOTE(r, "From about step %s, a step takes %s. Before, it took %s.",
+		     step_in_words(slow.step), pace_in_words(slow.after),
+		     pace_in_words(slow.before));
+	else if (facts->output.new_steps > 0 && t->gap > 0 &&
+	         t->gap * far_fewer < facts->job.window &&
+	         (double)facts->output.new_steps * far_fewer < expected)
+		NOTE(r, "It made only %s in that time, where its usual pace gives %.0f.",
+		     words_count(facts->output.new_steps, "step"), expected);
+	else
+		return;
+	if (stack_of(facts, r->model->job.ranks.items[0]->pid))
+		NOTE(r, "It was last seen%s.",
+		     where_in_python(facts, r->model->job.ranks.items[0]->pid) + 1);
+}
+
 /* A warning has its own evidence. Without one, the stacks are all that there is to go by. */
 static void show_stacks(struct result *r)
 {
 	struct strings lines = stacks_in_words(r->model->facts, &r->model->job);
 
-	foreach (f, r->findings)
-		lines.len = f->severity >= SEV_WARNING ? 0 : lines.len;
 	foreach (line, lines)
-		if (r->model->job.at_rest && r->model->job.timing != STEPS_ON_TIME)
+		if (r->model->job.at_rest && r->model->job.timing != STEPS_ON_TIME &&
+		    !warns_in(r, ON_JOB))
 			NOTE(r, "%s", *line);
 }
 
@@ -156,10 +192,11 @@ static void describe_running(struct result *r)
 		words_duration(m->facts->platform.time - job->started), ceil(job->window - 0.5));
 	if (r->diagnosis)
 		return;
-	r->conclusion = observation(m);
+	r->conclusion = observation(r);
 	if (m->job.progress == PROGRESS_SEEN) {
 		if (m->job.timing >= STEPS_PAUSED)
 			say_what_the_log_shows(r);
+		note_slowness(r);
 		return;
 	}
 	say_what_the_log_shows(r);
@@ -194,6 +231,12 @@ static void describe_last_run(struct result *r)
 		                       last->pid);
 	else if (m->ending)
 		r->conclusion = "The run failed, and tpudoctor does not recognise the error.";
+	else if (m->facts->log.training.step != UNSEEN)
+		r->conclusion =
+			log_proves_finish(&m->facts->log)
+				? "Its log shows that the run finished."
+				: "Its log stops with no error and no finish. A job that a signal "
+				  "ends writes nothing, so the log cannot show who ended it.";
 	else if (*last->driver_log)
 		r->conclusion = "Nothing here says why it ended. It may simply have finished.";
 	else

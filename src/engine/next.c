@@ -198,8 +198,7 @@ static struct next after_doubt(const struct result *r)
 	const struct model *m = r->model;
 
 	foreach (f, r->findings)
-		if ((f->in_run || (m->has_job && f->rule->check[ON_JOB])) &&
-		    f->severity == SEV_WARNING && f->fix.summary)
+		if (f->in_run && f->severity == SEV_WARNING && f->fix.summary)
 			return next_is(f->rule->owner, f->fix.summary);
 	if (m->has_workers)
 		return next_is(OWNER_UNKNOWN,
@@ -208,6 +207,9 @@ static struct next after_doubt(const struct result *r)
 	if (m->has_job && *m->facts->output.source)
 		return next_is(OWNER_UNKNOWN,
 		               "Look for longer with --window, or keep looking with --watch.");
+	if (m->criteria->watching && !m->has_job && m->facts->log.training.step != UNSEEN)
+		return next_is(OWNER_UNKNOWN,
+		               "Look at the job's exit status, and at what its scheduler says.");
 	if (m->criteria->watching)
 		return next_is(
 			OWNER_UNKNOWN,

@@ -5,11 +5,13 @@
 static const struct strings wait_kinds = NAMES("", "nothing", "thread", "child", "pipe-write",
 	"pipe-read", "fifo-open", "terminal", "socket", "terminal-or-socket", "mount");
 
+static const struct strings thread_roles = NAMES("", "idle", "loader");
+
 #define THIS struct wait
 static const struct record_type wait = TABLE("wait",
 	ENUM(kind, wait_kinds, PLAIN), FIELD(thread, PLAIN), FIELD(descriptor, PLAIN), FIELD(target, PLAIN),
 	FIELD(mount, PLAIN), FIELD(filesystem, FIXED_WORD), FIELD(switches, PLAIN), FIELD(lasted, PLAIN),
-	FIELD(name, MAY_BE_ABSENT));
+	ENUM(role, thread_roles, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct job_process
@@ -62,7 +64,7 @@ static const struct record_type stack = TABLE("stack",
 #define THIS struct thread_stack
 static const struct record_type thread_stack = TABLE("thread",
 	FIELD(pid, PLAIN), FIELD(thread, PLAIN), FIELD(name, FREE_TEXT), FIELD(frames, FREE_TEXT),
-	FIELD(own_frame, FREE_TEXT));
+	FIELD(own_frame, FREE_TEXT), ENUM(role, thread_roles, PLAIN), FIELD(in_network_call, PLAIN));
 #undef THIS
 
 #define THIS struct stacks_facts
@@ -84,7 +86,7 @@ const struct record_type output_type = TABLE("output",
 	FIELD(is_copy, PLAIN), RECORD(training, training_type, PLAIN), FIELD(age, PLAIN), FIELD(quiet, PLAIN),
 	FIELD(longest_gap, PLAIN), FIELD(buffered_lines, PLAIN), FIELD(is_stamped, PLAIN),
 	FIELD(has_break, PLAIN), FIELD(has_finish, PLAIN), FIELD(serves, PLAIN), FIELD(requests, PLAIN),
-	RECORD(dead, dead_thread, PLAIN), FIELD(advanced, PLAIN));
+	RECORD(dead, dead_thread, PLAIN), FIELD(counts, PLAIN), FIELD(advanced, PLAIN), FIELD(new_steps, PLAIN));
 #undef THIS
 
 #define THIS struct death

@@ -63,7 +63,9 @@ bool stack_stays_in(const struct stack *stack, const char *frame)
 	enum { TOP = 4 };
 
 	for (size_t i = 0; stack && !stack->changes && i < stack->frames.len && i < TOP; i++)
-		if (has_prefix(stack->frames.items[i], frame))
+		/* Some releases of py-spy put the class before a method's name. */
+		if (has_prefix(stack->frames.items[i], frame) ||
+		    contains(stack->frames.items[i], format(".%s", frame)))
 			return true;
 	return false;
 }

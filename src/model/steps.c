@@ -32,6 +32,18 @@ static double usual_gap(const struct output_facts *output, double seconds_of_ste
 	               : NAN;
 }
 
+/* Two loggers of one job may stamp their lines in different zones. */
+static double quiet_of(const struct output_facts *output)
+{
+	const double zones_apart = 30 * 60, jitter = 5;
+	double rest = fmod(output->quiet + jitter, zones_apart);
+
+	if (output->quiet > zones_apart - jitter &&
+	    rest < late * fmax(output->training.gap, jitter))
+		return rest;
+	return fmax(output->quiet, 0);
+}
+
 static enum timing timing_of(const struct output_facts *output, const struct job *job)
 {
 	const struct training *t = &output->training;
@@ -61,7 +73,7 @@ void job_time_steps(const struct facts *facts, struct job *job)
 	job->silence = job->gap = NAN;
 	if (t->step == UNSEEN)
 		return;
-	job->silence = fmax(output->age, 0) + fmax(output->quiet, 0);
+	job->silence = fmax(output->age, 0) + quiet_of(output);
 	job->gap = usual_gap(output, fmax(age - job->silence, 0));
 	if (output->advanced)
 		job->timing = STEPS_ON_TIME;

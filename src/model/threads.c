@@ -22,16 +22,29 @@ static bool awaits_outside(const struct wait *wait)
 	        (wait->kind == WAIT_SOCKET && !has_prefix(wait->target, "socket:")));
 }
 
+enum thread_role thread_role(const char *name, struct strings frames)
+{
+	const char *text = format("%s %s", name, str_join(frames, " "));
+
+	if (mentions_any(text, WORDS_SERVICE_THREADS) ||
+	    (frames.len && mentions_any(frames.items[0], WORDS_IDLE_FRAMES)))
+		return THREAD_IDLE;
+	return mentions_any(text, WORDS_LOADER_THREADS) ? THREAD_LOADER : THREAD_OTHER;
+}
+
+bool is_network_frame(const char *frame)
+{
+	return mentions_any(frame, WORDS_NETWORK_FRAMES);
+}
+
 static void consider(struct suspects *all, struct suspect suspect)
 {
 	const struct thread_stack *stack = suspect.stack;
-	const char *top = stack ? stack->frames.items[0] : "";
-	const char *text = stack ? format("%s %s", stack->name, str_join(stack->frames, " "))
-	                         : suspect.wait->name;
+	enum thread_role role = stack ? stack->role : suspect.wait->role;
 
-	suspect.loads_data = mentions_any(text, WORDS_LOADER_THREADS);
-	suspect.awaits_input = suspect.wait || mentions_any(top, WORDS_NETWORK_FRAMES);
-	if (!mentions_any(text, WORDS_SERVICE_THREADS) && !mentions_any(top, WORDS_IDLE_FRAMES) &&
+	suspect.loads_data = role == THREAD_LOADER;
+	suspect.awaits_input = suspect.wait || stack->in_network_call;
+	if (role != THREAD_IDLE &&
 	    (suspect.awaits_input || suspect.loads_data || *stack->own_frame))
 		*list_add(all) = suspect;
 }

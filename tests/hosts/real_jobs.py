@@ -115,3 +115,48 @@ def stopped(h):
     job = _ready(_start(h, "x = warm()\nwhile True:\n    step(x)"))
     job.send_signal(signal.SIGSTOP)
     _expect(h, job, "job-stopped", "job-stopped", f"kill -CONT {job.pid}")
+
+
+TRAINER = """\
+import logging, queue, socket, threading
+logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", force=True)
+def load_batch(n):
+    if n == 30:
+        {fault}
+    return jnp.full((8, 8), float("nan") if n >= {bad} else 0.1)
+batches = queue.Queue(2)
+threading.Thread(target=lambda: [batches.put(load_batch(n)) for n in itertools.count()], name="feeder", daemon=True).start()
+for n in itertools.count():
+    logging.info("step %d loss %.4f", n, step(batches.get()).mean())
+    time.sleep(0.05)
+    if n == 29:
+        ready()
+"""
+
+
+def _train(h, fault="pass", bad=10**9):
+    with open("/tmp/train.log", "w") as log:
+        os.chmod(log.name, 0o644)
+        return _ready(_start(h, TRAINER.format(fault=fault, bad=bad), stdout=log, stderr=log), 2)
+
+
+def logged_steps_are_progress(h):
+    job = _train(h)
+    for spy in (False, True):
+        result, said = _ask(h, job, spy)
+        require(result["verdict"] == "ok" and result["training"]["step"] > 30, f"{result['summary']} {said}")
+
+
+def a_loss_that_stays_nan(h):
+    _expect(h, _train(h, bad=20), "loss-not-finite", "loss-not-finite", "since step 20")
+
+
+def a_loader_s_thread_dies(h):
+    job = _train(h, "raise EOFError('part-7 ends early')")
+    has(_ask(h, job, False)[1], "thread-died", "feeder")
+    _expect(h, job, None, "thread-died", "part-7 ends early", "get (queue.py")
+
+
+def a_loader_s_thread_gets_no_answer(h):
+    job = _train(h, "socket.create_connection((server := socket.create_server(('127.0.0.1', 0))).getsockname()).recv(1)")
+    has(_ask(h, job, True)[1], "job-blocked", "thread feeder", "load_batch")

@@ -44,8 +44,10 @@ static void take_step(struct scan *scan, const char *text, const struct line *li
 	long step = line_number_at(text, line->step ? line->step : line->epoch),
 	     time = line_time(text, line);
 
-	if (step == scan->step)
+	/* A heartbeat may repeat the last step, and an uploader has a bar that counts bytes. */
+	if (step == scan->step || (line->bar && contains(text, "B/s")))
 		return;
+	output->counts++;
 	if (output->has_break) {
 		scan->steps = 0;
 		output->longest_gap = NAN;
@@ -134,6 +136,7 @@ void output_scan(char *text, size_t len, struct output_facts *output)
 {
 	struct scan scan = { output, .step = UNSEEN, .step_time = UNSEEN, .time = UNSEEN };
 
+	output->counts = 0;
 	for (char *line = text, *end; line < text + len; line = end + 1) {
 		end = line + strcspn(line, "\r\n");
 		*end = '\0';

@@ -105,7 +105,8 @@ static bool has_advanced(const struct output_facts *now, const struct output_fac
 		return before->training.step == UNSEEN ? now->age < 1 && !now->is_copy
 		                                       : now->training.step > before->training.step;
 	return now->training.step != before->training.step ||
-	       (now->from == before->from && now->training.moves > before->training.moves);
+	       (now->from == before->from && now->training.moves > before->training.moves &&
+	        now->counts > before->counts);
 }
 
 static bool prints_at_once(const struct job_facts *job)
@@ -167,6 +168,8 @@ enum probe_status probe_output(struct probing *run)
 	output->serves = serves;
 	output->outlet = logs.outlet;
 	output->advanced = has_advanced(output, &before);
+	if (before.training.step != UNSEEN && output->training.step >= before.training.step)
+		output->new_steps = output->training.step - before.training.step;
 	item_failed(run, ITEM_OPTIONAL);
 	return PROBE_OK;
 }

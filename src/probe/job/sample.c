@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/deadline.h"
+#include "model/threads.h"
 #include "probe/job.h"
 #include "probe/probe.h"
 
@@ -111,7 +112,7 @@ static void look_at_threads(struct job_facts *job, struct job_process *process,
 
 		struct wait wait = proc_wait(process->pid, *thread, descriptors, sockets);
 
-		wait.name = stat.name;
+		wait.role = thread_role(stat.name, (struct strings){ 0 });
 		if (wait.kind == WAIT_MOUNT && stat.state == 'D' &&
 		    process->wait.kind != WAIT_MOUNT)
 			process->wait = wait;

@@ -5,6 +5,7 @@
 #include "base/deadline.h"
 #include "base/scrub.h"
 #include "logs/writer.h"
+#include "model/threads.h"
 #include "probe/identity.h"
 #include "probe/job.h"
 #include "probe/probe.h"
@@ -78,21 +79,29 @@ static void add_threads(struct stacks_facts *stacks, long pid, const cJSON *thre
 
 	cJSON_ArrayForEach (thread, threads) {
 		const cJSON *frames = json_get(thread, "frames");
+		const char *name = or_else(json_string(json_get(thread, "thread_name")), "");
 		struct stack seen = { pid, .own_frame = "" };
-		bool is_new = frames != except && cJSON_GetArraySize(frames) > 0;
 
-		if (is_new)
-			take_sample(&seen, frames);
+		if (frames == except || cJSON_GetArraySize(frames) <= 0)
+			continue;
+		take_sample(&seen, frames);
+
+		enum thread_role role = thread_role(name, seen.frames);
+		bool is_new =
+			stacks->threads.len < (role == THREAD_IDLE ? THREADS_MAX / 2 : THREADS_MAX);
+
 		foreach (known, stacks->threads)
 			is_new &= known->pid != pid ||
 			          !streq(str_join(known->frames, " "), str_join(seen.frames, " "));
-		if (is_new && stacks->threads.len < THREADS_MAX)
+		if (is_new)
 			*list_add(&stacks->threads) = (struct thread_stack){
-				pid, json_number(json_get(thread, "os_thread_id")),
-				scrub_and_cut(
-					or_else(json_string(json_get(thread, "thread_name")), ""),
-					FRAME_SHOWN),
-				seen.frames, seen.own_frame
+				pid,
+				json_number(json_get(thread, "os_thread_id")),
+				scrub_and_cut(name, FRAME_SHOWN),
+				seen.frames,
+				seen.own_frame,
+				role,
+				is_network_frame(seen.frames.items[0])
 			};
 	}
 }

@@ -6,6 +6,7 @@
 #include "model/ports.h"
 #include "model/steps.h"
 #include "model/threads.h"
+#include "model/training.h"
 
 /* A stall is certain only if the window is this many times the longest or the usual program. */
 static const double stall_factor = 5, stall_factor_of_mean = 100;
@@ -84,7 +85,8 @@ static enum severity severity_of_idleness(const struct model *m)
 {
 	if (m->job.wait_is_usual)
 		return SEV_INFO;
-	return m->job.idle_seconds >= idle_for_sure && m->job.timing != STEPS_PAUSED &&
+	return m->job.idle_seconds >= idle_for_sure && !facts_failed(m->facts, SEC_OUTPUT) &&
+	                       m->job.timing != STEPS_PAUSED &&
 	                       !(m->job.timing == STEPS_LATE && m->facts->output.training.pause)
 	               ? SEV_ERROR
 	               : SEV_WARNING;
@@ -129,6 +131,18 @@ void check_job_idle(const struct model *m, struct finding *f)
 	            pid);
 }
 
+/* One compilation holds the steps up. These go on, at their own pace or at one that has fallen. */
+static bool steps_through_compiles(const struct model *m)
+{
+	enum { STEPS_MIN = 3 };
+	const struct output_facts *output = &m->facts->output;
+
+	return output->advanced &&
+	       (training_slowdown(&output->training).step != UNSEEN ||
+	        (output->new_steps >= STEPS_MIN &&
+	         (double)output->new_steps * output->training.pace > 0.8 * m->facts->job.window));
+}
+
 void check_compiling(const struct model *m, struct finding *f)
 {
 	enum { REPEATS = 3 };
@@ -143,7 +157,7 @@ void check_compiling(const struct model *m, struct finding *f)
 		raise_finding(f, SEV_WARNING, "PID %ld compiled %ld programs in that time%s%s.",
 		              pid, job->compiles, *job->compiled ? ", the last of them " : "",
 		              job->compiled);
-	else if (mostly && stack->changes >= REPEATS)
+	else if (mostly && (stack->changes >= REPEATS || steps_through_compiles(m)))
 		raise_finding(f, SEV_WARNING,
 		              "PID %ld goes in and out of the compiler, and was there in %ld of "
 		              "%ld samples.",

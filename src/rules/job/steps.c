@@ -53,7 +53,7 @@ void check_dead_thread(const struct model *m, struct finding *f)
 void check_steps(const struct model *m, struct finding *f)
 {
 	const struct output_facts *output = &m->facts->output;
-	bool certain = m->job.at_rest && !output->is_copy &&
+	bool certain = m->job.at_rest && !output->is_copy && !facts_failed(m->facts, SEC_METRICS) &&
 	               (m->job.progress == PROGRESS_NONE
 	                        ? m->facts->metrics.queued == 0
 	                        : output->buffered_lines <= 0 && m->job.silence >= long_silence);

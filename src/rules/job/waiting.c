@@ -110,6 +110,7 @@ static bool is_certain(const struct model *m, const struct wait *wait)
  */
 static void check_loader(const struct model *m, struct finding *f)
 {
+	enum { LONG_STARVATION = 60 };
 	struct suspects suspects = find_suspects(m->facts, &m->job);
 	const struct suspect *loader = suspects.items;
 	bool is_starved = m->job.progress == PROGRESS_NONE ? m->facts->metrics.queued == 0
@@ -121,7 +122,9 @@ static void check_loader(const struct model *m, struct finding *f)
 		return;
 
 	enum wait_kind kind = loader->wait ? loader->wait->kind : WAIT_SOCKET;
-	bool certain = loader->wait && is_certain(m, loader->wait);
+	bool certain = loader->wait && !facts_failed(m->facts, SEC_METRICS) &&
+	               (m->job.timing == STEPS_STALLED ||
+	                (m->job.timing == STEPS_UNKNOWN && m->job.idle_seconds >= LONG_STARVATION));
 
 	raise_finding(f, certain ? SEV_ERROR : SEV_WARNING,
 	              "The job likely waits for its data: %s %s %s%s.", suspect_in_words(loader),
