@@ -51,6 +51,9 @@ static int gravity_of(const struct result *result)
 {
 	bool warns = false;
 
+	/* The answer for a job that has just ended would say that none has the chips. */
+	if (!result->model->has_job)
+		return -1;
 	foreach (finding, result->findings)
 		warns |= finding->severity >= SEV_WARNING && !finding->ignored;
 	return 2 * (result->verdict == VERDICT_PROBLEM ? 2 : result->verdict == VERDICT_UNKNOWN) +
@@ -59,6 +62,9 @@ static int gravity_of(const struct result *result)
 
 static const char *other_job_in_words(const struct result *result)
 {
+	if (!result->model->has_job)
+		return "Another job that held chips has ended meanwhile, or could not be watched.";
+
 	long pid = result->model->facts->job.processes.items[0].pid;
 
 	return format(
@@ -96,7 +102,7 @@ static const struct result *look(struct invocation *call, long pid,
 		worst = !worst || gravity_of(result) > gravity_of(worst) ? result : worst;
 	}
 	foreach (result, results)
-		if (*result != worst && (*result)->model->has_job)
+		if (*result != worst)
 			strings_add(&call->remarks, other_job_in_words(*result));
 	return worst;
 }
@@ -119,8 +125,7 @@ static int keep_looking(const struct invocation *call, long pid)
 			emit(call, isatty(STDOUT_FILENO) ? "\x1b[H\x1b[J" : "\n", 0);
 		code = result ? emit_result(&once, result) : EXIT_USAGE;
 		goes_on = code != EXIT_USAGE &&
-		          (result->model->has_job || once.remarks.len > call->remarks.len ||
-		           facts_failed(result->model->facts, SEC_JOB));
+		          (result->model->has_job || facts_failed(result->model->facts, SEC_JOB));
 		last_seen =
 			goes_on && result->model->has_job ? &result->model->facts->output : NULL;
 		pool_use(outer);

@@ -90,7 +90,8 @@ def a_log_that_the_program_opens_itself_is_found(h):
 
 
 def a_named_pipe_is_never_read(h):
-    os.mkfifo("/run/out.log", 0o666)
+    os.mkfifo("/run/out.log")
+    os.chmod("/run/out.log", 0o666)
     reader = os.open("/run/out.log", os.O_RDONLY | os.O_NONBLOCK)
     _start(h, "train(range(20))" + WAIT, ">/run/out.log 2>&1")
     has(_why(h, "unknown"), "--log FILE")
@@ -184,3 +185,5 @@ def a_log_on_standard_input_is_a_copy(h):
     _start(h, "pass" + WAIT, ">/dev/null 2>&1")
     has(_why(h, "unknown"), "thrown away")
     has(_why(h, "unknown", "--log", "-", stdin=_steps(30, 0).encode()), "step 29 of 90,000", "copy of its log")
+    old = h.result("why", "--window", "1", "--log", "-", stdin=_steps(30, 100).encode())
+    require(old["facts"]["output"]["age"] >= 100, "no age")

@@ -146,5 +146,6 @@ void output_scan(char *text, size_t len, struct output_facts *output)
 	output->quiet = output->is_stamped ? output->training.quiet
 	                                   : seconds_between(scan.step_time, scan.time);
 	if (output->is_copy)
-		output->age = time_since_stamp(scan.time, time(NULL) - (long)output->age);
+		output->age = time_since_stamp(scan.step_time == UNSEEN ? UNSEEN : scan.time,
+		                               time(NULL) - (long)output->age);
 }

@@ -5,6 +5,8 @@
 
 #include "base/deadline.h"
 #include "base/words.h"
+#include "logs/line.h"
+#include "probe/job.h"
 
 enum { JOBS_MAX = 16 };
 
@@ -124,7 +126,10 @@ void join_logs(struct facts *facts)
 		output->is_copy = true;
 		output->has_finish = log_proves_finish(log);
 		output->has_break = log->ending.kind > ENDING_ERROR_LINE;
-		output->quiet = output->age = 0;
+		output->quiet = 0;
+		output->age = line_strip(log->stop.text).time
+		                      ? time_since_stamp(log->stop.time, facts->platform.time + 1)
+		                      : 0;
 	}
 
 	struct job job = job_find(facts);
