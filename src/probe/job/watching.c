@@ -127,9 +127,10 @@ void join_logs(struct facts *facts)
 		output->has_finish = log_proves_finish(log);
 		output->has_break = log->ending.kind > ENDING_ERROR_LINE;
 		output->quiet = 0;
-		output->age = line_strip(log->stop.text).time
-		                      ? time_since_stamp(log->stop.time, facts->platform.time + 1)
-		                      : 0;
+		/* A progress bar has no time of day, so the last stamp may be far older. */
+		output->age = line_bar_count(log->stop.text)
+		                      ? 0
+		                      : time_since_stamp(log->stop.time, facts->platform.time + 1);
 	}
 
 	struct job job = job_find(facts);
