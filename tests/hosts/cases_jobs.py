@@ -168,7 +168,8 @@ def python_stacks_come_from_py_spy(h):
                   {"pid": rank, "own_frame": "step (model.py:5)", "samples": between(2, 16), "compiling": stacks[-1]["samples"],
                    "changes": 0, "frames": ["backend_compile (jax/c.py:3)", "step (model.py:5)",
                                             *(f"main (train.py:{n})" for n in range(10))]}])
-    same(set(Path("/tmp/spied").read_text().splitlines()), {f"/ dump --nonblocking --json --pid {pid}" for pid in (rank, forked)})
+    same(set(Path("/tmp/spied").read_text().splitlines()),
+         {f"/ dump --nonblocking --json --pid {pid}" for pid in (launcher, rank, forked)})
     write("/tmp/spied", "", 0o666)
     write("/usr/local/bin/py-spy", spy, 0o755, "alice")
     same(_why(h, user="root")["probe"]["stacks"], {"status": "denied", "reason": saying("another user can change")})
