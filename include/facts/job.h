@@ -93,6 +93,10 @@ struct stack {
 	struct strings frames; /* of the main thread, innermost first: "name (file:line)" */
 	const char *own_frame; /* the innermost of the user's own code */
 	long samples, compiling, changes;
+	/* The next two leave out the frames of the frameworks and of Python itself. */
+	struct strings callers; /* of the last sample, innermost first */
+	struct strings places;  /* the innermost of each sample */
+	long in_framework;      /* the samples that were within a framework that drives the chips */
 };
 
 /* One look at a Python thread, other than the main one of a process that holds chips. */

@@ -38,6 +38,29 @@ struct origin {
 
 enum answer { ANSWER_RESULT, ANSWER_LOG, ANSWER_UNUSABLE, ANSWER_LACKS_PROGRAM };
 
+/* How far a worker's log got. Unknown numbers are UNSEEN. */
+struct reach {
+	long step, total;
+	bool says_finished;
+	bool is_saving; /* its last line says that a save has begun */
+};
+
+/* What a log says of a barrier that timed out. `all` is 0 if it names none. */
+struct missed_barrier {
+	long reached, all;
+	long first, late; /* the first task that came, and one that did not */
+	bool is_at_exit;
+};
+
+/* The samples of the job's main thread, in a result of `why`. */
+struct whereabouts {
+	const char *function;   /* the innermost, if the thread stayed in one place; else NULL */
+	struct strings callers; /* of that place, innermost first */
+	struct strings places;  /* one for each sample */
+	long in_framework;
+	double duty; /* the mean of its chips, in percent; NaN if not known */
+};
+
 struct worker {
 	struct origin origin;
 	enum answer answer;
@@ -49,14 +72,19 @@ struct worker {
 	bool incomplete, own_environment, lost_peer, has_error;
 	/* If the worker itself failed: a sentence that says where, and the text that it printed. */
 	const char *ending, *exception;
-	const struct rule *cause;            /* of that failure, if it is known */
-	bool merely_stops;                   /* neither its own log nor the others' show a finish */
-	const struct ending *failure;        /* serves only to tell which came first */
-	struct numbers blames;               /* the workers that its log names as dead */
+	const struct rule *cause;     /* of that failure, if it is known */
+	bool merely_stops;            /* neither its own log nor the others' show a finish */
+	const struct ending *failure; /* serves only to tell which came first */
+	struct numbers blames;        /* the workers that its log names as dead */
+	struct reach reach;
+	struct missed_barrier missed;
+	const char *barrier; /* the name of the one that it entered, if the names differed */
+	bool was_signalled;  /* it caught the SIGTERM for which all workers stopped */
 	const char *settings[SETTING_COUNT]; /* NULL where unseen */
 	/* What runs on the chips; NULL if they are free, and "" if that is hidden. */
 	const char *job;
 	const char *activity; /* in a result of `why`: what the job does */
+	struct whereabouts whereabouts;
 	bool progresses;
 	char job_state;
 	long job_pid;

@@ -16,14 +16,17 @@
 
 struct reader;
 struct source;
+struct writer;
 
 /* Lets `slice` take the results out of a stream, and keep each host's log apart. */
 struct reader_hooks {
 	void *context;
 	/* Sees each line first, and returns whether it has used it up. */
 	bool (*take_line)(void *context, const char *source, const char *line);
-	/* Returns a second log to add a writer's story to, or NULL. `host` may be "". */
-	struct log_facts *(*log_of)(void *context, const char *source, const char *host);
+	/* Returns a second log to add a writer's story to, or NULL. `host` may be "". At the end
+	 * of a source it is called once more, without a writer. */
+	struct log_facts *(*log_of)(void *context, const char *source, const char *host,
+	                            const struct writer *writer);
 	void (*show)(const char *progress); /* It is called with "" at the end. */
 };
 
@@ -42,6 +45,11 @@ enum source_kind {
 struct source *reader_open(struct reader *reader, const char *name, enum source_kind kind);
 /* Returns false once the source has turned out to be no text. */
 bool reader_feed(struct source *source, const char *bytes, size_t len);
+/* Opens the output of a program that still runs, whose lines count as soon as they are fed. */
+struct source *reader_open_live(struct reader *reader, const char *name);
+/* Counts the lines of training or evaluation steps so far. It is 0 once the training has finished.
+ */
+long reader_count_moves(const struct source *source);
 /* Records that some input was not read, so that the verdict cannot be `ok`. */
 void reader_gap(struct reader *reader, const char *name, const char *reason);
 /* Returns NULL, or why nothing of the source could be read. */

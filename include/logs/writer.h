@@ -55,6 +55,7 @@ struct writer {
 	uint8_t python;   /* the minor version, or 0 */
 	uint16_t signs;   /* of the lines since its last progress */
 	struct line last; /* what its last line was */
+	bool says_finished; /* since its last step, whether or not that is believed */
 	long time, finish_time, step, first_step, total;
 	long serial; /* It tells the writers of all sources apart, and starts at 1. */
 	long epoch, epochs;

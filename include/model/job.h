@@ -36,7 +36,5 @@ const struct stack *stack_of(const struct facts *facts, long pid);
 bool stack_stays_in(const struct stack *stack, const char *frame);
 /* ", in load (input.py:88)", or "". */
 const char *where_in_python(const struct facts *facts, long pid);
-/* Describes what the job does, such as "waiting in f", so that workers can be compared. */
-const char *job_activity(const struct facts *facts, const struct job *job);
 /* The metrics of one chip: its devices' memory summed, and their duty cycles averaged. */
 struct device_metrics chip_metrics(const struct metrics_facts *metrics, long chip, long chips);

@@ -25,6 +25,8 @@ struct roster {
 	long per_slice; /* 0 unless the workers are those of a multislice job */
 	long *claims;   /* by number: how many usable answers claim it */
 	bool of_logs;
+	size_t finishers;             /* the workers whose logs say that they finished */
+	struct missed_barrier missed; /* as the first log that names one tells it */
 	struct LIST_OF(struct team) teams;
 	const char *job; /* NULL if no job has most workers of a team, and "" if a hidden one has */
 };
@@ -34,6 +36,11 @@ bool has_answered(const struct worker *worker);
 /* Whether a worker that has no finding may be reported as healthy. */
 bool is_settled(const struct worker *worker);
 bool any_lacks_program(const struct workers_facts *workers);
+/* The worker that came alone to a barrier that timed out, in a running job of three or more, or
+ * UNSEEN. */
+long came_alone(const struct roster *roster);
+/* Whether its program ended without an error, and before its work or the others' was done. */
+bool has_left_early(const struct roster *roster, const struct seat *seat);
 /* The commonest value, or NULL. A tie goes to the first. It sorts `values`. */
 const char *majority_of(struct strings *values, size_t *votes);
 /* "worker 3" or "workers 0-2,5" */

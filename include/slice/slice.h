@@ -12,6 +12,7 @@ struct sender {
 	struct origin origin;
 	struct buf partial;
 	struct log_facts *log; /* NULL until the log reader asks for it */
+	struct reach reach;
 	bool has_result;
 	bool lacks_program; /* its last line says that tpudoctor was not found */
 	bool in_array;      /* it is inside an array of results, as `jq -s` prints it */
@@ -34,6 +35,7 @@ struct slice {
 	struct sender *reading;  /* the sender that the reader's present source stands for */
 	const char *reading_name;
 	struct strings interned;
+	bool first_has_finished; /* the log of the worker with the lowest number shows a finish */
 };
 
 struct sender *slice_sender(struct slice *slice, const char *name);
@@ -57,3 +59,7 @@ void slice_add_log(struct slice *slice, struct sender *sender);
 void slice_add_damage(struct slice *slice, struct sender *sender, const char *text,
                       const char *damage);
 void slice_add_silent(struct slice *slice, struct sender *sender, bool lacks_program);
+
+/* Describes what a watched job does, such as "waiting with programs queued". */
+const char *job_activity(const struct facts *facts, const struct job *job);
+struct whereabouts job_whereabouts(const struct facts *facts, const struct job *job);

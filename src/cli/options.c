@@ -24,7 +24,7 @@ const struct cli_option cli_options[] = {
 	{ "window", 0, OPT_SECONDS, AT(window), "S", "watch the job for this many seconds (default 6)", NULL },
 	{ "watch", 0, OPT_FLAG, AT(watch), NULL, "keep looking, and refresh the answer until interrupted", NULL },
 	{ "stop-status", 0, OPT_COUNT, AT(stop_status), "N", "exit with this status if a restart cannot help, so that a scheduler stops trying", NULL },
-	{ "stall", 0, OPT_SECONDS, AT(stall), "S", "if the command prints nothing for this many seconds, say why; it is left running", NULL },
+	{ "stall", 0, OPT_SECONDS, AT(stall), "S", "if the command logs no step, or nothing, for this many seconds, say why; it is left running", NULL },
 	{ "why", 0, OPT_FLAG, AT(why), NULL, "watch the running job on every worker, in place of checking the start-up", NULL },
 	{ "log", 0, OPT_LIST, AT(logs), "FILE", "also read this log; repeatable", NULL },
 	{ "from", 0, OPT_TEXT, AT(from), "FILE", "diagnose a saved result or a pasted report instead of this host", NULL },

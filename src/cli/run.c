@@ -2,11 +2,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/fs.h"
 #include "cli/cli.h"
+#include "logs/reader.h"
 #include "probe/watching.h"
 #include "wrap/prepare.h"
 #include "wrap/turn.h"
@@ -87,20 +89,66 @@ static bool diagnose_failure(const struct invocation *call, const struct log_fac
 	return result->next.restart == RESTART_NO;
 }
 
-static void explain_stall(const void *context, long pid)
+static void explain_stall(const void *context, long pid, struct stall stall)
 {
 	struct invocation call = *(const struct invocation *)context;
 
-	call.output = NULL;
-	call.format = FORMAT_TEXT;
 	call.criteria.watching = true;
 
 	double window = fmin(fmax(call.stall, 1), call.window);
 	struct facts *facts = watch_job(request_for(&call, SET_HOLDERS), pid, window, show_status);
+	const char *what =
+		format("command has %s for %g s. It is left running.",
+	               stall.of_steps ? "logged no step" : "printed nothing", stall.seconds);
 
-	tell("tpudoctor: the command has printed nothing for %g s. It is left running.",
-	     call.stall);
+	/* A program that reads the result from standard error must find nothing else there. */
+	if (call.format == FORMAT_TEXT || (call.output && !streq(call.output, "-")))
+		tell("tpudoctor: the %s", what);
+	if (!is_for_people(&call))
+		strings_add(&call.remarks, format("The %s", what));
 	emit_result(&call, diagnose(facts, &call.criteria));
+}
+
+/* Whether -o names a file, which keeps an earlier result until another replaces it. */
+static bool keeps_result(const struct invocation *call)
+{
+	const char *path = call->output;
+	struct stat status;
+
+	return path && !streq(path, "-") && !has_prefix(path, "/dev/std") &&
+	       !has_prefix(path, "/dev/fd/") && !has_prefix(path, "/proc/") &&
+	       (stat(path, &status) < 0 || S_ISREG(status.st_mode));
+}
+
+/* The log's own failure may be the ending, and a job that saves when told to stop may exit 0. */
+static void note_signal(struct invocation *call, struct log_facts *log, int status, int told)
+{
+	const struct training *training = &log->training;
+	const char *sentence =
+		told ? format("The command was sent %s, and then %s.",
+	                      told == SIGTERM ? "SIGTERM" : "SIGHUP", child_fate(status))
+		     : format("The command %s.", child_fate(status));
+
+	if (!status && told == SIGTERM && training->step != UNSEEN &&
+	    training->step < training->total - 1) {
+		log_add_status(log, W_EXITCODE(0, told));
+		log->ending.text = sentence;
+	} else if ((told || ended_on_request(status)) &&
+	           log->ending.signal != child_exit_code(status) - 128) {
+		strings_add(&call->remarks, sentence);
+	}
+}
+
+/* Records a success or a stop. The log's account is written first, since SIGKILL may come before
+ * the host has been checked. */
+static void record_end(const struct invocation *call, const struct facts *output, int status)
+{
+	int signal = child_exit_code(status) - 128;
+
+	if (keeps_result(call))
+		emit_result(call, diagnose(output, &call->criteria));
+	if (call->output && (signal == SIGTERM || signal == SIGHUP))
+		diagnose_failure(call, &output->log, status);
 }
 
 static void hint_at_script(const char *program)
@@ -110,31 +158,35 @@ static void hint_at_script(const char *program)
 		     program);
 }
 
-static int run_command_itself(const struct invocation *call, const struct outlook *outlook)
+static int run_command_itself(struct invocation *call, const struct outlook *outlook)
 {
 	struct wrapping wrapping = { call->operands,
 		                     outlook,
 		                     call->ignored_signals,
 		                     .keep_descriptors = call->output || call->report,
+		                     .records_any_end = call->output != NULL,
 		                     .on_stall = call->stall > 0 ? explain_stall : NULL,
 		                     .context = call,
 		                     .stall = call->stall };
 	const char *program = call->operands.items[0];
 	struct facts *output = facts_new();
-	int status = wrap_command(&wrapping, &output->log);
+	int told = 0, status = wrap_command(&wrapping, &output->log, &told);
 
 	if (status < 0) {
 		fail("cannot start %s: %s.", program, strerror(-status));
 		return EXIT_REFUSED;
 	}
 	output->outcomes[SEC_LOG].status = PROBE_OK;
+	if (call->output)
+		note_signal(call, &output->log, status, told);
 	if (status == 0 &&
 	    finding_with(diagnose(output, &call->criteria), MEANS_CPU_RUN, SEV_ERROR))
 		warn_of_cpu_run(call, &output->log);
-	else if (status && is_for_people(call) && !call->report && !find_here(program))
+	else if (status == 0 || ended_on_request(status))
+		record_end(call, output, status);
+	else if (is_for_people(call) && !call->report && !find_here(program))
 		hint_at_script(program);
-	else if (status && !ended_on_request(status) &&
-	         diagnose_failure(call, &output->log, status) && call->stop_status > 0)
+	else if (diagnose_failure(call, &output->log, status) && call->stop_status > 0)
 		return (int)call->stop_status;
 	return exit_as(status);
 }

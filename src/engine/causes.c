@@ -77,8 +77,24 @@ void compare_run_with_host(struct result *r)
 			r->stopped = FW_ALL;
 }
 
+/* A library that waited for a dead task raises an error of its own from the one that names it. */
+static bool was_raised_from_a_death(const struct finding *effect, const struct finding *cause)
+{
+	foreach (death, cause->citations)
+		foreach (c, effect->citations)
+			if (effect != cause && hit_value(death->hit, "dead") &&
+			    death->hit->place == PLACE_IN_ENDING &&
+			    c->hit->place == PLACE_IN_ENDING &&
+			    streq(death->hit->source, c->hit->source) &&
+			    death->hit->line < c->hit->line)
+				return true;
+	return false;
+}
+
 static bool explains(const struct finding *cause, const struct finding *effect)
 {
+	if (was_raised_from_a_death(effect, cause) || was_raised_from_a_death(cause, effect))
+		return was_raised_from_a_death(effect, cause);
 	/* Even where a rule names its cause, one framework's fault cannot explain another's. */
 	if (word_in(cause->rule->id, effect->rule->follows))
 		return !cause->stopped || !(effect->stopped & ~cause->stopped);

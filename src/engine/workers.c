@@ -1,6 +1,7 @@
 /* Joins the workers' own findings with those of the rules that compare workers. */
 #include "engine/stages.h"
 #include "finding/advice.h"
+#include "model/training.h"
 
 static bool travels(const struct step *step)
 {
@@ -82,6 +83,20 @@ static const struct rule *known_cause(const struct result *r, const struct findi
 	return ending->rule;
 }
 
+/* All workers share the loss and the pace, so those are judged once, from all logs together. */
+static void check_training(struct result *r)
+{
+	foreach (f, r->findings) {
+		if (f->rule->area != AREA_JOB || is_raised(f) || !run_check(r, f, ON_LOG))
+			continue;
+		if (f->rule->advice)
+			fix_summary(f, "%s", f->rule->advice);
+		foreach (seat, r->model->roster.seats)
+			numbers_add(&f->workers, seat->number);
+		sort_without_repeats(&f->workers);
+	}
+}
+
 void check_workers(struct result *r)
 {
 	const struct rule *cause = NULL;
@@ -103,6 +118,8 @@ void check_workers(struct result *r)
 		    f->rule->traits & (BLAMES_A_PEER | BLAMES_AN_ENDING |
 		                       (r->model->roster.of_logs ? TRAILS_FAILURES : 0U)))
 			f->caused_by = cause;
+	if (r->model->roster.of_logs)
+		check_training(r);
 }
 
 /* Gives each worker its mark, and returns how many workers are fine. */
@@ -130,15 +147,59 @@ static size_t mark_workers(struct result *r)
 	return fine;
 }
 
+/* Workers that wait for each other log nothing, so their logs can only give hints. */
+static void note_where_logs_stop(struct result *r)
+{
+	const struct roster *roster = &r->model->roster;
+	struct numbers behind = { 0 }, saving = { 0 };
+	long furthest = UNSEEN;
+
+	foreach (seat, roster->seats) {
+		if (seat->worker->reach.step == UNSEEN || !seat->worker->merely_stops)
+			return;
+		furthest =
+			seat->worker->reach.step > furthest ? seat->worker->reach.step : furthest;
+	}
+	foreach (seat, roster->seats) {
+		if (seat->worker->reach.step < furthest)
+			numbers_add(&behind, seat->number);
+		if (seat->worker->reach.is_saving)
+			numbers_add(&saving, seat->number);
+	}
+	sort_without_repeats(&behind);
+	sort_without_repeats(&saving);
+	if (behind.len)
+		NOTE(r,
+		     "On %s the log stops before step %s, which others reached. Buffered output "
+		     "can also cause that.",
+		     workers_in_words(behind), step_in_words(furthest));
+	else if (saving.len && 2 * saving.len <= roster->seats.len)
+		NOTE(r,
+		     "All logs stop at step %s, and only on %s did a save begin there. If the "
+		     "others do not make that call too, the job hangs.",
+		     step_in_words(furthest), workers_in_words(saving));
+	else if (roster->seats.len > 1)
+		NOTE(r,
+		     "All logs stop at step %s. If the job hangs, they cannot show which worker "
+		     "the others wait for.",
+		     step_in_words(furthest));
+}
+
 static const char *conclusion(const struct result *r)
 {
 	const struct roster *roster = &r->model->roster;
 	const struct seat *first = roster->seats.items;
+	const char *function = first->worker->whereabouts.function;
+	bool has_warning = false;
 
+	foreach (mark, r->workers)
+		has_warning |= *mark == MARK_WARNING;
 	if (first->worker->activity)
-		return format("No worker stands out, and worker %ld is %s. To learn more, run "
-		              "`tpudoctor why` on one of them.",
-		              first->number, first->worker->activity);
+		return format(
+			"%s worker %ld is %s%s. To learn more, run `tpudoctor why` on one of them.",
+			has_warning ? "No worker has failed, and" : "No worker stands out, and",
+			first->number, first->worker->activity,
+			function && !first->worker->progresses ? format(" in %s", function) : "");
 	if (roster->job)
 		return "This shows only that each worker could start. If the job hangs, try "
 		       "`tpudoctor slice --why`.";
@@ -211,6 +272,8 @@ void describe_workers(struct result *r)
 	else if (r->model->ending)
 		NOTE(r, "The input also holds the log of a run that failed. To "
 		        "diagnose that, give it to `tpudoctor explain`.");
+	if (roster->of_logs && !r->diagnosis)
+		note_where_logs_stop(r);
 	note_slices(r);
 	if (incomplete.len)
 		NOTE(r, "On %s, not everything could be seen.", workers_in_words(incomplete));

@@ -58,7 +58,8 @@ const struct record_type metrics_type = TABLE("metrics",
 #define THIS struct stack
 static const struct record_type stack = TABLE("stack",
 	FIELD(pid, PLAIN), FIELD(frames, FREE_TEXT), FIELD(own_frame, PLAIN), FIELD(samples, PLAIN),
-	FIELD(compiling, PLAIN), FIELD(changes, PLAIN));
+	FIELD(compiling, PLAIN), FIELD(changes, PLAIN), FIELD(callers, FREE_TEXT | MAY_BE_ABSENT),
+	FIELD(places, FREE_TEXT | MAY_BE_ABSENT), FIELD(in_framework, MAY_BE_ABSENT));
 #undef THIS
 
 #define THIS struct thread_stack

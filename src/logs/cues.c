@@ -221,7 +221,7 @@ static const struct cue {
 	ECHO("stopped sending heartbeats"), ECHO("cancellederror"), ECHO("brokenpipeerror"), ECHO("eoferror"),
 	ECHO("signalexception"), ECHO("deadkernelerror"), ECHO("raysystemerror"), ECHO("keyboardinterrupt"),
 	ECHO("fatal python error: aborted"), ECHO("gloo/transport/"), ECHO("gloo all"),
-	ECHO("terminating process because the jax"), ECHO("airflowexception"),
+	ECHO("terminating process because the jax"), ECHO("airflowexception"), ECHO("futures after shutdown"),
 };
 /* clang-format on */
 

@@ -34,6 +34,25 @@ struct source *reader_open(struct reader *reader, const char *name, enum source_
 	return source;
 }
 
+struct source *reader_open_live(struct reader *reader, const char *name)
+{
+	struct source *source = reader_open(reader, name, SOURCE_OUTPUT);
+
+	source->ordering.direction = OLDEST_FIRST;
+	return source;
+}
+
+long reader_count_moves(const struct source *source)
+{
+	const struct trainer *trainer = &source->reader->trainer;
+
+	foreach (writer, source->writers.all)
+		if ((*writer)->serial == trainer->lead &&
+		    ((*writer)->state == FINISHED || (*writer)->says_finished))
+			return 0;
+	return trainer->facts.step == trainer->facts.total ? 0 : trainer->facts.moves;
+}
+
 static void take_line(struct source *source, char *line, size_t len, bool is_cut)
 {
 	const struct reader_hooks *hooks = &source->reader->hooks;

@@ -204,6 +204,8 @@ static size_t apply(struct source *source, struct writer *writer, struct record 
 	else if (record.text != whole || dull < record.len)
 		own = sightings_search(matcher, &record, record.text == whole ? dull : 0);
 	writer_take(&source->writers, writer, &record, own.is_known || wrapped.is_known);
+	if (record.line.kind == LINE_FINISH || record.line.kind == LINE_PROGRESS)
+		writer->says_finished = record.line.kind == LINE_FINISH;
 	if (record.line.time || record.line.kind >= LINE_EXCEPTION || record.line.event)
 		follow_training(source, writer, &record);
 	if (was_pending || own.dull < record.len)

@@ -278,7 +278,7 @@ void story_take(struct source *source, struct writer *writer)
 	if (reader->hooks.log_of && writer->order) {
 		char *host = str_until(writer->key, "\n");
 
-		t.log = reader->hooks.log_of(reader->hooks.context, source->name, host);
+		t.log = reader->hooks.log_of(reader->hooks.context, source->name, host, writer);
 		pool_free(host);
 		if (t.log)
 			tell(&t, has_finished);
@@ -318,7 +318,7 @@ void story_end(struct source *source)
 
 	/* Even an empty file stands for a worker. */
 	if (hooks->log_of)
-		hooks->log_of(hooks->context, source->name, "");
+		hooks->log_of(hooks->context, source->name, "", NULL);
 	if (log->sources.len < SOURCES_NAMED)
 		strings_add(&log->sources, str_copy(source->name));
 	log->files = plus(log->files, 1);

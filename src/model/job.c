@@ -81,31 +81,6 @@ const char *where_in_python(const struct facts *facts, long pid)
 	return format(", in %s, called from %s", stack->frames.items[0], stack->own_frame);
 }
 
-const char *job_activity(const struct facts *facts, const struct job *job)
-{
-	const struct job_process *process = job->ranks.items[0];
-	const struct stack *stack = stack_of(facts, process->pid);
-	const char *channel =
-		process->wait.kind >= WAIT_TERMINAL ? "a terminal or socket" : "a pipe";
-	const char *function = "";
-
-	if (stack && !stack->changes)
-		function = format(" in %s", str_until(stack->frames.items[0], " "));
-	if (job->progress == PROGRESS_SEEN)
-		return "making progress";
-	if (process->stayed_stopped || process->frozen)
-		return "suspended";
-	if (process->wait.lasted && process->wait.kind == WAIT_MOUNT)
-		return format("reading from %s", or_else(process->wait.filesystem, "a mount"));
-	if (process->wait.lasted && process->wait.kind > WAIT_CHILD)
-		return format("blocked on %s%s", channel, function);
-	if (facts->metrics.queued == 0 && job->at_rest)
-		return format("waiting with nothing queued%s", function);
-	if (facts->metrics.queued > 0)
-		return format("waiting with programs queued%s", function);
-	return format("%s%s", job->at_rest ? "waiting" : "busy on the CPU", function);
-}
-
 static long sum(long a, long b)
 {
 	return a == UNSEEN || b == UNSEEN ? UNSEEN : a + b;

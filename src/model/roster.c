@@ -47,6 +47,34 @@ const char *majority_of(struct strings *values, size_t *votes)
 	return best;
 }
 
+/* At start-up, to come first or alone is no fault. */
+long came_alone(const struct roster *roster)
+{
+	foreach (seat, roster->seats)
+		if (seat->number == roster->missed.first && roster->missed.reached == 1 &&
+		    roster->missed.all > 2 &&
+		    (seat->worker->reach.step != UNSEEN || roster->missed.is_at_exit))
+			return seat->number;
+	return UNSEEN;
+}
+
+bool has_left_early(const struct roster *roster, const struct seat *seat)
+{
+	const struct worker *worker = seat->worker;
+	const struct missed_barrier *missed = &roster->missed;
+	bool has_total = worker->reach.step != UNSEEN && worker->reach.total > 0;
+
+	if (worker->answer != ANSWER_LOG || worker->ending ||
+	    (worker->has_error && !worker->lost_peer) ||
+	    (has_total && worker->reach.step >= worker->reach.total - 1))
+		return false;
+	if (missed->is_at_exit && seat->number == missed->first)
+		return 2 * missed->reached < missed->all ||
+		       (2 * missed->reached == missed->all && has_total);
+	return has_total && worker->reach.says_finished && worker->merely_stops &&
+	       2 * roster->finishers <= roster->seats.len;
+}
+
 static long larger(long a, long b)
 {
 	return a > b ? a : b;
@@ -204,6 +232,10 @@ struct roster roster_find(const struct workers_facts *workers)
 	foreach (seat, roster.seats)
 		if (seat->number != UNSEEN && has_answered(seat->worker))
 			roster.claims[seat->number]++;
+	foreach (worker, workers->all) {
+		roster.finishers += worker->reach.says_finished;
+		roster.missed = roster.missed.all ? roster.missed : worker->missed;
+	}
 	find_jobs(&roster);
 	return roster;
 }

@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/scrub.h"
 #include "base/text.h"
+#include "logs/writer.h"
 #include "rules/catalogue.h"
 #include "slice/slice.h"
 
@@ -40,7 +41,8 @@ struct sender *slice_sender(struct slice *slice, const char *name)
 	if (sender)
 		return sender;
 	sender = pool_alloc(sizeof(*sender));
-	*sender = (struct sender){ .origin = { str_copy(name), .number = number_in(name) } };
+	*sender = (struct sender){ .origin = { str_copy(name), .number = number_in(name) },
+		                   .reach = { UNSEEN, UNSEEN } };
 	table_put(&slice->by_name, sender->origin.name, sender);
 	*list_add(&slice->senders) = sender;
 	return sender;
@@ -210,7 +212,23 @@ static bool take_line_of_file(void *context, const char *path, const char *line)
 	return take_prefixed(slice, sender_of_file(slice, path), line, slice->is_one_stream);
 }
 
-static struct log_facts *log_of(void *context, const char *path, const char *host)
+/* Of a worker's processes and files, the one that got furthest speaks for it. */
+static void note_reach(struct reach *reach, const struct writer *writer)
+{
+	bool is_saving =
+		writer->last.event == EVENT_SAVING || writer->last.event == EVENT_SAVING_IN_LINE;
+
+	if (writer->step >= reach->step) {
+		reach->step = writer->step;
+		reach->total =
+			writer->counted_total == UNSEEN ? writer->total : writer->counted_total;
+	}
+	reach->says_finished |= writer->says_finished;
+	reach->is_saving |= is_saving;
+}
+
+static struct log_facts *log_of(void *context, const char *path, const char *host,
+                                const struct writer *writer)
 {
 	struct slice *slice = context;
 	struct sender *sender = sender_of_file(slice, path);
@@ -221,6 +239,8 @@ static struct log_facts *log_of(void *context, const char *path, const char *hos
 		sender->log = pool_alloc(sizeof(*sender->log));
 		record_reset(&log_type, sender->log);
 	}
+	if (writer)
+		note_reach(&sender->reach, writer);
 	return sender->log;
 }
 
@@ -240,6 +260,17 @@ static void blame_unread_files(struct slice *slice)
 				format("its file is %s", unread->reason);
 }
 
+static bool first_has_finished(const struct slice *slice)
+{
+	const struct sender *first = NULL;
+
+	foreach (sender, slice->senders)
+		if ((*sender)->log && !(*sender)->shared &&
+		    (!first || (*sender)->origin.number < first->origin.number))
+			first = *sender;
+	return first && first->log->has_finish;
+}
+
 void slice_finish_intake(struct slice *slice)
 {
 	bool any_result = false;
@@ -253,6 +284,7 @@ void slice_finish_intake(struct slice *slice)
 	}
 	if (any_result)
 		blame_unread_files(slice);
+	slice->first_has_finished = first_has_finished(slice);
 	foreach (item, slice->senders) {
 		struct sender *sender = *item;
 

@@ -1,7 +1,9 @@
 /* Judges one worker and keeps only what is needed to compare it, as there may be thousands. */
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 
+#include "model/peers.h"
 #include "model/stack.h"
 #include "render/redact.h"
 #include "saved/saved.h"
@@ -18,6 +20,15 @@ static const char *intern(struct slice *slice, const char *text)
 	if (text && slice->interned.len < INTERNED_MAX)
 		strings_add(&slice->interned, text);
 	return text;
+}
+
+static struct strings intern_all(struct slice *slice, struct strings texts)
+{
+	struct strings kept = { 0 };
+
+	foreach (text, texts)
+		strings_add(&kept, intern(slice, *text));
+	return kept;
 }
 
 static const char *version_setting(const struct model *m, const struct package *package)
@@ -156,6 +167,10 @@ static void keep(struct slice *slice, struct worker worker, const struct result 
 	worker.slice_name = intern(slice, worker.slice_name);
 	worker.job = intern(slice, worker.job);
 	worker.activity = intern(slice, worker.activity);
+	worker.barrier = intern(slice, worker.barrier);
+	worker.whereabouts.function = intern(slice, worker.whereabouts.function);
+	worker.whereabouts.callers = intern_all(slice, worker.whereabouts.callers);
+	worker.whereabouts.places = intern_all(slice, worker.whereabouts.places);
 	slice->workers.generation = or_else(slice->workers.generation, result->model->generation);
 	*list_add(&slice->workers.all) = worker;
 	foreach (finding, result->findings) {
@@ -222,6 +237,7 @@ static struct worker summarise(const struct sender *sender, const struct model *
 		.time = m->facts->platform.time,
 		.own_environment = m->facts->subject.source == SUBJECT_PID,
 		.incomplete = facts_incomplete(m->facts),
+		.whereabouts.duty = NAN,
 	};
 
 	worker.instance = m->topology.instance;
@@ -230,6 +246,8 @@ static struct worker summarise(const struct sender *sender, const struct model *
 	if (m->has_job || m->criteria->watching)
 		worker.activity =
 			m->has_job ? job_activity(m->facts, &m->job) : "without a running job";
+	if (m->has_job)
+		worker.whereabouts = job_whereabouts(m->facts, &m->job);
 	worker.progresses = m->job.progress == PROGRESS_SEEN;
 	if (m->has_job && !worker.job)
 		worker.job = "";
@@ -283,21 +301,23 @@ static struct worker unidentified(const struct sender *sender, enum answer answe
 		                .time = UNSEEN,
 		                .host = "",
 		                .tpu_name = "",
-		                .zone = "" };
+		                .zone = "",
+		                .whereabouts.duty = NAN };
 }
 
 static void read_ending(const struct result *result, struct worker *worker)
 {
 	const struct ending *ending = result->model->ending;
-	/* A task is "3", or "/job:jax_worker/replica:0/task:3". */
-	struct strings tasks =
-		str_words(worker->lost_peer ? log_value(result->diagnosis, "dead") : "", " ,");
+	struct peer_news news = peer_news(&result->model->facts->log);
 
-	foreach (task, tasks)
-		numbers_add(
-			&worker->blames,
-			parse_number(contains(*task, ":") ? strrchr(*task, ':') + 1 : *task, 10));
-	if (!ending || worker->lost_peer || ending->signal == SIGTERM)
+	worker->barrier = news.barrier;
+	worker->was_signalled = news.was_signalled;
+	if (worker->lost_peer) {
+		worker->blames = news.dead;
+		worker->missed = news.missed;
+	}
+	/* Every worker raises when the barriers' names differ, so that is no failure of its own. */
+	if (!ending || worker->lost_peer || ending->signal == SIGTERM || worker->barrier)
 		return;
 	worker->ending = ending_in_words(ending, false);
 	worker->exception = ending->text;
@@ -314,7 +334,12 @@ void slice_add_log(struct slice *slice, struct sender *sender)
 	facts->log = *sender->log;
 	facts->outcomes[SEC_LOG].status = PROBE_OK;
 	worker.failure = &sender->log->ending;
-	worker.merely_stops = !sender->log->has_finish && !log_proves_finish(&slice->whole_log);
+	worker.reach = sender->reach;
+	/* Often only the first worker says that it has finished. If only another does, it may have
+	 * left the rest waiting. */
+	worker.merely_stops = !sender->log->has_finish &&
+	                      (!log_proves_finish(&slice->whole_log) ||
+	                       (!slice->first_has_finished && sender->reach.step != UNSEEN));
 
 	const struct result *result = judge(slice, facts, &criteria);
 

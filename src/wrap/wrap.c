@@ -1,4 +1,4 @@
-/* Starts the command, forwards signals to it, watches for silence, and collects its output. */
+/* Starts the command, forwards signals to it, watches for stalls, and collects its output. */
 #include "wrap/wrap.h"
 
 #include <errno.h>
@@ -22,6 +22,8 @@
 enum { STALL_TICK_MS = 200 };
 
 static const double time_to_flush_when_killed = 0.3;
+/* A scheduler that has sent SIGTERM soon sends SIGKILL. */
+static const double time_to_read_when_stopped = 3;
 
 struct job {
 	const struct wrapping *wrapping;
@@ -30,9 +32,8 @@ struct job {
 	bool joined; /* both streams lead to one place, and share a channel to keep their order */
 	struct witness witness;
 	pid_t pid, stall_pid;
-	int signals;
-	size_t output_size;
-	double stall_at;
+	int signals, told;
+	struct stall_watch watch;
 };
 
 static bool streams_are_joined(void)
@@ -73,12 +74,24 @@ static void release_descriptors(void)
 	}
 }
 
-static void pass_signal_on(const struct job *job)
+static bool read_signal(struct job *job, struct signalfd_siginfo *info)
+{
+	if (read(job->signals, info, sizeof(*info)) != sizeof(*info))
+		return false;
+
+	int number = (int)info->ssi_signo;
+
+	if ((number == SIGTERM || number == SIGHUP) &&
+	    sigismember(&job->wrapping->ignored, number) != 1)
+		job->told = number;
+	return true;
+}
+
+static void pass_signal_on(struct job *job)
 {
 	struct signalfd_siginfo info;
 
-	if (read(job->signals, &info, sizeof(info)) != sizeof(info) ||
-	    (info.ssi_signo == SIGCHLD && info.ssi_code > 0) ||
+	if (!read_signal(job, &info) || (info.ssi_signo == SIGCHLD && info.ssi_code > 0) ||
 	    (pid_t)info.ssi_pid == job->witness.pid || (pid_t)info.ssi_pid == getpid())
 		return;
 	if (witness_saw(job->witness, (int)info.ssi_signo) && getpgid(job->pid) == getpgrp())
@@ -93,31 +106,39 @@ static void pass_signal_on(const struct job *job)
 		kill(getppid(), (int)info.ssi_signo);
 }
 
-static void watch_for_silence(struct job *job)
+static void watch_for_stall(struct job *job)
 {
-	size_t size = 0;
-	struct stat status;
-
-	foreach_array (channel, job->channels)
-		size += fstat(channel->file, &status) == 0 ? (size_t)status.st_size
-		                                           : transcript_size(channel->transcript);
 	/* Ignore output while the stall is being reported, since the report may go to that file. */
+	bool is_reporting = job->stall_pid != 0;
+	struct stall stall;
+
 	if (job->stall_pid > 0)
 		job->stall_pid = waitpid(job->stall_pid, NULL, WNOHANG) == 0 ? job->stall_pid : -1;
-	else if (size != job->output_size && !job->stall_pid)
-		job->stall_at = clock_now() + job->wrapping->stall;
 	else
 		job->stall_pid = 0;
-	job->output_size = size;
-	if (clock_now() < job->stall_at)
+	if (!stall_watch_look(&job->watch, job->channels, is_reporting, &stall))
 		return;
-	job->stall_at = INFINITY;
 	job->stall_pid = fork();
 	if (job->stall_pid == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		job->wrapping->on_stall(job->wrapping->context, job->pid);
+		job->wrapping->on_stall(job->wrapping->context, job->pid, stall);
 		_exit(0);
 	}
+}
+
+static void stop_watching(struct job *job)
+{
+	struct signalfd_siginfo info;
+
+	stall_watch_end(&job->watch);
+	/* A late report of a stall must not replace the result of the run. */
+	if (job->stall_pid > 0)
+		kill(job->stall_pid, SIGKILL);
+	/* A signal to the whole group can end the command before it is read here. */
+	while (job->wrapping->records_any_end &&
+	       poll(&(struct pollfd){ job->signals, POLLIN, 0 }, 1, 0) > 0 &&
+	       read_signal(job, &info))
+		continue;
 }
 
 static int supervise(struct job *job)
@@ -135,7 +156,7 @@ static int supervise(struct job *job)
 		         job->wrapping->on_stall ? STALL_TICK_MS : -1) > 0)
 			pass_signal_on(job);
 		if (job->wrapping->on_stall)
-			watch_for_silence(job);
+			watch_for_stall(job);
 	}
 }
 
@@ -181,7 +202,11 @@ static void collect_output(const struct job *job, int status, struct log_facts *
 	foreach_array (channel, job->channels)
 		if (send(channel->control, "", 1, MSG_NOSIGNAL) == 1)
 			await_answer(job, channel->control, &deadline);
-	deadline = deadline > 0 && !ended_on_request(status) ? INFINITY : 0;
+	if (deadline > 0 && !ended_on_request(status))
+		deadline = INFINITY;
+	else if (deadline > 0)
+		deadline = job->wrapping->records_any_end ? clock_now() + time_to_read_when_stopped
+		                                          : 0;
 	analyst_ask(job->analyst);
 	analyst_end(job->analyst, await_answer(job, job->analyst.socket, &deadline), log);
 	log_add_status(log, status);
@@ -197,11 +222,10 @@ static long oom_kills_behind(const struct job *job, int status, struct oom_count
 	return child_exit_code(status) == 128 + SIGKILL ? oom_kills_of(victim, before) : UNSEEN;
 }
 
-int wrap_command(const struct wrapping *wrapping, struct log_facts *log)
+int wrap_command(const struct wrapping *wrapping, struct log_facts *log, int *told)
 {
 	struct oom_counts before = oom_counts_now();
-	struct job job = { wrapping, .joined = streams_are_joined(),
-		           .stall_at = clock_now() + wrapping->stall };
+	struct job job = { wrapping, .joined = streams_are_joined() };
 	sigset_t all, mask;
 
 	sigfillset(&all);
@@ -222,9 +246,12 @@ int wrap_command(const struct wrapping *wrapping, struct log_facts *log)
 	if (job.pid > 0) {
 		job.witness = witness_start(job.pid, wrapping->argv.items[0]);
 		job.analyst = analyst_start(job.channels);
+		if (wrapping->on_stall)
+			job.watch = stall_watch_start(job.channels, wrapping->stall);
 		if (!wrapping->keep_descriptors)
 			release_descriptors();
 		status = supervise(&job);
+		stop_watching(&job);
 		fs_close(&job.witness.socket);
 		collect_output(&job, status, log);
 	}
@@ -232,6 +259,7 @@ int wrap_command(const struct wrapping *wrapping, struct log_facts *log)
 	while (sigtimedwait(&all, NULL, &(struct timespec){ 0 }) > 0)
 		continue;
 	sigprocmask(SIG_SETMASK, &mask, NULL);
+	*told = job.told;
 	if (log->ending.signal == SIGKILL)
 		log->ending.oom_kills = oom_kills_behind(&job, status, before);
 	return status;

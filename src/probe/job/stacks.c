@@ -8,6 +8,7 @@
 #include "model/threads.h"
 #include "probe/identity.h"
 #include "probe/job.h"
+#include "probe/places.h"
 #include "probe/probe.h"
 
 enum { FRAMES_KEPT = 12, FRAME_SHOWN = 160, SAMPLES_MAX = 16, OTHERS_MAX = 3, THREADS_MAX = 96 };
@@ -48,6 +49,7 @@ static void take_sample(struct stack *stack, const cJSON *frames)
 {
 	struct strings shown = { 0 };
 	const cJSON *frame;
+	struct place place = { 0 };
 
 	stack->own_frame = "";
 	cJSON_ArrayForEach (frame, frames) {
@@ -63,7 +65,9 @@ static void take_sample(struct stack *stack, const cJSON *frames)
 			strings_add(&shown, text);
 		if (!*stack->own_frame && !library_of(path))
 			stack->own_frame = text;
+		place_add_frame(&place, path, text);
 	}
+	place_record(place, stack);
 	stack->changes +=
 		stack->samples && !streq(str_join(shown, " "), str_join(stack->frames, " "));
 	stack->compiling += shown.len && has_prefix(shown.items[0], "backend_compile");

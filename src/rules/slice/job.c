@@ -1,4 +1,4 @@
-/* Finds the worker that failed or fell behind, and so keeps the rest of the job waiting. */
+/* Finds the worker that failed or is gone, and so keeps the rest of the job waiting. */
 #include "finding/advice.h"
 #include "knowledge.h"
 
@@ -52,7 +52,16 @@ static bool is_quiet(const struct worker *worker)
 	return worker->answer == ANSWER_LOG && !worker->has_error && !worker->ending;
 }
 
-/* If most workers only report a lost peer, blame the few whose logs show no error. */
+/* A worker that froze and woke again finds its peers gone, so its log can have that error too. */
+static bool stopped_first(const struct model *m, const struct seat *seat, struct numbers blamed)
+{
+	if (!blamed.len)
+		return is_quiet(seat->worker) && !has_left_early(&m->roster, seat);
+	return numbers_contain(blamed, seat->number) &&
+	       (is_quiet(seat->worker) || 2 * blamed.len < m->roster.seats.len);
+}
+
+/* If most workers only report a lost peer, blame those they name, or the few with no error. */
 static void check_logs(const struct model *m, struct finding *f)
 {
 	struct numbers blamed = { 0 };
@@ -65,21 +74,29 @@ static void check_logs(const struct model *m, struct finding *f)
 			if (blamed.len < WORKERS_DESCRIBED)
 				numbers_add_once(&blamed, *number);
 	}
-	if (lost + quiet != m->roster.seats.len || (quiet > lost && !blamed.len))
+	if (lost + quiet != m->roster.seats.len ||
+	    (!blamed.len && (quiet > lost || came_alone(&m->roster) != UNSEEN)))
 		return;
 	foreach (seat, m->roster.seats) {
-		if (!is_quiet(seat->worker) ||
-		    (blamed.len && !numbers_contain(blamed, seat->number)))
+		if (!stopped_first(m, seat, blamed))
 			continue;
 		numbers_add(&f->workers, seat->number);
-		if (f->evidence.len < WORKERS_DESCRIBED)
+		if (f->evidence.len >= WORKERS_DESCRIBED)
+			continue;
+		if (is_quiet(seat->worker))
 			raise_finding(f, SEV_ERROR,
 			              "The others lost a peer, and worker %ld did not log any "
 			              "error, so it likely stopped first. Its log ends: %s",
 			              seat->number,
 			              or_else(seat->worker->origin.last_line, "(empty)"));
+		else
+			raise_finding(f, SEV_ERROR,
+			              "The heartbeats of worker %ld stopped, and it later found "
+			              "the others gone, so it was likely frozen or cut off.",
+			              seat->number);
 	}
-	fix_summary(f, "That worker's log has no error, so it was killed or frozen: look at its "
+	fix_summary(f, "That worker's log has no error of its own, so it was killed or frozen: "
+	               "look at its "
 	               "VM's events and its kernel log.");
 }
 
@@ -120,39 +137,4 @@ void check_failed(const struct model *m, struct finding *f)
 		             workers_in_words(others));
 	fix_summary(f, "Fix that failure first. `tpudoctor explain` on that worker's log says "
 	               "more. The other workers' lost peers and time-outs follow from it.");
-}
-
-static void find_odd_activity(const struct team *team, struct finding *f)
-{
-	struct strings activities = { 0 };
-	size_t votes;
-
-	foreach (seat, team->seats)
-		if ((*seat)->worker->activity)
-			strings_add(&activities, (*seat)->worker->activity);
-
-	const char *usual = majority_of(&activities, &votes);
-
-	foreach (seat, team->seats)
-		if ((*seat)->worker->progresses) /* so its peers make progress too */
-			return;
-	if (2 * votes <= activities.len)
-		return;
-	foreach (seat, team->seats) {
-		if (!(*seat)->worker->activity || !(*seat)->worker->job ||
-		    streq((*seat)->worker->activity, usual))
-			continue;
-		numbers_add(&f->workers, (*seat)->number);
-		if (f->evidence.len < WORKERS_DESCRIBED)
-			raise_finding(f, SEV_ERROR, "%zu workers are %s; worker %ld is %s.", votes,
-			              usual, (*seat)->number, (*seat)->worker->activity);
-	}
-}
-
-void check_stuck(const struct model *m, struct finding *f)
-{
-	foreach (team, m->roster.teams)
-		find_odd_activity(team, f);
-	fix_summary(f, "The others likely wait for that worker. Run `tpudoctor why` there, and "
-	               "read its log.");
 }
