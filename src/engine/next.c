@@ -198,7 +198,8 @@ static struct next after_doubt(const struct result *r)
 	const struct model *m = r->model;
 
 	foreach (f, r->findings)
-		if (f->in_run && f->severity == SEV_WARNING && f->fix.summary)
+		if ((f->in_run || (m->has_workers && f->rule->check[ON_WORKERS])) &&
+		    f->severity == SEV_WARNING && f->fix.summary)
 			return next_is(f->rule->owner, f->fix.summary);
 	if (m->has_workers)
 		return next_is(OWNER_UNKNOWN,

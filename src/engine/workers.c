@@ -194,12 +194,14 @@ static const char *conclusion(const struct result *r)
 
 	foreach (mark, r->workers)
 		has_warning |= *mark == MARK_WARNING;
+	if (first->worker->activity && has_warning)
+		return "No worker shows an error.";
 	if (first->worker->activity)
-		return format(
-			"%s worker %ld is %s%s. To learn more, run `tpudoctor why` on one of them.",
-			has_warning ? "No worker has failed, and" : "No worker stands out, and",
-			first->number, first->worker->activity,
-			function && !first->worker->progresses ? format(" in %s", function) : "");
+		return format("No worker stands out, and worker %ld is %s%s. To learn more, run "
+		              "`tpudoctor why` on one of them.",
+		              first->number, first->worker->activity,
+		              function && !first->worker->progresses ? format(" in %s", function)
+		                                                     : "");
 	if (roster->job)
 		return "This shows only that each worker could start. If the job hangs, try "
 		       "`tpudoctor slice --why`.";

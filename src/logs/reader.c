@@ -218,9 +218,9 @@ static void remember_name(const struct source *source)
 	const char *shape = without_digits(source->name);
 	struct pool *own = pool_use(&reader->pool);
 
-	if (!source->line)
+	if (!source->line && source->kind != SOURCE_OUTPUT)
 		strings_add(&reader->empty_files, str_copy(source->name));
-	else if (!table_find(&reader->name_shapes, shape, strlen(shape)))
+	else if (source->line && !table_find(&reader->name_shapes, shape, strlen(shape)))
 		table_put(&reader->name_shapes, str_copy(shape), reader);
 	pool_use(own);
 }

@@ -280,6 +280,7 @@ const char *slice_add_result(struct slice *slice, struct sender *sender, const c
 	const struct result *result = judge(slice, saved.facts, &saved.criteria);
 	struct worker worker = summarise(sender, result->model, json_get(json, "host"));
 
+	worker.has_error = result->diagnosis != NULL;
 	worker.slice_name = name;
 	worker.host = host;
 	worker.tpu_name = saved.facts->platform.kubernetes ? "" : place.name;

@@ -113,6 +113,7 @@ static _Noreturn void analyse(const struct channel *channels, int socket)
 		foreach (hit, log->hits)
 			hit->line = UNSEEN;
 	}
+	reader_finish(reader);
 
 	const char *answer = json_print(record_to_json(&log_type, log), false);
 

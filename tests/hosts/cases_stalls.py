@@ -85,8 +85,8 @@ def _stop(h, code, number, send=os.kill):
     _job(h, code + '\nsteps(1, 9, pause=0)\nopen("ready", "w")\ntime.sleep(60)')
     for path in (RESULT, Path("/tmp/ready")):
         path.unlink(missing_ok=True)
-    job = h.start(*RUN.split(), "--", "python3", "job.py", stdout=subprocess.PIPE, start_new_session=True,
-                  preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    job = h.start(*RUN.split(), "--", "python3", "job.py", stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                  start_new_session=True, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     until(Path("/tmp/ready").exists, "the job")
     send(job.pid, number)
     return job.wait(60), _result()

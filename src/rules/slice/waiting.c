@@ -116,6 +116,13 @@ static void list_places(const struct team *team, struct finding *f)
 	}
 }
 
+/* In one long step, a worker that reads the loss waits at another line than those that do not. */
+static enum severity gravity(const struct worker *worker, const struct worker *typical)
+{
+	return typical->has_error || !streq(worker->activity, typical->activity) ? SEV_ERROR
+	                                                                         : SEV_WARNING;
+}
+
 static void find_odd_activity(const struct team *team, struct finding *f)
 {
 	size_t votes, blamed = f->workers.len;
@@ -131,7 +138,8 @@ static void find_odd_activity(const struct team *team, struct finding *f)
 			continue;
 		numbers_add(&f->workers, (*seat)->number);
 		if (f->evidence.len < WORKERS_DESCRIBED)
-			raise_finding(f, SEV_ERROR, "%zu workers are %s; worker %ld is %s.", votes,
+			raise_finding(f, gravity(worker, typical),
+			              "%zu workers are %s; worker %ld is %s.", votes,
 			              same_stack ? doing(typical, worker) : typical->activity,
 			              (*seat)->number, doing(worker, typical));
 	}
@@ -167,7 +175,8 @@ void check_stuck(const struct model *m, struct finding *f)
 	                       ? "The others likely wait for that worker. Run `tpudoctor why` "
 	                         "there, and read its log. If it is in a collective or a save, "
 	                         "every worker must make that call."
-	                       : "Compare those places in the program. Every worker must make the "
+	                       : "Unless one long step explains that, compare those places in the "
+	                         "program. Every worker must make the "
 	                         "same collective calls, in the same order.");
 }
 
