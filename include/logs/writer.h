@@ -51,10 +51,10 @@ struct writer {
 	bool has_launcher_level; /* a launcher puts INFO before each of its lines */
 	bool in_last_epoch, counts_epochs, finished_by_count, has_progress;
 	bool is_evaluating;
-	bool has_resumed; /* it restored a checkpoint after it had made progress */
-	uint8_t python;   /* the minor version, or 0 */
-	uint16_t signs;   /* of the lines since its last progress */
-	struct line last; /* what its last line was */
+	bool has_resumed;   /* it restored a checkpoint after it had made progress */
+	uint8_t python;     /* the minor version, or 0 */
+	uint16_t signs;     /* of the lines since its last progress */
+	struct line last;   /* what its last line was */
 	bool says_finished; /* since its last step, whether or not that is believed */
 	long time, finish_time, step, first_step, total;
 	long serial; /* It tells the writers of all sources apart, and starts at 1. */

@@ -333,6 +333,7 @@ void slice_add_log(struct slice *slice, struct sender *sender)
 	struct facts *facts = facts_new();
 
 	facts->log = *sender->log;
+	facts->log.training.step = sender->reach.step;
 	facts->outcomes[SEC_LOG].status = PROBE_OK;
 	worker.failure = &sender->log->ending;
 	worker.reach = sender->reach;

@@ -50,6 +50,9 @@ void advise_on_peer(const struct model *m, struct finding *f)
 		            missed->first);
 	}
 	add_evidence(f, "%s", quote(&m->facts->log, news.witness));
+	/* Once a job has trained, a check of whether each worker can start tells nothing new. */
+	if (m->facts->log.training.step == UNSEEN)
+		advise_all_workers(m, f);
 }
 
 static const char *reach_in_words(struct reach reach)
