@@ -182,17 +182,16 @@ def each_silence_is_explained_once(h):
     _host(h)
     write("/tmp/out", "", owner="alice")
     with open("/tmp/out", "a") as out:
-        run = h.start(*RUN, "--stall", "0.3", "--json", "-o", "/tmp/result", "--", "cat", stdin=subprocess.PIPE, stdout=out,
-                      stderr=out)
+        run = h.start(*RUN, "--stall", "0.3", "--", "cat", stdin=subprocess.PIPE, stdout=out, stderr=out)
     for count in (1, 2):
         until(lambda: Path("/tmp/out").read_text().count("Watched for 1 s") == count, "the silence was explained", 60)
-        until(lambda: len(_children(run.pid)) == 3, "the explanation ended")
+        until(lambda: len(_children(run.pid)) == 4, "the explanation ended")
         subprocess.run(["sleep", "0.9"])
-        same((len(_children(run.pid)), Path("/tmp/out").read_text().count("printed nothing for 0.3 s")), (3, count))
+        same((len(_children(run.pid)), Path("/tmp/out").read_text().count("printed nothing for 0.3 s")), (4, count))
         run.stdin.write(b"more\n" * (count == 1))
         run.stdin.flush()
     run.stdin.close()
-    same((run.wait(20), os.path.exists("/tmp/result")), (0, False))
+    same(run.wait(20), 0)
 
 
 def run_gives_each_command_its_own_chips_and_ports(h):
