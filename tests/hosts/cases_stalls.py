@@ -42,9 +42,10 @@ def _result():
 
 
 def other_output_does_not_hide_steps_that_stopped(h):
-    bar = 'for n in range(9):\n    say(f"\\rTraining:  1%|# | {n}/500 [00:0{n}<09:00,  9.0it/s, loss=2.5]", "")\n    time.sleep(0.1)\n'
+    bar = ('for n in range(9):\n    say(f"\\rTraining:  1%|# | {n}/500 [00:0{n}<09:00,  9.0it/s, loss=2.5]", "")\n'
+           '    time.sleep(0.1)\n')
     for code, way in (("steps(1, 9)\n", ">log"), ("steps(1, 9)\n", "| cat >log"), (bar, "| cat >log")):
-        _job(h, 'say("I0101 00:00:00.000000 7 a.py:1] one stamped line")\n' + code + 'chatter(30, lambda: os.path.getsize("err"))')
+        _job(h, 'say("I0101 00:00:00.000000 7 a.py:1] stamped")\n' + code + 'chatter(30, lambda: os.path.getsize("err"))')
         _shell(h, f"tpudoctor run --stall 2 -- python3 job.py 2>err {way}")
         has(Path("/tmp/err").read_text(), "has logged no step for")
 
