@@ -85,6 +85,23 @@ static const char *option_name(const char *argument)
 	               : "";
 }
 
+/* The rules tell a notebook or a server by these words, so they stay where a name hides them. */
+static const char *telling_name(struct aliases *aliases, const char *base, const char *otherwise)
+{
+	static const char *const telling[] = { "ipykernel", "grpc_tpu_worker", "vllm", "enginecore",
+		                               "serve" };
+
+	foreach_array (word, telling) {
+		if (!strcasestr(base, *word))
+			continue;
+
+		const char *shown = only_harmless(aliases, base, NULL);
+
+		return strcasestr(shown, *word) ? shown : format("...%s...", *word);
+	}
+	return otherwise ? otherwise : only_harmless(aliases, base, NULL);
+}
+
 static const char *command_outline(struct aliases *aliases, const char *line)
 {
 	struct strings shown = { 0 };
@@ -100,13 +117,8 @@ static const char *command_outline(struct aliases *aliases, const char *line)
 		const char *argument = str_slice(at, len), *base = path_base(argument),
 			   *word = option_name(argument);
 
-		if (!shown.len)
-			word = only_harmless(aliases, base, NULL);
-		else if (!*word)
-			word = contains(base, "ipykernel") || contains(base, "grpc_tpu_worker") ||
-			                       contains(base, "vllm") || contains(base, "serve")
-			               ? only_harmless(aliases, base, NULL)
-			               : "...";
+		if (!shown.len || !*word)
+			word = telling_name(aliases, base, shown.len ? "..." : NULL);
 		if (!shown.len || !streq(word, "...") || !streq(shown.items[shown.len - 1], word))
 			strings_add(&shown, word);
 		at += len;

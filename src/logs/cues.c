@@ -101,6 +101,9 @@ static const struct cue {
 	KIND("no module named ", AT_START, LINE_ERROR),
 	BEHIND(": ", "no module named ", LINE_ERROR),
 	BEHIND(": ", "command not found", LINE_ERROR),
+	KIND("docker: error response", AT_START, LINE_ERROR),
+	WITH("permission denied while trying to connect", "ocker", LINE_ERROR),
+	KIND("cannot connect to the docker daemon", ANYWHERE, LINE_ERROR),
 
 	/* urllib3 and gsutil retry their own requests, also while a failed job exits. */
 	KIND("retrying (retry(", ANYWHERE, LINE_NAMED),

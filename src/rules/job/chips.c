@@ -56,17 +56,24 @@ static bool listens_for_clients(const struct model *m)
 	return false;
 }
 
+/* The names before the first option, without their folders, which say nothing of the program. */
+static const char *program_names(const char *command)
+{
+	struct strings words = str_words(str_lower(command), " "), names = { 0 };
+
+	for (size_t i = 0; i < words.len && !has_prefix(words.items[i], "--"); i++)
+		strings_add(&names, path_base(words.items[i]));
+	return str_join(names, " ");
+}
+
 /* A trainer may listen too, for a profiler. What tells it from a server is its steps and its wait.
  */
 static bool is_server(const struct model *m)
 {
 	const struct job_process *process = m->job.ranks.items[0];
 	const struct stack *stack = stack_of(m->facts, process->pid);
-	const char *frames = stack ? str_join(stack->frames, " ") : "",
-		   *command = m->facts->job.command;
-	const char *program = str_lower(str_slice(
-		command, strstr(command, " --") ? (size_t)(strstr(command, " --") - command)
-						: strlen(command)));
+	const char *frames = stack ? str_join(stack->frames, " ") : "";
+	const char *program = program_names(m->facts->job.command);
 
 	if (contains(program, "ipykernel"))
 		return true;

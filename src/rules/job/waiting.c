@@ -10,8 +10,13 @@ void check_job_stopped(const struct model *m, struct finding *f)
 	struct strings pids = { 0 };
 
 	foreach (process, m->facts->job.processes) {
-		bool matters = process == m->facts->job.processes.items || process->holds_chips ||
-		               m->job.at_rest;
+		bool is_helper = process != m->facts->job.processes.items && !process->holds_chips;
+		bool matters = !is_helper || m->job.at_rest;
+		/* A host is also at rest while its chips compute. */
+		enum severity severity = is_helper && m->job.progress != PROGRESS_NONE &&
+		                                         m->job.timing != STEPS_STALLED
+		                                 ? SEV_WARNING
+		                                 : SEV_ERROR;
 
 		/* A stopped helper matters only if the job waits, but a stopped rank wastes its
 		 * chips. */
@@ -19,12 +24,12 @@ void check_job_stopped(const struct model *m, struct finding *f)
 		                                     : !matters)
 			continue;
 		if (process->frozen) {
-			raise_finding(f, SEV_ERROR, "PID %ld is in a frozen control group.",
+			raise_finding(f, severity, "PID %ld is in a frozen control group.",
 			              process->pid);
 			fix_summary(f, "Let it run again, for example with `docker unpause` or "
 			               "`systemctl thaw`.");
 		} else if (process->stayed_stopped && *process->state == 'T') {
-			raise_finding(f, SEV_ERROR, "PID %ld is suspended, as by Ctrl-Z%s.",
+			raise_finding(f, severity, "PID %ld is suspended, as by Ctrl-Z%s.",
 			              process->pid, where_in_python(m->facts, process->pid));
 			strings_add(&pids, format("%ld", process->pid));
 		}

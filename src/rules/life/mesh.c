@@ -31,12 +31,27 @@ static void check_pmap_axis(const struct model *m, struct finding *f)
 	            "Give the leading axis of pmap's arguments the size jax.local_device_count().");
 }
 
+/* A program that catches the mesh's error often goes on to reshape the list of devices itself. */
+static bool reshapes_logged_devices(const struct model *m)
+{
+	foreach (hit, m->facts->log.hits)
+		foreach (value, hit->values)
+			if (has_prefix(hit->signature, "mesh-") && streq(value->name, "devices") &&
+			    contains(m->ending->text,
+			             format("cannot reshape array of size %s into", value->value)))
+				return true;
+	return false;
+}
+
 void check_logged_count(const struct model *m, struct finding *f)
 {
 	check_pmap_axis(m, f);
 	/* With one device, the likelier cause is a run on the CPU. */
-	if (!m->ending || contains(m->ending->text, "of size 1 into") ||
-	    !raise_if_ended_at(m, f, "devices()", "cannot reshape array of size"))
+	if (!m->ending || contains(m->ending->text, "of size 1 into"))
+		return;
+	if (reshapes_logged_devices(m))
+		raise_finding(f, SEV_ERROR, "%s", ending_in_words(m->ending, false));
+	else if (!raise_if_ended_at(m, f, "devices()", "cannot reshape array of size"))
 		return;
 	add_evidence(f, "That array is the list of devices, and the mesh is for another number.");
 	if (streq(m->ending->library, "orbax"))
