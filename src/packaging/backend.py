@@ -37,7 +37,8 @@ def require_packages() -> None:
     if missing:
         sudo = "sudo " if os.geteuid() else ""
         install = f"{sudo}dnf install -y" if on_fedora else f"{sudo}apt-get update && {sudo}apt-get install -y"
-        sys.exit(f"tpudoctor needs some packages to be built. Run this, and then try again:\n\n    {install} {' '.join(missing)}\n")
+        sys.exit(f"tpudoctor needs some packages to be built. Run this, and then try again:\n\n"
+                 f"    {install} {' '.join(missing)}\n")
 
 
 def build_wheel(wheel_directory: str, config_settings: Any = None, metadata_directory: Optional[str] = None) -> str:

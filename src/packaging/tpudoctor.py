@@ -109,7 +109,8 @@ class Watcher:
         if not error and not self.status:
             self.is_fresh = self.is_fresh and self.is_own_cell
             return
-        self.failure = "".join(self.output) + "\n" + (text_of(error) if error else f"The command exited with status {self.status}\n")
+        ending = text_of(error) if error else f"The command exited with status {self.status}\n"
+        self.failure = "".join(self.output) + "\n" + ending
         self.is_fresh = True
         if self.is_automatic and not isinstance(error, (KeyboardInterrupt, SystemExit, SyntaxError)):
             cause = known_cause(self.failure)

@@ -19,9 +19,11 @@ JAX_SOURCE = {
     "_src/api.py": "def jit(f):\n    local = 1\n    return f\ndef setup():\n    global late\n    late = 1\nsetup()\n",
     "numpy.py": "import typing\ntry:\n    tried = 1\nexcept Exception:\n    pass\nif typing.TYPE_CHECKING:\n    typed = 1\n"
                 "class Array:\n    member = 1\ngone = 1\ndel gone\na, (b, c) = 1, (2, 3)\nfor looped in [1]: pass\n",
-    "core.py": '_deprecations = {\n  "Old": ("jax.core.Old was removed "\n "in JAX v0.7.0.", None),\n  "Fading": ("soon", 1),\n}\n'
+    "core.py": '_deprecations = {\n  "Old": ("jax.core.Old was removed "\n "in JAX v0.7.0.", None),\n'
+               '  "Fading": ("soon", 1),\n}\n'
                "def _serve(table):\n    def serve(name):\n        if table.get(name, (0, None))[1] is None:\n"
-               "            raise AttributeError(name)\n        return 1\n    return serve\n__getattr__ = _serve(_deprecations)\n",
+               "            raise AttributeError(name)\n        return 1\n    return serve\n"
+               "__getattr__ = _serve(_deprecations)\n",
     "lazy.py": "def __getattr__(name):\n    return 1\n",
     "made.py": "globals().update(up=1)\n",
 }
@@ -39,7 +41,8 @@ BROKEN = [
 SOUND = [
     "import jax\nx = jax.jit, jax.late, jax.numpy.tried, jax.numpy.c, jax.numpy.looped, jax.core.Fading, jax.__name__",
     "import jax\nx = jax.numpy.Array.member, jax.config.__class__", "from jax.lazy import anything\nfrom jax.made import up",
-    "try:\n  import jax.absent\nexcept ImportError:\n  pass", "import jax\ndef f(): return jax.absent\nasync def g():\n  jax.absent",
+    "try:\n  import jax.absent\nexcept ImportError:\n  pass",
+    "import jax\ndef f(): return jax.absent\nasync def g():\n  jax.absent",
     "import jax\nx = jax.absent if hasattr(jax, 'absent') else 1", "import jax\nf = lambda: jax.absent",
     "from __future__ import annotations\nimport jax\nx: jax.absent = 1\ndef f(a: jax.absent = 1) -> dict[int, jax.absent]: pass",
     "import jax\n# jax.absent\ns = 'jax.absent'\nt = \"\"\"\nimport jax.absent\n\"\"\"", "import jax, os\njax = os\nx = jax.path",
@@ -87,7 +90,8 @@ def the_link_check_agrees_with_the_interpreter(h):
     require({module: each["missing"] for module, each in found.items()} ==
             {f"lib{number}": missing for number, (_, missing) in enumerate(BROKEN)}, found)
     require([found[name]["line"] for name in ("lib6", "lib8", "lib9")] == [3, 4, 8], found)
-    require(found["lib3"]["text"] == "jax.core.Old was removed in JAX v0.7.0." and found["lib10"]["file"].endswith("inner.py"), found)
+    require(found["lib3"]["text"] == "jax.core.Old was removed in JAX v0.7.0.", found)
+    require(found["lib10"]["file"].endswith("inner.py"), found)
 
 
 def a_broken_part_is_named_with_a_fix_that_holds_jax(h):
@@ -97,7 +101,8 @@ def a_broken_part_is_named_with_a_fix_that_holds_jax(h):
     _library(site, "optional", "", requires=["jax; extra == 'jax'"], **{"part/__init__": "import jax.absent"})
     finding = _finding(h, "broken-import")
     require(finding["severity"] == "warning" and len(finding["evidence"]) == 2, finding)
-    has(str(finding["evidence"]), "`import flax.nnx` will fail", "flax 1.0 needs jax.core.Old at flax/nnx/__init__.py:2", "v0.7.0")
+    has(str(finding["evidence"]), "`import flax.nnx` will fail", "flax 1.0 needs jax.core.Old at flax/nnx/__init__.py:2",
+        "v0.7.0")
     has(finding["fix"]["commands"][0], "install --upgrade flax 'jax[tpu]==0.10.2'")
     has(finding["fix"]["commands"][1], "flax 'jax[tpu]<0.7.0'")
 
@@ -182,7 +187,8 @@ def the_files_that_python_imports_count(h):
     os.makedirs("/opt/src")
     shutil.move(f"{site}/jax", "/opt/src")
     write(f"{site}/jax-0.10.2.dist-info/direct_url.json", '{"url": "file:///opt/src", "dir_info": {"editable": true}}')
-    write(f"{site}/__editable___jax_finder.py", "import sys\nMAPPING: dict = {'jax': '/opt/src/jax'}\ndef install(): sys.meta_path\n")
+    write(f"{site}/__editable___jax_finder.py",
+          "import sys\nMAPPING: dict = {'jax': '/opt/src/jax'}\ndef install(): sys.meta_path\n")
     write(f"{site}/__editable__.jax.pth", "import __editable___jax_finder; __editable___jax_finder.install()")
     require(not h.expect(None)["facts"]["python"]["asked"], "setuptools' hook needs no interpreter")
     os.rename("/opt/src", "/opt/moved")

@@ -18,7 +18,8 @@ def a_node_without_its_kernel_log_says_so(h):
     has(h.text(*node, "line", code=0), "; not checked: chip-fault")
     has(h.text(*node, "prometheus", code=0), 'probe_success{probe="kernel_log"} 0', 'rule_unchecked{rule="chip-fault"} 1')
     write("/dev/kmsg", "")
-    lacks(h.text(*node, "line", code=0) + h.text(*node, "prometheus", code=0), "not checked", "rule_unchecked{", '"kernel_log"} 0')
+    lacks(h.text(*node, "line", code=0) + h.text(*node, "prometheus", code=0), "not checked", "rule_unchecked{",
+          '"kernel_log"} 0')
 
 
 def a_jobs_diagnosis_reaches_its_termination_log(h):

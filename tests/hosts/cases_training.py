@@ -38,7 +38,8 @@ def attempts_and_lost_work_are_counted(h):
     second = _at(50000, "restoring from this run's directory step 800") + _steps(801, 1000, 50000)
     second += _at(50400, "Saving checkpoint at step 1000") + _at(50400, saved.format("1000.orbax-checkpoint-tmp/items"))
     second += _steps(1001, 1100, 50402)
-    _figures(h, first + second, attempts=2, seconds=50600, step=1100, total=5000, seconds_per_step=2, checkpoint=800, lost_steps=300,
+    _figures(h, first + second, attempts=2, seconds=50600, step=1100, total=5000, seconds_per_step=2, checkpoint=800,
+             lost_steps=300,
              lost_seconds=600)
     text = " ".join(h.text("explain", code=3, stdin=(first + second).encode()).split())
     has(text, "2 attempts in 14 h. The last reached step 1,100 of 5,000, at 2 s a step.", "so 300 steps (10 min) are lost",
@@ -51,7 +52,8 @@ def attempts_and_lost_work_are_counted(h):
 
 
 def real_trainers_logs_give_their_figures(h):
-    for name, attempts, step, checkpoint in (("trainer-finishes", 1, 60, 60), ("trainer-resumes", 2, 60, 60), ("keras-resumes", 2, 60, 60),
+    for name, attempts, step, checkpoint in (("trainer-finishes", 1, 60, 60), ("trainer-resumes", 2, 60, 60),
+                                             ("keras-resumes", 2, 60, 60),
                                              ("lightning-finishes", 1, 60, None), ("lightning-stops", 1, 38, None)):
         result = _figures(h, _real(name), attempts=attempts, step=step, checkpoint=checkpoint)
         require(0.15 < result["training"]["seconds_per_step"] < 0.35, result["training"])
@@ -69,21 +71,26 @@ def ranks_do_not_count_as_attempts(h):
 
 def each_programs_lines_are_read(h):
     def bar(name, count, total, end=""):
-        return f"\r{name}{100 * count // total:3}%|##  | {count}/{total} [{count // 20:02}:{count * 3 % 60:02}<09:00,  3.00s/it{end}]"
+        elapsed = f"{count // 20:02}:{count * 3 % 60:02}"
+        return f"\r{name}{100 * count // total:3}%|##  | {count}/{total} [{elapsed}<09:00,  3.00s/it{end}]"
 
     trainer = bar("", 7, 7) + "\n" + "".join(bar("", n, 900) for n in range(1, 51)) + "\n{'loss': '2.25', 'epoch': '0.5'}\n"
     trainer += "".join(bar("", n, 8) for n in range(9)) + "\nSaving model checkpoint to out/checkpoint-50\n"
     _figures(h, trainer, attempts=1, step=50, total=900, seconds_per_step=3, loss=2.25, checkpoint=None)
     _figures(h, trainer + bar("", 51, 900), checkpoint=50)
-    keras = "".join(f"Epoch {e}/30\n12/12 - 2s - 200ms/step - loss: 0.{e}\n" for e in (1, 2)) + "Epoch 2: finished saving model to a.keras\n"
+    keras = "".join(f"Epoch {e}/30\n12/12 - 2s - 200ms/step - loss: 0.{e}\n" for e in (1, 2))
+    keras += "Epoch 2: finished saving model to a.keras\n"
     _figures(h, keras + "Epoch 3/30\n 7/12 ━━━━ 1s 200ms/step - loss: 0.3\n", step=31, total=360, checkpoint=24)
     _figures(h, "".join(bar(f"Epoch {e}: ", n, 10, ", loss=1.5") for e in range(3) for n in range(1, 11)), attempts=1, step=30)
     _figures(h, "Progress on:train 12.3kit/50.0kit rate:2.1s/it postfix:loss=2.5\nSaved checkpoint to gs://b/step-12000 for step 12000\n",
              step=12300, total=50000, checkpoint=12000)
-    _figures(h, "Starting main loop over steps 0-900\nTraining: step 100\nSaved checkpoint for step 100 to gs://b/checkpoint_100\n",
+    _figures(h,
+             "Starting main loop over steps 0-900\nTraining: step 100\nSaved checkpoint for step 100 to gs://b/checkpoint_100\n",
              total=900, checkpoint=100)
-    _figures(h, "gpt process   0 step     1200] loss=2.5\nSerialization of gs://b/step_00001200 completed in 3 seconds.\n", checkpoint=1200)
-    _figures(h, "".join(f"completed step: {n}, seconds: 1.5, aux_loss: 9.0, loss: 2.0\n" for n in range(9)), seconds_per_step=1.5, loss=2)
+    _figures(h, "gpt process   0 step     1200] loss=2.5\nSerialization of gs://b/step_00001200 completed in 3 seconds.\n",
+             checkpoint=1200)
+    _figures(h, "".join(f"completed step: {n}, seconds: 1.5, aux_loss: 9.0, loss: 2.0\n" for n in range(9)), seconds_per_step=1.5,
+             loss=2)
     _figures(h, "batch 3/80 loss 1.5\nbatch 32 is the size, loss 1\n", step=3, total=80)
     _figures(h, bar("Downloading: ", 5, 9) + "\nretry 3\n", step=None)
 
@@ -94,7 +101,8 @@ def a_loss_that_stays_nan_is_a_fault(h):
     has(_evidence(h, good + bad + "Training complete\n", "loss-not-finite"), "error", "since step 30", "before that is step 20")
     has(_evidence(h, good + _steps(30, 30, 60, loss="inf"), "loss-not-finite"), "warning", "at step 30")
     require(_evidence(h, good + bad + _steps(41, 42, 82), "loss-not-finite") == "[]", "the run recovered")
-    require(_evidence(h, good + "eval step 1 loss nan\n" * 5 + "step 30 loss info\n", "loss-not-finite") == "[]", "that is no training loss")
+    require(_evidence(h, good + "eval step 1 loss nan\n" * 5 + "step 30 loss info\n", "loss-not-finite") == "[]",
+            "that is no training loss")
 
 
 def recompiling_and_a_fallen_pace_are_named(h):
