@@ -1,4 +1,4 @@
-# The tiers of tests. docs/testing.md says what each proves and needs.
+# The tiers of tests. docs/hacking.md says what each proves and needs.
 
 # The distribution's own, which has the modules that .ci/install brings.
 PYTHON := /usr/bin/python3 -B

@@ -1,6 +1,6 @@
 /* Runs a command as if tpudoctor were not in between, while reading its output. */
 
-/* docs/fixing.md lists the differences that remain. */
+/* docs/fix-and-run.md lists the differences that remain. */
 #pragma once
 
 #include <signal.h>

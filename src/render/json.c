@@ -1,4 +1,4 @@
-/* Renders a result as JSON, whose keys are a public interface that docs/json.md describes. */
+/* Renders a result as JSON, whose keys are a public interface that docs/automation.md describes. */
 #include "model/training.h"
 #include "render/render.h"
 #include "rules/catalogue.h"

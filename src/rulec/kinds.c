@@ -1,4 +1,4 @@
-/* Lists the kinds of stanzas and their keys, which docs/contributing.md explains. */
+/* Lists the kinds of stanzas and their keys, which docs/hacking.md explains. */
 #include "rulec/stanza.h"
 
 /* clang-format off */

@@ -42,7 +42,7 @@ struct sender *slice_sender(struct slice *slice, const char *name)
 		return sender;
 	sender = pool_alloc(sizeof(*sender));
 	*sender = (struct sender){ .origin = { str_copy(name), .number = number_in(name) },
-		                   .reach = { UNSEEN, UNSEEN } };
+		                   .reach = { UNSEEN, UNSEEN, .says_finished = false } };
 	table_put(&slice->by_name, sender->origin.name, sender);
 	*list_add(&slice->senders) = sender;
 	return sender;

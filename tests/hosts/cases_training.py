@@ -39,8 +39,7 @@ def attempts_and_lost_work_are_counted(h):
     second += _at(50400, "Saving checkpoint at step 1000") + _at(50400, saved.format("1000.orbax-checkpoint-tmp/items"))
     second += _steps(1001, 1100, 50402)
     _figures(h, first + second, attempts=2, seconds=50600, step=1100, total=5000, seconds_per_step=2, checkpoint=800,
-             lost_steps=300,
-             lost_seconds=600)
+             lost_steps=300, lost_seconds=600)
     text = " ".join(h.text("explain", code=3, stdin=(first + second).encode()).split())
     has(text, "2 attempts in 14 h. The last reached step 1,100 of 5,000, at 2 s a step.", "so 300 steps (10 min) are lost",
         "A save began at step 1,000", "█|█")
@@ -87,7 +86,8 @@ def each_programs_lines_are_read(h):
     _figures(h,
              "Starting main loop over steps 0-900\nTraining: step 100\nSaved checkpoint for step 100 to gs://b/checkpoint_100\n",
              total=900, checkpoint=100)
-    _figures(h, "gpt process   0 step     1200] loss=2.5\nSerialization of gs://b/step_00001200 completed in 3 seconds.\n",
+    _figures(h, "gpt process   0 step     1200] loss=2.5\n"
+                "Serialization of gs://b/step_00001200 completed in 3 seconds.\n",
              checkpoint=1200)
     _figures(h, "".join(f"completed step: {n}, seconds: 1.5, aux_loss: 9.0, loss: 2.0\n" for n in range(9)), seconds_per_step=1.5,
              loss=2)

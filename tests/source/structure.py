@@ -1,4 +1,4 @@
-"""structure.py BUILD: check the source and its objects against docs/architecture.md."""
+"""structure.py BUILD: check the source and its objects against docs/hacking.md."""
 
 import graphlib
 import re
@@ -32,10 +32,11 @@ def read_symbols(build):
 
 
 def check_layers(owners, needs):
-    order = re.findall(r"^\| `(\w+)` \|", Path("docs/architecture.md").read_text().split("\n## ")[0], re.M)
+    section = Path("docs/hacking.md").read_text().split("\n## Architecture")[1].split("\n#")[0]
+    order = re.findall(r"^\| `(\w+)` \|", section, re.M)
     for path, text in TEXTS.items():
         if path.parts[1] not in order:
-            yield f"{path}: its folder is not in the table of docs/architecture.md"
+            yield f"{path}: its folder is not in the table of docs/hacking.md"
             continue
         below = order[order.index(path.parts[1]) + 1:]
         for match in re.finditer(r'#include "(\w+)/.*"', text):

@@ -1,4 +1,4 @@
-/* The rule cases in tests/rules. docs/contributing.md describes their form. */
+/* The rule cases in tests/rules. docs/hacking.md describes their form. */
 #pragma once
 
 #include "support.h"

@@ -25,7 +25,7 @@ struct host {
 	struct criteria criteria;
 };
 
-/* A healthy host, changed by ";"-separated edits. docs/contributing.md lists their forms. */
+/* A healthy host, changed by ";"-separated edits. docs/hacking.md lists their forms. */
 struct host host_with(const char *script);
 /* Returns false if the edit is malformed or names no fact. */
 bool host_edit(struct host *host, const char *edit);
