@@ -25,6 +25,7 @@ struct training {
 	long saving;      /* a later one whose end the log does not show */
 	/* The loss has not been finite since this step, on this many lines. */
 	long nan_step, nan_lines, checkpoint_before_nan;
+	const char *nan_source; /* the file or the process, if the others' loss is finite */
 	/* This function still compiles between recent steps, and this argument of it changes. */
 	const char *recompiling, *argument;
 	/* These are for a job that still runs. */

@@ -42,7 +42,8 @@ enum answer { ANSWER_RESULT, ANSWER_LOG, ANSWER_UNUSABLE, ANSWER_LACKS_PROGRAM }
 struct reach {
 	long step, total;
 	bool says_finished;
-	bool is_saving; /* its last line says that a save has begun */
+	bool is_saving;     /* its last line says that a save has begun */
+	bool has_lost_loss; /* its last loss is not finite */
 };
 
 /* What a log says of a barrier that timed out. `all` is 0 if it names none. */

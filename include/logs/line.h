@@ -43,6 +43,8 @@ enum line_event {
 	EVENT_COMPILING,
 	EVENT_ROUNDED_STEP, /* Levanter writes "12.3kit/50.0kit". */
 	EVENT_RANGE,        /* T5X writes "over steps 0-1000". */
+	EVENT_EARLY_PART,   /* "Fold 2/5" says that more is to come. */
+	EVENT_LAST_PART,
 };
 
 /* What the words of a line show. */
@@ -106,5 +108,7 @@ size_t glued_bar_length(const char *text);
 long line_number_at(const char *text, size_t offset);
 /* Returns the total behind that number, as in "59/60", or UNSEEN. */
 long line_total_at(const char *text, size_t offset);
+/* Whether the line, which must have a loss, gives a finite one. */
+bool line_has_finite_loss(const char *text, const struct line *line);
 /* Returns the seconds since midnight, or UNSEEN. */
 long line_time(const char *text, const struct line *line);

@@ -32,15 +32,21 @@ struct compilations {
 	} functions[FUNCTIONS_MAX];
 };
 
+/* A loss that has stayed NaN, of a writer whose steps are not the ones that are followed. */
+struct other_loss {
+	const char *source;
+	long attempt, step, nan_step, nan_lines;
+};
+
 struct trainer {
 	struct training facts;
 	long lead; /* the serial number of the writer whose steps are followed */
 	long lines, attempt_lines, first_step, loss_step, last_count, last_epoch, epoch_length,
-		planned;
+		least_epoch, planned;
 	long restored;  /* the step that a resume line has named since the last step */
 	long resumer;   /* the writer of that line, or 0 */
 	bool has_break; /* a failure or a start has come since the last step */
-	bool counts_per_epoch, counts_only_epochs, has_loss, save_blocks, is_restart;
+	bool counts_per_epoch, counts_only_epochs, has_loss, save_blocks, is_restart, has_resumed;
 	bool epoch_is_saved; /* before its count was logged */
 	bool was_paused;     /* a save has ended since the last step */
 	struct clock clock;
@@ -51,6 +57,7 @@ struct trainer {
 	} recent[RECENT_LINES];
 	long timed; /* how many entries `recent` has had */
 	char loss[24];
+	struct other_loss other;
 	struct series series;
 	struct compilations compilations;
 };
@@ -58,6 +65,8 @@ struct trainer {
 void trainer_start(struct trainer *trainer);
 void trainer_take(struct trainer *trainer, const struct writer *writer,
                   const struct record *record);
+/* Takes note of a writer whose output has ended, in the current pool. */
+void trainer_leave(struct trainer *trainer, const struct writer *writer, const char *source);
 /* Fills in the facts, in the current pool. */
 void trainer_finish(const struct trainer *trainer, struct training *facts);
 

@@ -51,16 +51,20 @@ struct writer {
 	bool has_launcher_level; /* a launcher puts INFO before each of its lines */
 	bool in_last_epoch, counts_epochs, finished_by_count, has_progress;
 	bool is_evaluating;
-	bool has_resumed;   /* it restored a checkpoint after it had made progress */
-	uint8_t python;     /* the minor version, or 0 */
-	uint16_t signs;     /* of the lines since its last progress */
-	struct line last;   /* what its last line was */
-	bool says_finished; /* since its last step, whether or not that is believed */
+	bool has_parts_left; /* as in "Fold 2/5" */
+	bool has_resumed;    /* it restored a checkpoint after it had made progress */
+	uint8_t python;      /* the minor version, or 0 */
+	uint16_t signs;      /* of the lines since its last progress */
+	struct line last;    /* what its last line was */
+	bool says_finished;  /* since its last step, whether or not that is believed */
 	long time, finish_time, step, first_step, total;
 	long serial; /* It tells the writers of all sources apart, and starts at 1. */
 	long epoch, epochs;
 	long stride, counted_total; /* its last step size, and the 60 of "59/60" */
-	bool went_back;             /* its last step or epoch is lower than the one before */
+	long outer_count; /* While training is under way, a count to less than this is an inner one.
+	                   */
+	long nan_step, nan_lines; /* its loss has not been finite since that step */
+	bool went_back;           /* its last step or epoch is lower than the one before */
 	long open_death; /* the line of an uncaught failure that mere progress has outlived, or 0 */
 	size_t late_bytes;   /* of progress since it finished */
 	long alive, started; /* the orders of the last progress that counts, and of its start */

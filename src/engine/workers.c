@@ -91,8 +91,12 @@ static void check_training(struct result *r)
 			continue;
 		if (f->rule->advice)
 			fix_summary(f, "%s", f->rule->advice);
+
+		bool names_workers = f->workers.len > 0;
+
 		foreach (seat, r->model->roster.seats)
-			numbers_add(&f->workers, seat->number);
+			if (!names_workers)
+				numbers_add(&f->workers, seat->number);
 		sort_without_repeats(&f->workers);
 	}
 }

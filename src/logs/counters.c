@@ -35,6 +35,16 @@ long line_total_at(const char *text, size_t offset)
 	return line_number_at(text, (size_t)(at + SPAN(at, " ") - text));
 }
 
+/* The Hugging Face Trainer logs a loss of NaN as 0, beside a gradient of NaN. */
+bool line_has_finite_loss(const char *text, const struct line *line)
+{
+	const char *value = text + line->loss;
+
+	return (unsigned)(value[*value == '-'] - '0') < 10 &&
+	       (*value != '0' || char_in(value[SPAN(value, "0.")], DIGITS) ||
+	        !contains(value, "nan"));
+}
+
 /* tqdm writes " 42%|####  | 420/1000 [07:42<10:40". Returns its count, or NULL. */
 const char *line_bar_count(const char *text)
 {

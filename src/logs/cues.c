@@ -19,6 +19,7 @@ enum cue_role {
 	AT_START,
 	COUNTS_STEPS,
 	COUNTS_EPOCHS,
+	COUNTS_PARTS,
 	IS_METRIC,
 	IS_LOSS,
 	GIVES_SECONDS,
@@ -167,11 +168,15 @@ static const struct cue {
 	KIND("tpudevice(id=", ANYWHERE, LINE_STARTED),
 	KIND("config param steps", COUNTS_STEPS, LINE_TOTAL),
 	KIND("total optimization steps", COUNTS_STEPS, LINE_TOTAL),
+	KIND("max_iters", COUNTS_STEPS, LINE_TOTAL),
 	KIND("max step", COUNTS_STEPS, LINE_TOTAL),
 	KIND("step", COUNTS_STEPS, LINE_PROGRESS),
 	KIND("iter", COUNTS_STEPS, LINE_PROGRESS),
 	KIND("iteration", COUNTS_STEPS, LINE_PROGRESS),
 	KIND("epoch", COUNTS_EPOCHS, LINE_PROGRESS),
+	KIND("fold", COUNTS_PARTS, LINE_PLAIN), KIND("stage", COUNTS_PARTS, LINE_PLAIN),
+	KIND("phase", COUNTS_PARTS, LINE_PLAIN), KIND("trial", COUNTS_PARTS, LINE_PLAIN),
+	KIND("round", COUNTS_PARTS, LINE_PLAIN),
 	KIND("loss", IS_LOSS, LINE_PROGRESS),
 	{ "batch", COUNTS_STEPS, LINE_PLAIN, 0, "", "loss", 0 },
 	KIND("seconds", GIVES_SECONDS, LINE_PLAIN),
@@ -182,20 +187,23 @@ static const struct cue {
 	EVENT("finished saving checkpoint", "", EVENT_SAVED), EVENT("finished saving model", "", EVENT_SAVED),
 	EVENT("save finalize is done", "", EVENT_SAVED), EVENT("saved a checkpoint", "", EVENT_SAVED),
 	EVENT("saved checkpoint", "", EVENT_SAVED), EVENT("checkpoint saved", "", EVENT_SAVED),
-	EVENT("model saved to", "", EVENT_SAVED),
+	EVENT("model saved to", "", EVENT_SAVED), EVENT("finished saving the checkpoint", "", EVENT_SAVED),
+	EVENT("checkpoint for step ", " saved", EVENT_SAVED), EVENT("saving the checkpoint", "", EVENT_SAVING),
 	EVENT("wrote checkpoint", "", EVENT_SAVED), EVENT("serialization of ", " completed in ", EVENT_SAVED),
 	EVENT("saving checkpoint", "", EVENT_SAVING), EVENT("saving a checkpoint", "", EVENT_SAVING),
 	EVENT("saving temporary checkpoint", "", EVENT_SAVING), EVENT("asynchronous checkpoint save", "", EVENT_SAVING),
 	EVENT("saving model ", "to ", EVENT_SAVING_IN_LINE),
 	EVENT("starting eval", "", EVENT_EVALUATING), EVENT("running eval", "", EVENT_EVALUATING),
 	EVENT("evaluating", "", EVENT_EVALUATING), EVENT("computing training evaluation", "", EVENT_EVALUATING),
-	EVENT("running inference evaluation", "", EVENT_EVALUATING),
+	EVENT("running inference evaluation", "", EVENT_EVALUATING), EVENT("running validation", "", EVENT_EVALUATING),
 	EVENT("compiling ", " with global shapes", EVENT_COMPILING), EVENT("compilation cause", "", EVENT_COMPILING),
 	EVENT("progress on:train ", "", EVENT_ROUNDED_STEP), EVENT("starting main loop over steps ", "-", EVENT_RANGE),
 
 	SIGN("fail", SIGN_TROUBLE), SIGN("error", SIGN_TROUBLE), SIGN("checkpoint", SIGN_TROUBLE),
 	SIGN("train", SIGN_TRAINING), SIGN("loss", SIGN_TRAINING),
 	SIGN("eval", SIGN_EVALUATION), SIGN("valid", SIGN_EVALUATION), SIGN("test", SIGN_EVALUATION),
+	SIGN("val step", SIGN_EVALUATION), SIGN("val batch", SIGN_EVALUATION), SIGN("val iter", SIGN_EVALUATION),
+	SIGN("val] ", SIGN_EVALUATION),
 	SIGN("load", SIGN_EVALUATION), SIGN("download", SIGN_EVALUATION), SIGN("warm", SIGN_EVALUATION),
 	SIGN("generating", SIGN_EVALUATION), SIGN("tokeniz", SIGN_EVALUATION), SIGN("compil", SIGN_EVALUATION),
 	SIGN("until", SIGN_UNFINISHED), SIGN("when ", SIGN_UNFINISHED), SIGN("once ", SIGN_UNFINISHED),
@@ -297,6 +305,16 @@ static bool take_loss(const char *text, const char *at, const char *value, struc
 	return true;
 }
 
+static void take_part(const char *text, uint16_t offset, struct line *line)
+{
+	long total = line_total_at(text, offset);
+
+	if (total == UNSEEN || line->event)
+		return;
+	line->event = line_number_at(text, offset) < total ? EVENT_EARLY_PART : EVENT_LAST_PART;
+	line->signs |= SIGN_VARIES;
+}
+
 /* Returns whether the cue holds in this place, and notes the number that it leads to. */
 static bool take_cue(const struct cue *cue, const char *text, const char *at, struct line *line)
 {
@@ -322,6 +340,9 @@ static bool take_cue(const struct cue *cue, const char *text, const char *at, st
 	case COUNTS_EPOCHS:
 		line->epoch = line->epoch ? line->epoch : offset;
 		return offset;
+	case COUNTS_PARTS:
+		take_part(text, offset, line);
+		return false;
 	case IS_METRIC:
 		return value > rest && is_value(value);
 	case GIVES_PYTHON:

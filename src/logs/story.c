@@ -275,6 +275,9 @@ void story_take(struct source *source, struct writer *writer)
 	reader->finished_after_resuming |= has_finished && writer->has_resumed;
 	reader->failed_after_progress |= t.failure && writer->has_progress;
 	tell(&t, has_finished);
+	if (writer->nan_lines && !forgiven)
+		trainer_leave(&reader->trainer, writer,
+		              streq(writer->key, "\n") ? source->name : name_of(writer));
 	if (reader->hooks.log_of && writer->order) {
 		char *host = str_until(writer->key, "\n");
 

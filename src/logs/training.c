@@ -18,6 +18,7 @@ void trainer_start(struct trainer *t)
 {
 	*t = (struct trainer){ .planned = UNSEEN,
 		               .restored = UNSEEN,
+		               .least_epoch = COUNT_MAX,
 		               .clock = { NAN, NAN, NAN, .day = UNSEEN },
 		               .step_time = NAN,
 		               NAN,
@@ -28,7 +29,8 @@ void trainer_start(struct trainer *t)
 		                      .checkpoint = UNSEEN,
 		                      .saving = UNSEEN,
 		                      .nan_step = UNSEEN,
-		                      .checkpoint_before_nan = UNSEEN };
+		                      .checkpoint_before_nan = UNSEEN,
+		                      .nan_source = "" };
 }
 
 static void trainer_forget(struct trainer *t)
@@ -36,6 +38,22 @@ static void trainer_forget(struct trainer *t)
 	t->facts.attempts = t->lines = 0;
 	t->facts.step = UNSEEN;
 	t->series = (struct series){ .lines_each = 1 };
+}
+
+/* Returns the digits of a name such as "700" or "ckpt_700.pt", but not of "seed-42" or a date. */
+static const char *step_in_name(const char *name)
+{
+	static const char *const words[] = { "step", "ckpt", "chkpt", "checkpoint", "iter" };
+	size_t len = SPAN(name, LOWER "_-");
+	const char *end = name + len + SPAN(name + len, DIGITS);
+	bool is_named = !len;
+
+	foreach_array (word, words)
+		is_named |= memmem(name, len, *word, strlen(*word)) != NULL;
+	if (!is_named || end == name + len || char_in(*end, LOWER UPPER) ||
+	    (*end == '-' && char_in(end[1], DIGITS)) || memmem(name, len, "epoch", strlen("epoch")))
+		return NULL;
+	return name + len;
 }
 
 /* Returns the step that a line about a checkpoint names, or else the number that ends its path. */
@@ -46,17 +64,15 @@ static long named_step(const struct record *record)
 
 	/* Orbax keeps the parts of a checkpoint in folders within its own. */
 	for (int tries = 0; number == UNSEEN && slash && tries < 2; tries++) {
-		const char *name = slash + 1 + SPAN(slash + 1, LOWER "_-");
-		size_t digits = SPAN(name, DIGITS);
+		const char *digits = step_in_name(slash + 1);
 
 		if (has_prefix(slash + 1, "epoch"))
 			return UNSEEN;
-		if (digits && !char_in(name[digits], LOWER UPPER) &&
-		    name - record->text < UINT16_MAX)
-			return has_prefix(name + digits, ".orbax-checkpoint-tmp")
+		if (digits && digits - record->text < UINT16_MAX)
+			return has_prefix(digits + SPAN(digits, DIGITS), ".orbax-checkpoint-tmp")
 			               ? 0
 			               : line_number_at(record->text,
-			                                (size_t)(name - record->text));
+			                                (size_t)(digits - record->text));
 		slash = memrchr(record->text, '/', (size_t)(slash - record->text));
 	}
 	return number;
@@ -88,8 +104,12 @@ static void take_save(struct trainer *t, const struct record *record)
 	}
 	if (!t->lines)
 		return;
-	/* A number beyond the steps so far is a date or the like. */
-	named = named <= 2 * facts->step + 1 ? named : UNSEEN;
+	/* A number beyond the steps so far is a date or the like, and one far below counts runs or
+	 * epochs. */
+	if (named > 2 * facts->step + 1 ||
+	    (!record->line.step && named < facts->step / 10 && named != facts->saving &&
+	     named != facts->checkpoint && !contains(record->text, "finalized")))
+		named = UNSEEN;
 	if (record->line.event == EVENT_SAVED) {
 		complete_save(facts, named != UNSEEN           ? named
 		                     : facts->saving != UNSEEN ? facts->saving
@@ -166,10 +186,7 @@ static void take_loss(struct trainer *t, const struct record *record)
 	const char *value = record->text + record->line.loss;
 	struct stretch *stretch =
 		t->series.count ? &t->series.stretches[t->series.count - 1] : NULL;
-	/* The Hugging Face Trainer logs a loss of NaN as 0, beside a gradient of NaN. */
-	bool is_finite = (unsigned)(value[*value == '-'] - '0') < 10 &&
-	                 (*value != '0' || char_in(value[SPAN(value, "0.")], DIGITS) ||
-	                  !contains(value, "nan"));
+	bool is_finite = line_has_finite_loss(record->text, &record->line);
 
 	/* Only a new step can recover. A summary of the run may still be finite. */
 	if (facts->nan_lines && t->loss_step == facts->step)
@@ -224,8 +241,15 @@ struct count {
 	long step, total;
 };
 
-/* Keras and Lightning count again in each epoch. Keras numbers its epochs from 1, with their total.
- */
+/* Most programs number their epochs from 1. Lightning's bars start at 0, and name no total. */
+static long first_epoch(const struct trainer *t, const struct writer *writer,
+                        const struct line *line)
+{
+	return writer->epoch > 0 && t->least_epoch > 0 &&
+	       (writer->epochs > 0 || !line->bar || (t->least_epoch == 1 && !t->has_resumed));
+}
+
+/* Keras and Lightning count again in each epoch. */
 static struct count count_over_epochs(struct trainer *t, const struct writer *writer,
                                       const struct line *line)
 {
@@ -239,7 +263,11 @@ static struct count count_over_epochs(struct trainer *t, const struct writer *wr
 	t->counts_per_epoch |=
 		count.total > 0 && (is_keras || (line->epoch && line->bar) ||
 	                            (writer->serial == t->lead && count.step < t->last_count &&
-	                             writer->epoch == t->last_epoch + 1));
+	                             writer->epoch == t->last_epoch + 1) ||
+	                            (line->epoch && count.step == count.total &&
+	                             writer->epoch <= 1 && writer->epochs > 1));
+	if (writer->counts_epochs && writer->epoch < t->least_epoch)
+		t->least_epoch = writer->epoch;
 	t->last_count = count.step;
 	t->epoch_length = count.total;
 	t->last_epoch = writer->epoch;
@@ -247,8 +275,7 @@ static struct count count_over_epochs(struct trainer *t, const struct writer *wr
 	    writer->epoch > COUNT_MAX || writer->epochs > COUNT_MAX)
 		return count;
 	return (struct count){ count.step +
-		                       (writer->epoch - (writer->epochs > 0 && writer->epoch > 0)) *
-		                               count.total,
+		                       (writer->epoch - first_epoch(t, writer, line)) * count.total,
 		               writer->epochs > 0 ? writer->epochs * count.total : UNSEEN };
 }
 
@@ -294,7 +321,9 @@ static void take_step(struct trainer *t, const struct writer *writer, const stru
 		trainer_forget(t);
 	if (!facts->attempts || resumes || (falls && (t->has_break || t->counts_per_epoch)))
 		begin_attempt(t, count.step);
-	else if (count.step == facts->step && !record->line.loss)
+	else if (count.step == facts->step &&
+	         (!record->line.loss || (t->has_loss && t->loss_step == count.step &&
+	                                 record->line.signs & SIGN_OTHER_LOSS)))
 		return;
 	t->lead = writer->serial;
 	facts->total = count.total > 0 ? count.total : t->planned;
@@ -327,6 +356,9 @@ static void take_progress(struct trainer *t, const struct writer *writer,
 	} else if (line->epoch && line->loss && (!t->lines || t->counts_only_epochs)) {
 		t->counts_only_epochs = true;
 		take_step(t, writer, record, (struct count){ writer->epoch, writer->epochs });
+	} else if (line->epoch && writer->epoch <= 1 && writer->epochs > 1 &&
+	           !t->counts_per_epoch && t->lines && t->facts.step == t->facts.total) {
+		t->facts.total = UNSEEN; /* That count was only the first epoch's. */
 	} else if (line->loss && writer->serial == t->lead &&
 	           !contains(record->text, "train_runtime")) {
 		take_loss(t, record);
@@ -350,6 +382,7 @@ void trainer_take(struct trainer *t, const struct writer *writer, const struct r
 		take_progress(t, writer, record);
 	} else if (line->kind == LINE_RESUME) {
 		t->resumer = writer->serial;
+		t->has_resumed = true;
 		t->restored = line->signs & SIGN_UNFINISHED || named_step(record) == UNSEEN
 		                      ? t->restored
 		                      : named_step(record);
@@ -361,6 +394,28 @@ void trainer_take(struct trainer *t, const struct writer *writer, const struct r
 		                                      : t->planned;
 		t->has_break = true;
 	}
+}
+
+void trainer_leave(struct trainer *t, const struct writer *writer, const char *source)
+{
+	if (writer->serial == t->lead || writer->nan_lines <= t->other.nan_lines ||
+	    t->counts_per_epoch)
+		return;
+	t->other = (struct other_loss){ str_copy(source), t->facts.attempts, writer->step,
+		                        writer->nan_step, writer->nan_lines };
+}
+
+/* Each rank may log the loss of its own batch. An earlier attempt's does not count. */
+static void take_other_loss(const struct other_loss *other, struct training *facts)
+{
+	if (facts->nan_lines || !other->nan_lines || other->attempt != facts->attempts ||
+	    other->step < facts->step)
+		return;
+	facts->nan_step = other->nan_step;
+	facts->nan_lines = other->nan_lines;
+	facts->nan_source = other->source;
+	facts->checkpoint_before_nan =
+		facts->checkpoint < other->nan_step ? facts->checkpoint : UNSEEN;
 }
 
 static int compare_reals(const void *a, const void *b)
@@ -399,6 +454,7 @@ void trainer_finish(const struct trainer *t, struct training *facts)
 	facts->loss = t->has_loss && !facts->nan_lines && isfinite(strtod(t->loss, NULL))
 	                      ? strtod(t->loss, NULL)
 	                      : NAN;
+	take_other_loss(&t->other, facts);
 	facts->gap = typical(gaps, count);
 	facts->pace = typical(paces, count);
 	facts->longest_pause = t->longest[facts->pause];

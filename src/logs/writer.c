@@ -269,7 +269,7 @@ bool writer_stops_short(const struct writer *writer)
  */
 static bool doubts_word_of_finish(const struct writers *all, const struct writer *writer)
 {
-	return (writer->episode && writer->episode->error.kind) ||
+	return (writer->episode && writer->episode->error.kind) || writer->has_parts_left ||
 	       (all->fences && all->fences % 2 == 0) || writer->signs & SIGN_TOLD_TO_STOP ||
 	       has_prefix(writer->last_text, "echo ") ||
 	       (writer_stops_short(writer) && !(writer->signs & SIGN_EARLY_STOP));
@@ -303,10 +303,35 @@ static bool reaches_total(const struct writer *writer, const struct record *reco
 	if (!line->step || total < 1 || writer->step < total - 1 ||
 	    (total < STEPS_OF_A_SCRIPT && !contains(record->text, "loss")) ||
 	    (line->signs & (SIGN_TRAINING | SIGN_EVALUATION)) != SIGN_TRAINING ||
-	    (writer->counts_epochs && !writer->in_last_epoch))
+	    (writer->counts_epochs && !writer->in_last_epoch) || writer->has_parts_left)
 		return false;
 	return writer->step == total || (writer->step == total - 1 && writer->first_step != 1 &&
 	                                 total > 2 && !contains(record->text, "%|"));
+}
+
+static void take_step(struct writer *writer, const struct record *record, long step)
+{
+	const struct line *line = &record->line;
+	long total = line_total_at(record->text, line->step);
+
+	/* A heartbeat repeats the step, without its total. */
+	if (step == writer->step && total == UNSEEN && !line->epoch)
+		return;
+	writer->first_step = writer->step == UNSEEN ? step : writer->first_step;
+	writer->stride = step > writer->step ? step - (writer->step == UNSEEN ? 0 : writer->step)
+	                                     : writer->stride;
+	writer->counted_total = total;
+	writer->step = step;
+	if (!line->loss)
+		writer->outer_count = total == UNSEEN ? writer->outer_count : 0;
+	else
+		writer->outer_count = total == UNSEEN              ? step
+		                      : writer_stops_short(writer) ? total
+		                                                   : 0;
+	if (line->loss && line_has_finite_loss(record->text, line))
+		writer->nan_lines = 0;
+	else if (line->loss && !writer->nan_lines++)
+		writer->nan_step = step;
 }
 
 /* Updates the counters. Returns false if a failed writer only redraws its progress bar. */
@@ -329,14 +354,8 @@ static bool take_counters(struct writer *writer, const struct record *record)
 			writer->epochs = line_total_at(record->text, line->epoch);
 		writer->in_last_epoch = writer->epochs > 0 && writer->epoch == writer->epochs;
 	}
-	if (line->step && !(line->signs & SIGN_EVALUATION)) {
-		writer->first_step = writer->step == UNSEEN ? step : writer->first_step;
-		writer->stride = step > writer->step
-		                         ? step - (writer->step == UNSEEN ? 0 : writer->step)
-		                         : writer->stride;
-		writer->counted_total = line_total_at(record->text, line->step);
-		writer->step = step;
-	}
+	if (line->step && !(line->signs & SIGN_EVALUATION))
+		take_step(writer, record, step);
 	return moves;
 }
 
@@ -444,6 +463,8 @@ static void take_sign_of_life(struct writers *all, struct writer *writer,
 
 	if (kind <= LINE_RESUME)
 		take_restart(all, writer, record);
+	if (kind != LINE_PROGRESS)
+		writer->outer_count = 0;
 	if ((kind == LINE_STARTED || kind == LINE_TOTAL) && writer->episode)
 		writer->episode->was_started = true;
 	if (kind == LINE_TOTAL)
@@ -473,6 +494,22 @@ static void mark_evaluation(struct writer *writer, struct record *record)
 		writer->is_evaluating = false;
 }
 
+/* A short count in the middle of training is a validation's, or that of a step's own parts. */
+static void mark_inner_count(const struct writer *writer, struct record *record)
+{
+	long total = line_total_at(record->text, record->line.step);
+
+	if (total != UNSEEN && total < writer->outer_count && !has_failed(writer))
+		record->line.signs |= SIGN_EVALUATION;
+}
+
+static void take_part(struct writer *writer, enum line_event event)
+{
+	writer->has_parts_left = event == EVENT_EARLY_PART;
+	if (writer->has_parts_left && writer->state == FINISHED && writer->finished_by_count)
+		writer->state = RUNNING;
+}
+
 void writer_take(struct writers *all, struct writer *writer, struct record *record, bool is_known)
 {
 	const struct line *line = &record->line;
@@ -481,6 +518,10 @@ void writer_take(struct writers *all, struct writer *writer, struct record *reco
 	weigh_level(writer, record);
 	if (writer->is_evaluating || line->event == EVENT_EVALUATING)
 		mark_evaluation(writer, record);
+	if (line->kind == LINE_PROGRESS && writer->outer_count)
+		mark_inner_count(writer, record);
+	if (line->event >= EVENT_EARLY_PART)
+		take_part(writer, line->event);
 	if (line->kind == LINE_TRACEBACK || line->kind == LINE_FRAME) {
 		take_traceback_line(writer, record);
 	} else if (line->kind == LINE_CHAIN && has_failed(writer) && !writer->episode->ending.end) {

@@ -39,8 +39,11 @@ static const char *line_of(const struct training *t, bool of_loss)
 	}
 	if (known < POINTS_MIN)
 		return NULL;
-	return format("%s %s %.3g-%.3g%s", of_loss ? "loss" : "time", buf_text(&line), low, high,
-	              of_loss ? "" : " s");
+
+	const char *from = format("%.3g", low), *to = format("%.3g", high);
+
+	return format("%s %s %s%s", of_loss ? "loss" : "time", buf_text(&line),
+	              streq(from, to) ? from : format("%s-%s", from, to), of_loss ? "" : " s");
 }
 
 struct strings training_lines(const struct training *training)
@@ -49,6 +52,12 @@ struct strings training_lines(const struct training *training)
 
 	strings_extend(&lines, STRINGS(line_of(training, true)));
 	return lines;
+}
+
+/* A difference of two stamps has digits that mean nothing. */
+static double in_microseconds(double seconds)
+{
+	return round(seconds * 1e6) / 1e6;
 }
 
 void training_to_json(cJSON *parent, const struct result *result)
@@ -63,12 +72,13 @@ void training_to_json(cJSON *parent, const struct result *result)
 	if (t->step == UNSEEN)
 		return;
 	json_add_number(json, "attempts", t->attempts);
-	json_add_real(json, "seconds", t->seconds);
+	json_add_real(json, "seconds", in_microseconds(t->seconds));
 	json_add_number(json, "step", t->step);
 	json_add_number(json, "total", t->total);
-	json_add_real(json, "seconds_per_step", t->pace);
+	json_add_real(json, "seconds_per_step", in_microseconds(t->pace));
 	json_add_real(json, "loss", t->loss);
 	json_add_number(json, "checkpoint", t->checkpoint);
 	json_add_number(json, "lost_steps", lost);
-	json_add_real(json, "lost_seconds", lost == UNSEEN ? NAN : t->pace * (double)lost);
+	json_add_real(json, "lost_seconds",
+	              lost == UNSEEN ? NAN : in_microseconds(t->pace * (double)lost));
 }

@@ -225,6 +225,7 @@ static void note_reach(struct reach *reach, const struct writer *writer)
 	}
 	reach->says_finished |= writer->says_finished;
 	reach->is_saving |= is_saving;
+	reach->has_lost_loss |= writer->nan_lines > 0;
 }
 
 static struct log_facts *log_of(void *context, const char *path, const char *host,

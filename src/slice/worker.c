@@ -325,6 +325,16 @@ static void read_ending(const struct result *result, struct worker *worker)
 	worker->cause = result->diagnosis ? result->diagnosis->rule : NULL;
 }
 
+/* A collective of Gloo's that breaks off has no rule, since its launcher's report says more. */
+static bool has_lost_peer(const struct result *result)
+{
+	const struct ending *ending = result->model->ending;
+
+	if (result->diagnosis)
+		return result->diagnosis->rule->traits & BLAMES_A_PEER;
+	return ending && ending->echo && strcasestr(ending->text, "gloo");
+}
+
 void slice_add_log(struct slice *slice, struct sender *sender)
 {
 	struct pool scratch = { 0 }, *outer = pool_use(&scratch);
@@ -346,7 +356,7 @@ void slice_add_log(struct slice *slice, struct sender *sender)
 	const struct result *result = judge(slice, facts, &criteria);
 
 	worker.has_error = result->diagnosis != NULL;
-	worker.lost_peer = result->diagnosis && result->diagnosis->rule->traits & BLAMES_A_PEER;
+	worker.lost_peer = has_lost_peer(result);
 	read_ending(result, &worker);
 	pool_use(outer);
 	keep(slice, worker, result, &scratch);

@@ -114,3 +114,60 @@ def recompiling_and_a_fallen_pace_are_named(h):
     require(_evidence(h, always + _steps(20, 40), "step-recompiles") == "[]", "it has settled")
     has(_evidence(h, _steps(0, 511) + _steps(512, 700, 1027, pace=5), "pace-fell"), "about step 512", "takes 5 s", "took 2 s")
     lacks(_evidence(h, _steps(0, 500) + _steps(501, 600, 1005, pace=5) + _steps(601, 700, 1502), "pace-fell"), "step")
+
+
+def _counted(first, last, total, form="step {}/{} loss 2.5\n"):
+    return "".join(form.format(n, total) for n in range(first, last + 1))
+
+
+def an_inner_count_is_no_finish(h):
+    for training, total in ((_counted(1, 80, 900), 900), (_steps(1, 80), None)):
+        for form in ("val step {}/{} loss 2\n", "step {}/{} val_loss 2\n", "batch {}/{} loss 2\n", "micro_step {}/{} loss 2\n"):
+            result = _figures(h, training + _counted(1, 50, 50, form), step=80, total=total, loss=2.5, attempts=1)
+            require(result["verdict"] == "unknown", form)
+    for news in (KILLED + "Retrying\n", "Resuming from out/ckpt\n", "Starting training\n"):
+        require(_figures(h, _counted(1, 80, 900) + news + _counted(1, 50, 50), step=50)["verdict"] == "ok", news)
+    _figures(h, _counted(1, 80, 900) + "alive, step=80 last_loss=9.9\n", total=900, loss=2.5)
+
+
+def a_run_in_parts_finishes_with_the_last(h):
+    part = _counted(1, 20, 20)
+    for log, verdict in (("Fold 1/2\n" + part, "unknown"), (part + "Stage 2 of 3\n", "unknown"),
+                         ("Fold 1/2\n" + part + "Training complete\nFold 2/2\nBuilding the model\n", "unknown"),
+                         ("Fold 1/2\n" + part + "Fold 2/2\n" + part + "Fold 2/2 accuracy 0.9\n", "ok")):
+        require(h.result("explain", stdin=log.encode())["verdict"] == verdict, log)
+
+
+def only_a_steps_number_names_a_checkpoint(h):
+    for path, step in (("runs/exp_42/latest.pt", 300), ("runs/seed-42", 300), ("llama-3-8b/last.ckpt", 300), ("runs/7/a.pt", 300),
+                       ("out/checkpoint_3.pt", 300), ("out/ckpt_250.pt", 250), ("out/250/items", 250), ("out/step-250", 250)):
+        _figures(h, _steps(1, 300) + f"Saved checkpoint to {path}\n" + _steps(301, 310), checkpoint=step)
+
+
+def epochs_count_from_their_first_number(h):
+    def epochs(form, *numbers):
+        return "".join(_counted(1, 20, 20, form.replace("E", str(n), 1)) for n in numbers)
+
+    _figures(h, epochs("[epoch E/5] [Batch {}/{}] [D loss: 0.5]\n", 0, 1, 2), attempts=1, step=60, total=100)
+    _figures(h, epochs("epoch E step {}/{} loss 2\n", 1, 2), step=40, total=None)
+    _figures(h, epochs("epoch [E/10], Step [{}/{}], Loss: 2\n", 1), step=20, total=200)
+
+
+def any_workers_lost_loss_is_a_fault(h):
+    for rank in range(3):
+        write(f"/tmp/logs/{rank}.log",
+              _steps(1, 20) + _steps(21, 40, 40, loss="nan" if rank == 1 else "2") + "Training complete\n")
+    has(" ".join(h.text("explain", "/tmp/logs", code=1).split()), "since step 21", "in the output of /tmp/logs/1.log")
+    finding = h.result("slice", "/tmp/logs")["findings"][0]
+    require((finding["id"], finding["workers"]) == ("loss-not-finite", [1]), finding)
+    write("/tmp/logs/2.log", "Resuming from step 20\n" + _steps(21, 40, 900) + "Training complete\n")
+    h.text("explain", "/tmp/logs", code=0)
+
+
+def survivors_of_a_killed_worker_are_not_blamed(h):
+    for words in ("Read error [10.0.0.5]:52964: Connection reset by peer", "Connection closed by peer [10.0.0.5]:52964"):
+        lost = f"RuntimeError: Gloo all-reduce failed: [gloo/transport/tcp/pair.cc:538] {words}\n"
+        for rank in range(3):
+            write(f"/tmp/logs/{rank}.log", _steps(1, 20) + ("" if rank == 1 else lost))
+        finding = h.result("slice", "/tmp/logs")["findings"][0]
+        require((finding["id"], finding["workers"]) == ("worker-idle", [1]), finding)

@@ -21,6 +21,12 @@ void check_loss(const struct model *m, struct finding *f)
 	                      ? "The loss is NaN or infinite at step %s, which is the last."
 	                      : "The loss has been NaN or infinite since step %s.",
 	              step_in_words(t->nan_step));
+	if (!is_empty(t->nan_source))
+		add_evidence(f, "That is in the output of %s. Another process logs a finite loss.",
+		             t->nan_source);
+	foreach (seat, m->roster.seats)
+		if (seat->worker->reach.has_lost_loss)
+			numbers_add(&f->workers, seat->number);
 	if (m->facts->output.from > 0 && t->points.len && t->points.items[0].step >= t->nan_step)
 		add_evidence(f, "Only the end of the log was read, so it may have begun earlier. "
 		                "`tpudoctor explain` reads all of it.");

@@ -49,7 +49,8 @@ static void check_processes(const struct model *m, struct finding *f)
 
 static bool is_quiet(const struct worker *worker)
 {
-	return worker->answer == ANSWER_LOG && !worker->has_error && !worker->ending;
+	return worker->answer == ANSWER_LOG && !worker->has_error && !worker->ending &&
+	       !worker->lost_peer;
 }
 
 /* A worker that froze and woke again finds its peers gone, so its log can have that error too. */
