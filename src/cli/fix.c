@@ -122,7 +122,7 @@ static bool print_plan(const struct fix_run *run)
 		foreach (step, steps) {
 			print_step(run, step);
 			if (run->call->dry_run)
-				print_line(run, "      ", step_terms(step));
+				print_line(run, "  ", step_terms(step));
 		}
 	}
 	return any;

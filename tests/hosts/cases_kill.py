@@ -80,7 +80,7 @@ def _saves(h, pid):
 
 
 def kill_waits_for_a_save_and_shows_it(h):
-    pid = _job(h, "to_disk(1); os._exit(0)")
+    pid = _job(h, "to_disk(4); os._exit(0)")
     has(_kill(h, pid, limit=30), "may be saving", f"PID {pid} has ended")
     require(os.path.exists("/tmp/checkpoint"), "the save was cut short")
 

@@ -50,17 +50,43 @@ const char *project_environment(void)
 		pixi_environment());
 }
 
-/* uv writes each package of its lock file as these two lines. */
+/* Returns the versions of a package in uv.lock, which has a table [[package]] for each. */
+static struct strings locked_versions(const char *lock, const char *name)
+{
+	struct strings versions = { 0 };
+	const char *table = "", *package = "";
+	struct strings lines = str_words(lock, "\r\n");
+
+	foreach (line, lines) {
+		const char *key = str_until(*line, " ="),
+			   *value = str_until(*line + strlen(key) +
+		                                      strspn(*line + strlen(key), " =\"'"),
+		                              "\"'");
+
+		if (**line == '[') {
+			table = *line;
+			package = "";
+		} else if (has_prefix(table, "[[package]]") && streq(key, "name")) {
+			package = value;
+		} else if (streq(package, name) && streq(key, "version")) {
+			strings_add(&versions, value);
+		}
+	}
+	return versions;
+}
+
 static bool lacks_locked(const char *lock, struct strings installed, const char *name)
 {
-	const char *entry = format("\nname = \"%s\"\nversion = \"", name);
+	struct pool scratch = { 0 }, *outer = pool_use(&scratch);
+	struct strings versions = locked_versions(lock, name);
+	bool lacks = versions.len > 0;
 
-	for (const char *at = strstr(lock, entry); at; at = strstr(at + 1, entry))
-		if (strings_contain(installed,
-		                    format("%s-%s.dist-info", str_replace(name, "-", "_"),
-		                           str_until(at + strlen(entry), "\""))))
-			return false;
-	return contains(lock, entry);
+	foreach (version, versions)
+		lacks &= !strings_contain(installed, format("%s-%s.dist-info",
+		                                            str_replace(name, "-", "_"), *version));
+	pool_use(outer);
+	pool_clear(&scratch);
+	return lacks;
 }
 
 struct uv_run {
