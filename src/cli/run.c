@@ -179,6 +179,10 @@ static int run_command_itself(struct invocation *call, const struct outlook *out
 	output->outcomes[SEC_LOG].status = PROBE_OK;
 	if (call->output)
 		note_signal(call, &output->log, status, told);
+	if (output->log.ending.kind == ENDING_STATUS && !find_here(program)) {
+		output->log.ending.kind = ENDING_FATAL;
+		output->log.ending.text = format("%s: command not found", program);
+	}
 	if (status == 0 &&
 	    finding_with(diagnose(output, &call->criteria), MEANS_CPU_RUN, SEV_ERROR))
 		warn_of_cpu_run(call, &output->log);

@@ -41,7 +41,7 @@ static const char *bug_in_words(const struct model *m, const struct reported_bug
 	return format("%s %s is reported to fail like this, so try another release: %s. See %s",
 	              bug->package,
 	              or_else(version, or_else(after_prefix(bug->versions, "=="), bug->versions)),
-	              bug->way_out, bug->source);
+	              bug->way_out, str_until(bug->source, "\n"));
 }
 
 /* A message with several possible causes must recur only if each of them must. */
@@ -74,7 +74,11 @@ static struct next after_diagnosis(const struct result *r, const struct finding 
 		next.owner = OWNER_INSTALL;
 	if (!next.restart || (next.restart == RESTART_NO && !must_recur(r, f)))
 		next.restart = RESTART_UNKNOWN;
-	if (bug && f->in_run)
+	/* A guess at a library that nothing names must not compete with the rule's own fix. */
+	if (bug && f->in_run &&
+	    (*distribution_version(r->model->facts, bug->package) ||
+	     strings_contain(r->model->skew.libraries, bug->package) ||
+	     strcasestr(r->model->ending->text, bug->package) || next.owner != OWNER_INSTALL))
 		next.sequel = bug_in_words(r->model, bug);
 	else if (next.owner == OWNER_LIBRARY)
 		next.sequel = format("It is likely a bug in the framework or its compiler. %s",
@@ -149,11 +153,15 @@ static struct next after_library(const struct model *m)
 	               label, place, tracker_of(library)));
 }
 
-static struct next after_silent_death(const struct ending *ending)
+static struct next after_silent_death(const struct model *m, const struct ending *ending)
 {
 	if (ending->kind == ENDING_CUT_OFF)
 		return next_is(OWNER_UNKNOWN, "Explain the rest of the traceback too, since its "
 		                              "last line names the error.");
+	if (m->criteria->launching && ending->kind >= ENDING_SIGNAL && !ending->echo)
+		return next_is(OWNER_UNKNOWN,
+		               "Read the command's last lines, the newest file in " DEFAULT_LOG_DIR
+		               " and `sudo dmesg -T`.");
 	if (ending->kind == ENDING_SIGNAL || ending->kind == ENDING_STATUS)
 		return next_is(OWNER_UNKNOWN, "Read the newest file in " DEFAULT_LOG_DIR
 		                              " and `sudo dmesg -T`, or start the job under "
@@ -172,7 +180,7 @@ static struct next after_ending(const struct model *m)
 	if (bug)
 		return next_is(OWNER_LIBRARY, bug_in_words(m, bug));
 	if (ending->echo || ending->kind == ENDING_CUT_OFF || ending->kind >= ENDING_SIGNAL)
-		return after_silent_death(ending);
+		return after_silent_death(m, ending);
 	if (form &&
 	    (!m->skew.form || m->skew.form == SKEW_AT_IMPORT || streq(form->name, "gpu-only")))
 		return after_form(m, form);
@@ -188,9 +196,17 @@ static struct next after_ending(const struct model *m)
 	if (ending->in_own_code)
 		return next_is(OWNER_PROGRAM,
 		               format("Look at %s, where your own code failed.", ending->frame));
-	return next_is(OWNER_UNKNOWN,
-	               "Explain the whole log, with the traceback above this error, which shows "
-	               "whose code it is. `tpudoctor check --log FILE` on the host tells more.");
+	if (!is_empty(ending->test))
+		return next_is(
+			word_in(str_until(ending->text, ": "), "assert AssertionError")
+				? OWNER_PROGRAM
+				: OWNER_UNKNOWN,
+			format("Run the test %s alone, and read its traceback.", ending->test));
+	return next_is(
+		OWNER_UNKNOWN,
+		format("Explain the whole log, with the traceback above this error, which shows "
+	               "whose code it is.%s",
+	               m->has_host ? "" : " `tpudoctor check --log FILE` on the host tells more."));
 }
 
 static struct next after_doubt(const struct result *r)
@@ -259,7 +275,7 @@ const char *next_in_words(const struct result *r)
 	};
 	static const char *const restarts[] = {
 		[RESTART_YES] = "A restart can help.",
-		[RESTART_ELSEWHERE] = "A restart can help, but on another host.",
+		[RESTART_ELSEWHERE] = "Until then, the job can run on another host.",
 		[RESTART_NO] = "A restart alone cannot help.",
 		[RESTART_UNKNOWN] = NULL,
 	};

@@ -127,8 +127,7 @@ static const char *conclusion(const struct result *r)
 	if (r->verdict == VERDICT_OK)
 		return "No error found. To try the framework on the chips, run `tpudoctor verify`.";
 	if (m->ending && r->next.owner != OWNER_UNKNOWN && !m->ending->in_own_code)
-		return "The run failed. No rule names the cause, but the form of the error shows "
-		       "what to do.";
+		return "The run failed, and no rule names the cause.";
 	if (m->facts->log.ending.kind)
 		return unexplained_ending(&m->facts->log.ending);
 	if (r->has_doubt)

@@ -49,13 +49,25 @@ static const struct finding *gravest(const struct result *r)
 	return best;
 }
 
+static bool checked_nothing_asked_for(const struct result *r)
+{
+	foreach (id, r->model->criteria->only) {
+		const struct rule *rule = rule_find(*id);
+		const struct finding *f = rule ? finding_for(r, rule) : NULL;
+
+		if (!f || !f->skip.reason || !f->skip.unseen)
+			return false;
+	}
+	return r->model->criteria->only.len > 0;
+}
+
 /* A failed probe leaves the answer open, unless no selected rule needed it. */
 static bool host_was_seen(const struct result *r)
 {
 	const struct model *m = r->model;
 
 	if (!facts_incomplete(m->facts))
-		return true;
+		return !checked_nothing_asked_for(r);
 	foreach (f, r->findings)
 		if (is_selected(m->criteria, f->rule) &&
 		    ((f->skip.reason && f->skip.unseen) || facts_gap(m->facts, f->rule->needs)))

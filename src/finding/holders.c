@@ -134,8 +134,8 @@ void advise_signals(const struct model *m, struct finding *f, enum action_id act
 		step->label = "To end it (the second command wakes it, so that it can exit):";
 	/* After jax.distributed.initialize(), JAX takes SIGTERM for a notice of preemption. */
 	fix_note(f, "A job may save for minutes before it exits, and a multi-host JAX job survives "
-	            "a plain kill. Use `kill -KILL` only if it is not saving; `tpudoctor fix "
-	            "--kill PID` checks that.");
+	            "a plain kill. If it stays, `tpudoctor fix --kill PID` forces it "
+	            "unless it is saving.");
 }
 
 void advise_ending_holders(const struct model *m, struct finding *f)

@@ -27,7 +27,10 @@ static double usual_pace(const struct training *training, size_t count)
 		if (training->points.items[i].pace > 0 && training->points.items[i].pace < 1e9)
 			numbers_add(&micros, (long)(training->points.items[i].pace * 1e6));
 	numbers_sort(&micros);
-	return micros.len < STRETCHES_MIN ? NAN : (double)micros.items[micros.len / 2] / 1e6;
+
+	size_t middle = micros.len / 2;
+
+	return micros.len < STRETCHES_MIN ? NAN : (double)micros.items[middle] / 1e6;
 }
 
 struct slowdown training_slowdown(const struct training *training)

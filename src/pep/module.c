@@ -43,7 +43,8 @@ static struct module_name *find_name(const struct reading *r, const struct token
 
 /* Of a library's names, only the aliases of jax matter. Returns NULL for a name that is not kept.
  */
-static struct module_name *bind(struct reading *r, const struct token *token, const char *import)
+static struct module_name *bind_name(struct reading *r, const struct token *token,
+                                     const char *import)
 {
 	struct module_name *name = find_name(r, token);
 	bool is_certain = r->block->is_certain && !r->block->in_class;
@@ -103,10 +104,10 @@ static void read_import(struct reading *r, const struct token *token)
 
 		need(r, NEED_MODULE, module, first);
 		if (has_alias(token)) {
-			bind(r, token + 1, module);
+			bind_name(r, token + 1, module);
 			token += 2;
 		} else {
-			bind(r, first, top);
+			bind_name(r, first, top);
 		}
 	}
 }
@@ -145,7 +146,7 @@ static void read_from(struct reading *r, const struct token *token)
 		r->lazy_annotations |= streq(member.data, "__future__.annotations");
 		need(r, NEED_MEMBER, member.data, token);
 		token += has_alias(token + 1) ? 2 : 0;
-		bind(r, token, member.data);
+		bind_name(r, token, member.data);
 	}
 }
 
@@ -164,7 +165,7 @@ static const struct token *read_deprecation(struct reading *r, const struct toke
 
 	if (name && !name->is_gone)
 		return token - 1;
-	name = bind(r, key, NULL);
+	name = bind_name(r, key, NULL);
 	if (name && token_is(token - (token[-1].kind == ',' ? 2 : 1), "None"))
 		*name = (struct module_name){ .is_gone = true, .removal = buf_text(&text) };
 	return token - 1;
@@ -176,7 +177,7 @@ static void read_deprecations(struct reading *r, const struct token *token)
 		if (token->kind == TOKEN_STRING && token[1].kind == ':' && token[2].kind == '(')
 			token = read_deprecation(r, token);
 		else if (token->kind == TOKEN_STRING)
-			bind(r, token, NULL);
+			bind_name(r, token, NULL);
 		r->source.has_every_name |= token_is(token, "for") || token->kind == '*';
 	}
 }
@@ -216,7 +217,7 @@ static void read_bindings(struct reading *r, const struct token *first)
 		else if (token < targets_end || in_loop_targets || token[1].kind == TOKEN_WALRUS ||
 		         token_is(token - 1, "as") || token_is(token - 1, "def") ||
 		         token_is(token - 1, "class"))
-			bind(r, token, NULL);
+			bind_name(r, token, NULL);
 	}
 }
 
@@ -327,7 +328,7 @@ static void read_globals(struct reading *r)
 		struct strings names = str_words(str_slice(at, len), ", ");
 
 		foreach (name, names)
-			bind(r, &(struct token){ *name, .len = strlen(*name) }, NULL);
+			bind_name(r, &(struct token){ *name, .len = strlen(*name) }, NULL);
 		at += len;
 	}
 }

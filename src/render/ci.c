@@ -132,7 +132,9 @@ const char *render_prometheus(const struct result *result, const struct style *s
 	for (enum section section = 0; section < SEC_COUNT; section++)
 		if (facts->outcomes[section].status != PROBE_NOT_RUN)
 			buf_printf(&out, "tpudoctor_probe_success{probe=\"%s\"} %d\n",
-			           section_name(section), facts_seen(facts, section));
+			           section_name(section),
+			           facts_seen(facts, section) &&
+			                   (section != SEC_METADATA || !*facts->metadata.failure));
 	add_gauge(&out, "rule_unchecked",
 	          "1 for each rule that applies here, but whose facts could not be seen.");
 	foreach (id, unchecked)
@@ -171,7 +173,7 @@ const char *render_line(const struct result *result, const struct style *style U
 		line = format("ok: TPU %s, %s", m->generation, words_count(m->chips, "chip"));
 	for (enum section section = SEC_COUNT; result->verdict == VERDICT_UNKNOWN && section--;)
 		if (facts_failed(m->facts, section))
-			line = format("unknown: the %s probe ended with %s", section_name(section),
+			line = format("unknown: the %s probe failed (%s)", section_name(section),
 			              probe_statuses.items[m->facts->outcomes[section].status]);
 	foreach (finding, result->findings)
 		if (result->verdict == VERDICT_OK && finding->severity == SEV_WARNING &&

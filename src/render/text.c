@@ -86,7 +86,8 @@ static const char *heading_word(const struct result *result, const struct findin
 	if (finding->ignored)
 		return "Ignored:";
 	if (finding->is_history)
-		return "Not the cause:";
+		return result->verdict == VERDICT_OK && !result->model->ending ? "Survived:"
+		                                                               : "Not the cause:";
 	if (finding->caused_by)
 		return "This also causes:";
 	return finding->severity == SEV_ERROR     ? "Also wrong:"

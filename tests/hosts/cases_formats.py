@@ -97,7 +97,7 @@ def text_says_what_is_known_of_a_host_without_a_fault(h):
     h.env["PATH"] = "/opt/shims:" + h.env["PATH"]
     same(said(h), (3, saying("could not be seen", "Not seen:", "not everything could be seen")))
     same((list(_overview(said(h)[1]).values()).count("?"), said(h, "--only", "tpu-busy")[0]), (1, 0))
-    same(said(h, "--format", "line")[1], "unknown: the python probe ended with error\n")
+    same(said(h, "--format", "line")[1], "unknown: the python probe failed (error)\n")
     same(said(h, "--format", "prometheus")[1], saying('probe_success{probe="python"} 0', never=['finding{rule="libtpu-missing"']))
     suite = ElementTree.fromstring(said(h, "--format", "junit")[1])
     same((suite.get("errors"), suite.findtext(".//error")), ("1", saying("Not seen")))

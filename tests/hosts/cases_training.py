@@ -81,7 +81,8 @@ def each_programs_lines_are_read(h):
     keras += "Epoch 2: finished saving model to a.keras\n"
     _figures(h, keras + "Epoch 3/30\n 7/12 ━━━━ 1s 200ms/step - loss: 0.3\n", step=31, total=360, checkpoint=24)
     _figures(h, "".join(bar(f"Epoch {e}: ", n, 10, ", loss=1.5") for e in range(3) for n in range(1, 11)), attempts=1, step=30)
-    _figures(h, "Progress on:train 12.3kit/50.0kit rate:2.1s/it postfix:loss=2.5\nSaved checkpoint to gs://b/step-12000 for step 12000\n",
+    _figures(h, "Progress on:train 12.3kit/50.0kit rate:2.1s/it postfix:loss=2.5\n"
+                "Saved checkpoint to gs://b/step-12000 for step 12000\n",
              step=12300, total=50000, checkpoint=12000)
     _figures(h,
              "Starting main loop over steps 0-900\nTraining: step 100\nSaved checkpoint for step 100 to gs://b/checkpoint_100\n",

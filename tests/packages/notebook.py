@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 from jupyter_client import KernelManager
 
@@ -15,6 +16,7 @@ def run(client, cell):
 
 def try_the_magic(client):
     run(client, "%load_ext tpudoctor")
+    assert "No cell has failed" in run(client, "%tpudoctor explain")
     run(client, "import os; os.environ['JAX_PLATFORMS'] = 'cpu'")
     run(client, "error = RuntimeError('Unknown flag in XLA' + '_FLAGS: --xla_x'); raise error")
     result = json.loads(run(client, "%tpudoctor --json --offline"))
@@ -49,6 +51,22 @@ def try_failing_cells(client):
     assert run(client, FLAG).count("Diagnosis") == 1
 
 
+def try_hidden_failures(client):
+    Path("flag.py").write_text(FLAG)
+    script, memory = f"!{sys.executable} flag.py", "raise RuntimeError('Ran out of memory in ' + 'memory space hbm')"
+    for cell in ("%run flag.py", f"%%time\n{FLAG}", f"%%capture\n{FLAG}", f"{script} 2>&1 | tee log", f"{script}; echo done",
+                 f"print('\\0\\1' * 99); {FLAG}", f"{script}\n%tpudoctor explain"):
+        assert "[device-oom]" in run(client, memory)
+        said = run(client, cell)
+        assert said.count("Diagnosis") == 1 and "[flag-invalid]" in said, f"{cell}: {said}"
+        assert "[flag-invalid]" in run(client, "%tpudoctor explain"), cell
+    run(client, "%reload_ext tpudoctor")
+    assert "[flag-invalid]" in run(client, "%tpudoctor explain"), "reloading forgot a command's failure"
+    assert "tpudoctor:" not in run(client, "!cat log | head -n 99"), "an old log was taken for a failure"
+    assert "tpudoctor:" not in run(client, f"!{sys.executable} -m tpudoctor explain log"), "its own answer was diagnosed"
+    assert "quote" in run(client, "%tpudoctor explain it's")
+
+
 def main():
     manager = KernelManager(transport="ipc")
     manager.kernel_spec.argv[0] = sys.executable
@@ -59,6 +77,7 @@ def main():
         client.wait_for_ready(timeout=120)
         try_the_magic(client)
         try_failing_cells(client)
+        try_hidden_failures(client)
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)

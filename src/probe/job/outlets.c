@@ -60,6 +60,7 @@ static bool reads_from(const struct proc_stat *process, const char *pipe)
 	return false;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): HOPS_MAX bounds the depth. */
 static void follow_pipe(struct search *search, const char *pipe, int hops, bool is_filtered)
 {
 	end_at(search, OUTLET_PIPE);
@@ -83,6 +84,7 @@ static void follow_pipe(struct search *search, const char *pipe, int hops, bool 
 	}
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static void follow(struct search *search, long pid, const struct descriptor *outlet, int hops,
                    bool is_filtered)
 {

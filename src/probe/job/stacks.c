@@ -89,6 +89,8 @@ static void add_threads(struct stacks_facts *stacks, long pid, const cJSON *thre
 		if (frames == except || cJSON_GetArraySize(frames) <= 0)
 			continue;
 		take_sample(&seen, frames);
+		if (!seen.frames.len)
+			continue;
 
 		enum thread_role role = thread_role(name, seen.frames);
 		bool is_new =

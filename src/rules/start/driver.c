@@ -112,8 +112,8 @@ void check_iommu(const struct model *m, struct finding *f)
 	}
 	if (without) {
 		raise_finding(f, SEV_ERROR,
-		              "%ld of the %zu TPU PCI functions are in no IOMMU group, and "
-		              "vfio-pci needs one.",
+		              "vfio-pci needs an IOMMU group, and %ld of the TPU's %zu PCI devices "
+		              "lack one.",
 		              without, m->tpu.functions.len);
 		advise_iommu(m, f);
 	} else if (any_vfio && m->facts->driver.interrupts_refused) {

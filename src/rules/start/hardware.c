@@ -46,7 +46,8 @@ static void advise_where_tpus_are(const struct model *m, struct finding *f)
 
 void check_no_tpu(const struct model *m, struct finding *f)
 {
-	if (m->tpu.chips || promised_by_host(m))
+	if (m->tpu.chips || promised_by_host(m) ||
+	    (m->criteria->scope == SCOPE_NODE && m->criteria->expect_chips > 0))
 		return;
 	if (m->tpu_node || m->pathways_client) {
 		skip_as_irrelevant(f, "the TPU is remote");
@@ -72,6 +73,17 @@ void check_no_tpu(const struct model *m, struct finding *f)
 	advise_where_tpus_are(m, f);
 }
 
+/* Without the host's type, only a number of chips that no host has shows a loss. */
+static void check_count_alone(const struct model *m, struct finding *f)
+{
+	if (m->tpu.chips & (m->tpu.chips - 1) && m->tpu.generation != &unknown_generation)
+		raise_finding(f, SEV_ERROR,
+		              "The PCI bus shows %ld chips, and no TPU host has that number.",
+		              m->tpu.chips);
+	else if (m->criteria->scope == SCOPE_NODE)
+		skip_as_unseen(f, "the host's type is not known, and --expect-chips was not given");
+}
+
 void check_chips_missing(const struct model *m, struct finding *f)
 {
 	const struct generation *generation = m->tpu.generation;
@@ -94,6 +106,8 @@ void check_chips_missing(const struct model *m, struct finding *f)
 		raise_finding(f, SEV_ERROR,
 		              "Each %s chip has two PCI functions, and these %s have only %ld.",
 		              generation->name, seen, functions);
+	if (!is_raised(f) && m->tpu.chips && expected == UNSEEN && m->topology.chips_here == UNSEEN)
+		check_count_alone(m, f);
 	if (!is_raised(f))
 		return;
 	if (m->tpu.chips && m->tpu.chips == m->topology.chips_here && expected > m->tpu.chips) {
@@ -187,18 +201,15 @@ static void check_kernel_log(const struct model *m, struct finding *f,
 
 void check_chip_fault(const struct model *m, struct finding *f)
 {
-	bool any_status = false;
-
 	foreach (function, m->tpu.functions) {
 		const char *status = function->binding->status;
 
-		any_status |= *status != '\0';
 		if (word_in(status, "DEAD LAMED DRIVER_EXITING"))
 			raise_finding(f, SEV_ERROR, "The driver reports %s (%s) as %s.",
 			              function->binding->node, function->pci->address, status);
 		check_kernel_log(m, f, function);
 	}
-	if (!is_raised(f) && !any_status)
+	if (!is_raised(f))
 		skip_as_unseen(f, facts_unseen_reason(m->facts, SECTION(KERNEL_LOG)));
 	if (f->severity == SEV_WARNING)
 		fix_summary(f,
