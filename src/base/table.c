@@ -9,6 +9,7 @@
 struct table_slot {
 	const char *key;
 	const void *value;
+	size_t hash;
 };
 
 /* This is FNV-1a. */
@@ -21,12 +22,14 @@ static size_t hash(const char *key, size_t len)
 	return (size_t)(sum ^ sum >> 32);
 }
 
-static struct table_slot *slot_for(const struct table *table, const char *key, size_t len)
+static struct table_slot *slot_for(const struct table *table, const char *key, size_t len,
+                                   size_t sum)
 {
-	for (size_t at = hash(key, len);; at++) {
+	for (size_t at = sum;; at++) {
 		struct table_slot *slot = &table->slots[at & (table->capacity - 1)];
 
-		if (!slot->key || (strncmp(slot->key, key, len) == 0 && !slot->key[len]))
+		if (!slot->key ||
+		    (slot->hash == sum && strncmp(slot->key, key, len) == 0 && !slot->key[len]))
 			return slot;
 	}
 }
@@ -43,13 +46,13 @@ static void grow(struct table *table)
 	memset(table->slots, 0, table->capacity * sizeof(*old.slots));
 	for (const struct table_slot *slot = old.slots; slot < old.slots + old.capacity; slot++)
 		if (slot->key)
-			*slot_for(table, slot->key, strlen(slot->key)) = *slot;
+			*slot_for(table, slot->key, strlen(slot->key), slot->hash) = *slot;
 	table->slots = pool_resize(table->slots, table->capacity * sizeof(*old.slots));
 }
 
 void *table_find(const struct table *table, const char *key, size_t len)
 {
-	return table->len ? (void *)slot_for(table, key, len)->value : NULL;
+	return table->len ? (void *)slot_for(table, key, len, hash(key, len))->value : NULL;
 }
 
 void table_put(struct table *table, const char *key, const void *value)
@@ -57,8 +60,9 @@ void table_put(struct table *table, const char *key, const void *value)
 	if (2 * table->len >= table->capacity)
 		grow(table);
 
-	struct table_slot *slot = slot_for(table, key, strlen(key));
+	size_t len = strlen(key), sum = hash(key, len);
+	struct table_slot *slot = slot_for(table, key, len, sum);
 
 	table->len += !slot->key;
-	*slot = (struct table_slot){ key, value };
+	*slot = (struct table_slot){ key, value, sum };
 }

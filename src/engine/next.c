@@ -283,6 +283,9 @@ const char *next_in_words(const struct result *r)
 
 	if (!r->diagnosis)
 		return next->step;
+	/* The lack of a TPU is nobody's fault. */
+	if (r->diagnosis->rule->traits & MEANS_NO_TPU)
+		return "Follow the fix.";
 	return text_printable(str_join(
 		str_words(format("Follow the fix. %s %s", or_else(restarts[next->restart], ""),
 	                         or_else(next->sequel, or_else(owners[next->owner], ""))),

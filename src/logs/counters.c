@@ -1,8 +1,8 @@
 /* Reads the counters of a line: steps, their totals and progress bars. */
 #include <ctype.h>
 
+#include "base/span.h"
 #include "logs/line.h"
-#include "logs/span.h"
 
 enum { NUMBER_MAX = 12 };
 

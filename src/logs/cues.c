@@ -6,8 +6,8 @@
  */
 #include <ctype.h>
 
+#include "base/span.h"
 #include "logs/line.h"
-#include "logs/span.h"
 
 enum { CUE_BUCKETS = 1024 };
 

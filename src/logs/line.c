@@ -2,7 +2,7 @@
 
 /* The signal banners come from Abseil's failure_signal_handler.cc. */
 #include "logs/line.h"
-#include "logs/span.h"
+#include "base/span.h"
 
 #include <ctype.h>
 #include <signal.h>

@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/span.h"
 #include "logs/line.h"
-#include "logs/span.h"
 
 enum { GROUP_MAX = 160, PREFIXES_MAX = 16, LEVEL_REACH = 120 };
 

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "base/fs.h"
+#include "base/span.h"
 #include "logs/pattern.h"
-#include "logs/span.h"
 #include "logs/writer.h"
 
 enum {
@@ -115,10 +115,10 @@ static bool try_anchor(void *context, const struct anchor *anchor, const char *a
 
 	if (anchor && !anchor->message && *shown)
 		return false;
+	if (!anchor && matcher->spent_on_stubs > CREDIT + matcher->earned)
+		return false;
 	matcher->first_start = matcher->first_start ? matcher->first_start : at;
 	if (!anchor) {
-		if (matcher->spent_on_stubs > CREDIT + matcher->earned)
-			return false;
 		matcher->spent_on_stubs += STUB_COST;
 		return add_find(matcher, NULL, at, NULL);
 	}

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "logs/span.h"
+#include "base/span.h"
 
 /* The first steps of an attempt include compiling, and say nothing of its pace. */
 enum { WARM_UP_LINES = 2, COUNT_MAX = 1000000000 };
@@ -440,7 +440,7 @@ static double typical(double *values, size_t count)
 void trainer_finish(const struct trainer *t, struct training *facts)
 {
 	size_t count = (size_t)(t->timed < RECENT_LINES ? t->timed : RECENT_LINES);
-	double gaps[RECENT_LINES], paces[RECENT_LINES];
+	double gaps[RECENT_LINES] = { 0 }, paces[RECENT_LINES] = { 0 };
 
 	if (!t->lines || (t->counts_only_epochs && !t->facts.nan_lines))
 		return;

@@ -1,6 +1,6 @@
 /* Reads the versions in the output of `pip freeze`, `pip list` and jax.print_environment_info(). */
+#include "base/span.h"
 #include "logs/source.h"
-#include "logs/span.h"
 #include "pep/requirement.h"
 #include "pep/version.h"
 

@@ -2,6 +2,8 @@
  * says. */
 #include "pep/lexer.h"
 
+#include "base/span.h"
+
 enum { TOKENS_MAX = 200000, TAB_WIDTH = 8 };
 
 static bool is_name_char(char c)
@@ -72,7 +74,7 @@ static void skip_line(struct lexer *lexer)
 	const char *at = lexer->at;
 	long depth = 0;
 
-	while (at && *(at += strcspn(at, "\"'#\\()[]{}\r\n")) &&
+	while (at && *(at += SPAN_UNTIL(at, "\"'#\\()[]{}\r\n")) &&
 	       (depth > 0 || (*at != '\n' && *at != '\r'))) {
 		depth += depth_change(*at);
 		if (*at == '"' || *at == '\'')
@@ -96,7 +98,7 @@ void lexer_skip_block(struct lexer *lexer)
 }
 
 /* Returns the start of the next token of this logical line, or else the line's end. */
-static const char *skip_blanks(const char *at, long depth)
+static inline const char *skip_blanks(const char *at, long depth)
 {
 	for (;;) {
 		if (*at == ' ' || *at == '\t' || *at == '\f' ||
@@ -127,6 +129,7 @@ static const char *read_token(const char *at, struct token *token)
 	}
 	if (is_name_char(*at)) {
 		token->kind = *at >= '0' && *at <= '9' ? TOKEN_NUMBER : TOKEN_NAME;
+		end += SPAN(end, ALNUM "_");
 		while (is_name_char(*end))
 			end++;
 	} else if (*at == '-' && *end == '>') {

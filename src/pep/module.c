@@ -182,7 +182,7 @@ static void read_deprecations(struct reading *r, const struct token *token)
 	}
 }
 
-static bool mentions(const struct token *token, const char *name)
+static inline bool mentions(const struct token *token, const char *name)
 {
 	while (token->kind && !token_is(token, name))
 		token++;

@@ -94,7 +94,8 @@ struct watched watch_jobs(struct probe_request request, long pid, double window,
 	sleep_until(end);
 	for (size_t i = 0; i < jobs.len; i++) {
 		request.job = pids.items[i];
-		request.logs = i ? (struct strings){ 0 } : between.logs;
+		request.logs = between.logs;
+		request.logs.len = i ? 0 : between.logs.len;
 		jobs.items[i] = second_sample(request, jobs.items[i]);
 	}
 	show("");

@@ -18,10 +18,12 @@ struct forms {
 static struct forms forms_in(struct linker *linker, const char *dir, const char *name)
 {
 	struct table *listing = table_find(&linker->listings, dir, strlen(dir));
-	struct strings entries = listing ? (struct strings){ 0 } : fs_names(dir);
+	struct strings entries = { 0 };
 
-	if (!listing)
+	if (!listing) {
+		entries = fs_names(dir);
 		table_put(&linker->listings, dir, listing = pool_alloc(sizeof(*listing)));
+	}
 	foreach (entry, entries) {
 		size_t stem = strcspn(*entry, ".");
 		struct forms *forms = table_find(listing, *entry, stem);
