@@ -52,7 +52,8 @@ static void add_citation(struct result *r, struct citation c, enum severity seve
 		suggest_candidates(f, c.message->candidates);
 	if (f->citations.len < limit && !repeats_line(f, c.hit))
 		add_evidence(f, "%s", cite(c.hit, r->model->facts->log.sources.len > 1));
-	if (f->citations.len < limit && c.message->meaning && !f->is_history)
+	if (f->citations.len < limit && c.message->meaning && !f->is_history &&
+	    !strings_contain(f->evidence, with_captures(c.message->meaning, c.hit)))
 		add_evidence(f, "%s", with_captures(c.message->meaning, c.hit));
 	*list_add(&f->citations) = c;
 }

@@ -10,13 +10,15 @@ void advise_memory(const struct model *m, struct finding *f)
 		fix_summary(f, "This is one kernel's scratch memory, so more chips do not help. "
 		               "Use smaller blocks or tiles, or raise the limit with "
 		               "--xla_tpu_scoped_vmem_limit_kib=N in LIBTPU_INIT_ARGS. "
-		               "A kernel's own vmem_limit_bytes needs that flag too, with a larger "
+		               "If a kernel's own vmem_limit_bytes does not suffice, give that "
+		               "flag too, with a larger "
 		               "value.");
 	if (streq(space, "smem"))
 		fix_summary(f, "SMEM holds one kernel's scalars, so neither more chips nor a "
 		               "higher VMEM limit helps. "
 		               "Shrink the scalars and index arrays that the kernel prefetches, "
-		               "such as page tables and block masks.");
+		               "such as page tables and block masks. In vLLM, lower "
+		               "--max-model-len or --max-num-seqs.");
 	if (word_in(space, "vmem smem")) {
 		fix_note(f, "If the kernel is a library's or the compiler's, report it there with "
 		            "the shapes.");

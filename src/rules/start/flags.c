@@ -141,7 +141,8 @@ static struct strings unknown_xla_flags(const struct finding *f)
 			   *list = strstr(c->hit->text, "in XLA_FLAGS:");
 		struct strings words = str_words(list, BLANKS);
 
-		if (first && !list) /* the message was wrapped */
+		/* Without the list, the message was wrapped. */
+		if (first && !list && !streq(c->message->id, MESSAGE_RETIRED_FLAG))
 			strings_add_once(&flags, first);
 		foreach (word, words)
 			if (has_prefix(*word, "--") && !has_suffix(*word, "..."))
