@@ -15,17 +15,44 @@ static const char *paint(const struct style *style, enum mark mark, const char *
 	return style->color ? format("\x1b[%sm%s\x1b[0m", codes[mark], text) : text;
 }
 
+static const char *mark_in_words(const struct style *style, enum mark mark)
+{
+	static const char *const words[] = { "ok", "warn", "FAIL", "-", "?" };
+
+	return paint(style, mark, format("%-4s", words[mark]));
+}
+
+static void add_areas(struct buf *out, const struct result *result, const struct style *style,
+                      enum mark mark)
+{
+	enum { NAME_COLUMN = 8 };
+	struct strings names = { 0 };
+
+	foreach (line, result->overview)
+		if (line->mark == mark)
+			strings_add(&names, line->name);
+	if (names.len)
+		add_wrapped(out, format("  %s  ", mark_in_words(style, mark)), NAME_COLUMN,
+		            str_join(names, ", "));
+}
+
+/* Beside a diagnosis, the sound areas share one line, so that the cause comes first. */
 static void add_overview(struct buf *out, const struct result *result, const struct style *style)
 {
 	enum { TEXT_COLUMN = 22 };
-	static const char *const words[] = { "ok", "warn", "FAIL", "-", "?" };
+	bool is_brief = result->diagnosis && !style->verbose;
 
 	if (result->overview.len)
 		buf_add(out, "\n");
-	foreach (line, result->overview) {
-		const char *mark = paint(style, line->mark, format("%-4s", words[line->mark]));
-
-		add_wrapped(out, format("  %s  %-14s", mark, line->name), TEXT_COLUMN, line->text);
+	foreach (line, result->overview)
+		if (!is_brief || (line->mark != MARK_OK && line->mark != MARK_SKIPPED))
+			add_wrapped(
+				out,
+				format("  %s  %-14s", mark_in_words(style, line->mark), line->name),
+				TEXT_COLUMN, line->text);
+	if (is_brief) {
+		add_areas(out, result, style, MARK_OK);
+		add_areas(out, result, style, MARK_SKIPPED);
 	}
 }
 

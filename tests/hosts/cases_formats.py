@@ -49,9 +49,11 @@ def text_has_one_diagnosis_in_full_and_the_rest_in_brief(h):
     brief, full = said(h, *options)[1], said(h, *options, "-v")[1]
     same(brief, saying("TPU v6e, 4 chips. jax 0.10.2, libtpu 0.0.42.1 in ~/venv", f"Diagnosis: {first['title']} [{first['id']}]",
                        *_words(first), *(f"{finding['title']} [{finding['id']}]" for finding in rest), "--verbose gives",
-                       "Also wrong:", "Warning:", "Ignored:", f"in use by PID {pid}", "4 chips on the PCI bus", "vfio-pci",
+                       "Also wrong:", "Warning:", "Ignored:", f"in use by PID {pid}", "hardware, driver, frameworks",
                        never=["Probes:", "Skipped:", "\x1b", *(f["fix"]["summary"] for f in rest if f["fix"])]))
-    same(list(_overview(brief).values()), ["ok", "ok", "FAIL", "ok", "FAIL", "FAIL", "-"])
+    same(list(_overview(brief).values()), ["FAIL", "FAIL", "FAIL", "ok", "-"])
+    same(list(_overview(full).values()), ["ok", "ok", "FAIL", "ok", "FAIL", "FAIL", "-"])
+    same(full, saying("4 chips on the PCI bus", "vfio-pci"))
     same(full.replace("\\\n", ""), saying(*(part for finding in result["findings"] for part in _words(finding)),
                                           *(skipped[key] for skipped in result["skipped"] for key in ("id", "reason")),
                                           "Probes:", never=["--verbose gives", "Possible causes"]))
@@ -103,7 +105,7 @@ def text_says_what_is_known_of_a_host_without_a_fault(h):
     same((suite.get("errors"), suite.findtext(".//error")), ("1", saying("Not seen")))
     for base in h.functions:
         os.unlink(f"{base}/driver")
-    same(said(h)[1], saying("no driver yet"))
+    same(said(h, "-v")[1], saying("no driver yet"))
     mount("-t", "tmpfs", "tmpfs", "/sys")
     same((said(h)[1], said(h, "report")[1]), (saying("The hardware could not be seen"), saying("**Chips:** `not seen`")))
     same(said(h, "--format", "prometheus")[1], saying(never=["tpudoctor_chips"]))
