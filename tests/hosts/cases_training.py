@@ -6,11 +6,13 @@ from pathlib import Path
 from host import has, lacks, require, write
 
 KILLED = "run.sh: line 3:  88 Killed                  python3 train.py\n"
+# A simulated host may hide the checkout, so these are read before it is made.
+CORPUS = {path.stem: path.read_bytes() for path in (Path(__file__).resolve().parents[1] / "corpus").glob("*.log")}
 START = time.mktime((2026, 12, 31, 20, 0, 0, 0, 0, -1))
 
 
 def _real(name):
-    return (Path(__file__).parent.parent / f"corpus/{name}.log").read_bytes().decode()
+    return CORPUS[name].decode()
 
 
 def _at(seconds, text):
