@@ -14,12 +14,16 @@ KILLED_RUN = (ROOT / "tests/corpus/flax-killed.log").read_text()
 SAVED_REPORT = (ROOT / "tests/compat/0.1.0/torch_newer_than_torch_xla.md").read_text()
 
 
+def _paragraphs(text):
+    """Numbers such as PIDs and times differ from run to run, and move the ends of lines."""
+    return [paragraph.split() for paragraph in re.sub(r"\d+", "0", text).split("\n\n")]
+
+
 def _shows(h, page):
-    """Numbers such as PIDs and times differ from run to run."""
     command, shown = re.search(r"```console\n\$ (.*?)\n(.*?)```", PAGES[page], re.S).groups()
     done = h.run("sh", "-c", f"cd /tmp && {command} 2>&1")
     real = done.stdout.decode()
-    same = re.sub(r"\d+", "0", shown).split() == re.sub(r"\d+", "0", real).split()
+    same = _paragraphs(shown) == _paragraphs(real)
     require(real and same, f"The example of {page}.md is stale. It should show:\n{real}")
 
 

@@ -107,6 +107,7 @@ def the_help_the_manual_and_the_completions_agree(h):
         same(options, [option for option in takers if command in takers[option].split(", ")], command)
         same(complete(f"{command} --"), options, command)
         same(set(re.findall(r"^ {3,}", text, re.M)) - {" " * 26}, set(), command)
+    same(complete("--"), complete("check --"))
     same(said(h, "help", "wait")[1], saying("Return once", "--timeout S give up after this many seconds (default: never)",
                                             "-o, --output FILE write", "one of text, json or line", "--framework jax|torch"))
     for line, choices in (("", commands), ("help f", ["fix"]), ("rules ", rules), ("--only ", rules), ("--js", ["--json"]),

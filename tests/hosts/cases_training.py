@@ -130,6 +130,7 @@ def an_inner_count_is_no_finish(h):
             require(result["verdict"] == "unknown", form)
     for news in (KILLED + "Retrying\n", "Resuming from out/ckpt\n", "Starting training\n"):
         require(_figures(h, _counted(1, 80, 900) + news + _counted(1, 50, 50), step=50)["verdict"] == "ok", news)
+    _figures(h, _counted(1, 80, 900) + "step 900/900\n" + _counted(1, 50, 50), step=50, total=50)
     _figures(h, _counted(1, 80, 900) + "alive, step=80 last_loss=9.9\n", total=900, loss=2.5)
 
 
