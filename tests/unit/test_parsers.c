@@ -4,6 +4,7 @@
 
 #include "base/scrub.h"
 #include "base/text.h"
+#include "fix/shape.h"
 #include "logs/decode.h"
 #include "pep/requirement.h"
 #include "pep/version.h"
@@ -258,7 +259,23 @@ TEST(a_huge_report_is_cut_to_fit)
 	assert_string_equal(reopened(report), "tpu-busy");
 }
 
-RUN_TESTS(cmocka_unit_test(versions_sort_as_pep_440_says),
+TEST(an_installer_gets_no_option_or_address_as_a_package)
+{
+	static const char *const refused[] = { "-e",
+		                               "--index-url=x",
+		                               "jax @ http://x/a.whl",
+		                               "jax; os_name=='a'",
+		                               "./jax",
+		                               "jax>=>1",
+		                               "" };
+
+	assert_true(shape_fits(SHAPE_REQUIREMENT, "jax[tpu]>=0.5,<0.7"));
+	foreach_array (text, refused)
+		assert_false(shape_fits(SHAPE_REQUIREMENT, *text));
+}
+
+RUN_TESTS(cmocka_unit_test(an_installer_gets_no_option_or_address_as_a_package),
+          cmocka_unit_test(versions_sort_as_pep_440_says),
           cmocka_unit_test(specifiers_hold_or_do_not),
           cmocka_unit_test(requirements_parse_in_every_spelling),
           cmocka_unit_test(metadata_ends_at_the_first_blank_line),
