@@ -70,6 +70,9 @@ void trainer_leave(struct trainer *trainer, const struct writer *writer, const c
 /* Fills in the facts, in the current pool. */
 void trainer_finish(const struct trainer *trainer, struct training *facts);
 
+long saves_named_step(const struct record *record);
+void saves_complete(struct training *facts, long step);
+void saves_take(struct trainer *trainer, const struct record *record);
 /* Moves the clock to a line's stamp, and returns whether it has one. */
 bool clock_take(struct clock *clock, const char *text, const struct line *line);
 /* Returns the stretch that the next step line belongs to. `*is_new` says that it has just begun. */

@@ -101,6 +101,11 @@ struct writers {
 	bool is_history;      /* the records are older than those that were held back */
 };
 
+static inline bool writer_has_failed(const struct writer *writer)
+{
+	return writer->episode && (writer->state == FAILED || writer->state == DOUBTFUL);
+}
+
 /* Applies a record to the state of its writer. */
 void writer_take(struct writers *all, struct writer *writer, struct record *record, bool is_known);
 /* Forgets the writer's failures, because it has gone on running after them. */
@@ -109,6 +114,11 @@ void writer_outlive(struct writer *writer, long order);
 bool writer_stops_short(const struct writer *writer);
 /* Whether the record is a line of source code that a traceback quotes. */
 bool writer_quotes_source(const struct writer *writer, const struct record *record);
+
+/* Marks a count that is not the training's own as an evaluation's. */
+void counting_mark(struct writer *writer, struct record *record);
+bool counting_take(struct writer *writer, const struct record *record);
+bool counting_is_done(const struct writer *writer, const struct record *record);
 
 struct source;
 

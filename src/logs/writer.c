@@ -33,16 +33,10 @@ enum {
 	TRACEBACK_MAX = 64 * KIB,
 	TRACEBACK_MIN = 512,
 	STEPS_WITHIN_TRACEBACK = 8,
-	STEPS_OF_A_SCRIPT = 10, /* A script that installs things may print "Step 3/3" too. */
 };
 
 /* Past this much memory for all writers, only the end of each traceback is kept. */
 #define TRACEBACK_BUDGET (4 * MIB)
-
-static bool has_failed(const struct writer *writer)
-{
-	return writer->episode && (writer->state == FAILED || writer->state == DOUBTFUL);
-}
 
 static struct episode *episode_of(struct writer *writer)
 {
@@ -217,8 +211,8 @@ static void take_failure(struct writers *all, struct writer *writer, const struc
 	bool echo = is_echo(writer, record);
 
 	if (e->ignored || record->line.signs & SIGN_AT_EXIT ||
-	    (echo && has_failed(writer) && !e->retried)) {
-		if (has_failed(writer) && !e->ending.end && !e->ending.echo)
+	    (echo && writer_has_failed(writer) && !e->retried)) {
+		if (writer_has_failed(writer) && !e->ending.end && !e->ending.echo)
 			e->ending.end = e->open.kind ? e->open.order : record->order;
 	} else {
 		become_ending(all, writer, record, echo);
@@ -232,7 +226,7 @@ static bool is_new_progress(const struct writer *writer, const struct record *re
 	const struct episode *e = writer->episode;
 	bool is_start = record->line.kind == LINE_STARTED;
 
-	if (!has_failed(writer))
+	if (!writer_has_failed(writer))
 		return is_start || writer->went_back || writer->late_bytes > FLUSHED_LATE ||
 		       (!(record->line.signs & SIGN_EVALUATION) &&
 		        (writer->finished_by_count
@@ -253,14 +247,8 @@ static bool may_hide_a_death(const struct writer *writer)
 {
 	const struct episode *e = writer->episode;
 
-	return has_failed(writer) && e->is_uncaught && !e->retried && !e->is_warning &&
+	return writer_has_failed(writer) && e->is_uncaught && !e->retried && !e->is_warning &&
 	       !e->has_own_stamp && !e->was_started;
-}
-
-bool writer_stops_short(const struct writer *writer)
-{
-	return writer->step != UNSEEN &&
-	       writer->step + 2 * writer->stride + 1 < writer->counted_total;
 }
 
 /*
@@ -280,7 +268,7 @@ static void take_finish(struct writer *writer, const struct record *record, bool
 	const struct episode *e = writer->episode;
 
 	/* A script may say "finished" whatever happened. */
-	if (has_failed(writer) && !e->is_warning &&
+	if (writer_has_failed(writer) && !e->is_warning &&
 	    (writer->state == FAILED || e->is_uncaught || e->is_confirmed))
 		return;
 	writer->finished_by_count =
@@ -291,81 +279,13 @@ static void take_finish(struct writer *writer, const struct record *record, bool
 	writer->late_bytes = 0;
 }
 
-/*
- * Whether the step is the last. A count from 0 ends one short of its total, and a count that
- * restarts each epoch must be in the last epoch.
- */
-static bool reaches_total(const struct writer *writer, const struct record *record)
-{
-	const struct line *line = &record->line;
-	long total = writer->counted_total == UNSEEN ? writer->total : writer->counted_total;
-
-	if (!line->step || total < 1 || writer->step < total - 1 ||
-	    (total < STEPS_OF_A_SCRIPT && !contains(record->text, "loss")) ||
-	    (line->signs & (SIGN_TRAINING | SIGN_EVALUATION)) != SIGN_TRAINING ||
-	    (writer->counts_epochs && !writer->in_last_epoch) || writer->has_parts_left)
-		return false;
-	return writer->step == total || (writer->step == total - 1 && writer->first_step != 1 &&
-	                                 total > 2 && !contains(record->text, "%|"));
-}
-
-static void take_step(struct writer *writer, const struct record *record, long step)
-{
-	const struct line *line = &record->line;
-	long total = line_total_at(record->text, line->step);
-
-	/* A heartbeat repeats the step, without its total. */
-	if (step == writer->step && total == UNSEEN && !line->epoch)
-		return;
-	writer->first_step = writer->step == UNSEEN ? step : writer->first_step;
-	writer->stride = step > writer->step ? step - (writer->step == UNSEEN ? 0 : writer->step)
-	                                     : writer->stride;
-	writer->counted_total = total;
-	writer->step = step;
-	if (!line->loss)
-		writer->outer_count = total == UNSEEN ? writer->outer_count : 0;
-	else
-		writer->outer_count = total == UNSEEN              ? step
-		                      : writer_stops_short(writer) ? total
-		                                                   : 0;
-	if (line->loss && line_has_finite_loss(record->text, line))
-		writer->nan_lines = 0;
-	else if (line->loss && !writer->nan_lines++)
-		writer->nan_step = step;
-}
-
-/* Updates the counters. Returns false if a failed writer only redraws its progress bar. */
-static bool take_counters(struct writer *writer, const struct record *record)
-{
-	const struct line *line = &record->line;
-	long step = line_number_at(record->text, line->step);
-	bool moves = step != writer->step || line->kind == LINE_STARTED || !line->step ||
-	             line->epoch || !has_failed(writer);
-
-	writer->went_back =
-		!(line->signs & SIGN_EVALUATION) &&
-		((line->step && step < writer->step) ||
-	         (line->epoch && line_number_at(record->text, line->epoch) < writer->epoch));
-	if (line->epoch) {
-		writer->epoch = line_number_at(record->text, line->epoch);
-		writer->counts_epochs = true;
-		/* Keras names the total only in the line that begins an epoch. */
-		if (line_total_at(record->text, line->epoch) != UNSEEN)
-			writer->epochs = line_total_at(record->text, line->epoch);
-		writer->in_last_epoch = writer->epochs > 0 && writer->epoch == writer->epochs;
-	}
-	if (line->step && !(line->signs & SIGN_EVALUATION))
-		take_step(writer, record, step);
-	return moves;
-}
-
 static void take_progress(struct writers *all, struct writer *writer, const struct record *record)
 {
 	struct episode *e = writer->episode;
 
 	/* Ranks without labels can print their steps into the middle of another's traceback. */
 	if ((e && e->has_header && ++e->progress_within < STEPS_WITHIN_TRACEBACK) ||
-	    !take_counters(writer, record))
+	    !counting_take(writer, record))
 		return;
 	writer->moved = record->order;
 	writer->has_progress |=
@@ -374,7 +294,7 @@ static void take_progress(struct writers *all, struct writer *writer, const stru
 	all->revived = all->restart;
 	if (all->resumed.step == UNSEEN)
 		all->resumed.step = writer->step;
-	if (has_failed(writer)) {
+	if (writer_has_failed(writer)) {
 		writer->state = DOUBTFUL;
 		e->progress_bytes += record->len;
 		e->progress_lines++;
@@ -386,7 +306,7 @@ static void take_progress(struct writers *all, struct writer *writer, const stru
 		writer->started =
 			record->line.kind == LINE_STARTED ? record->order : writer->started;
 	}
-	if (reaches_total(writer, record))
+	if (counting_is_done(writer, record))
 		take_finish(writer, record, true);
 }
 
@@ -419,7 +339,7 @@ static void weigh_level(struct writer *writer, struct record *record)
 		line->kind = LINE_PLAIN;
 	if (line->level != LEVEL_INFO && line->level != LEVEL_WARNING)
 		return;
-	if (is_info && has_failed(writer) && writer->episode->is_warning)
+	if (is_info && writer_has_failed(writer) && writer->episode->is_warning)
 		writer_outlive(writer, record->order);
 	if (line->kind == LINE_LAUNCHER || line->kind == LINE_SIGNAL)
 		line->kind = LINE_ERROR;
@@ -479,30 +399,6 @@ static void take_sign_of_life(struct writers *all, struct writer *writer,
 		take_finish(writer, record, false);
 }
 
-/* A bar without a name is an evaluation's if one was announced, and if its total is not the
- * training's. */
-static void mark_evaluation(struct writer *writer, struct record *record)
-{
-	struct line *line = &record->line;
-
-	if (line->event == EVENT_EVALUATING)
-		writer->is_evaluating = true;
-	else if (line->bar && !(line->signs & SIGN_TRAINING) &&
-	         line_total_at(record->text, line->step) != writer->counted_total)
-		line->signs |= SIGN_EVALUATION;
-	else if (line->step && !(line->signs & SIGN_EVALUATION))
-		writer->is_evaluating = false;
-}
-
-/* A short count in the middle of training is a validation's, or that of a step's own parts. */
-static void mark_inner_count(const struct writer *writer, struct record *record)
-{
-	long total = line_total_at(record->text, record->line.step);
-
-	if (total != UNSEEN && total < writer->outer_count && !has_failed(writer))
-		record->line.signs |= SIGN_EVALUATION;
-}
-
 static void take_part(struct writer *writer, enum line_event event)
 {
 	writer->has_parts_left = event == EVENT_EARLY_PART;
@@ -516,15 +412,13 @@ void writer_take(struct writers *all, struct writer *writer, struct record *reco
 
 	writer->time = line->time ? line_time(record->text, line) : writer->time;
 	weigh_level(writer, record);
-	if (writer->is_evaluating || line->event == EVENT_EVALUATING)
-		mark_evaluation(writer, record);
-	if (line->kind == LINE_PROGRESS && writer->outer_count)
-		mark_inner_count(writer, record);
+	counting_mark(writer, record);
 	if (line->event >= EVENT_EARLY_PART)
 		take_part(writer, line->event);
 	if (line->kind == LINE_TRACEBACK || line->kind == LINE_FRAME) {
 		take_traceback_line(writer, record);
-	} else if (line->kind == LINE_CHAIN && has_failed(writer) && !writer->episode->ending.end) {
+	} else if (line->kind == LINE_CHAIN && writer_has_failed(writer) &&
+	           !writer->episode->ending.end) {
 		writer->episode->chained = true;
 		writer->state = FAILED;
 	} else if (line->kind == LINE_IGNORED || line->kind == LINE_THREAD) {
