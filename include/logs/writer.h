@@ -106,6 +106,14 @@ static inline bool writer_has_failed(const struct writer *writer)
 	return writer->episode && (writer->state == FAILED || writer->state == DOUBTFUL);
 }
 
+/* Returns an empty failure if the writer has no ending. */
+static inline const struct failure *writer_ending(const struct writer *writer)
+{
+	static const struct failure none;
+
+	return writer->episode && writer->episode->ending.kind ? &writer->episode->ending : &none;
+}
+
 /* Applies a record to the state of its writer. */
 void writer_take(struct writers *all, struct writer *writer, struct record *record, bool is_known);
 /* Forgets the writer's failures, because it has gone on running after them. */

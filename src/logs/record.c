@@ -136,7 +136,7 @@ static void settle(struct matcher *matcher, struct writer *writer, const struct 
                    struct search wrapped)
 {
 	struct episode *e = writer->episode;
-	const struct failure *ending = e && e->ending.kind ? &e->ending : &(struct failure){ 0 };
+	const struct failure *ending = writer_ending(writer);
 
 	if (e && wrapped.known_from && e->error.order >= wrapped.known_from &&
 	    e->error.order < record->order)

@@ -251,9 +251,11 @@ void story_take(struct source *source, struct writer *writer)
 {
 	struct reader *reader = source->reader;
 	const struct writers *all = &source->writers;
+	const struct failure *ending = writer_ending(writer);
 
 	sightings_continue(reader->matcher, &writer->sightings, NULL);
-	sightings_keep(reader->matcher, &writer->sightings, LEVEL_UNSTATED, 0, 0);
+	sightings_keep(reader->matcher, &writer->sightings, LEVEL_UNSTATED, ending->first,
+	               ending->end);
 
 	bool forgiven = writer != all->all.items[0] && is_forgiven(all, writer);
 
