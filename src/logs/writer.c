@@ -296,12 +296,12 @@ static void take_progress(struct writers *all, struct writer *writer, const stru
 		all->resumed.step = writer->step;
 	if (writer_has_failed(writer)) {
 		writer->state = DOUBTFUL;
-		e->progress_bytes += record->len;
-		e->progress_lines++;
+		writer->episode->progress_bytes += record->len;
+		writer->episode->progress_lines++;
 	}
 	if (writer->state == RUNNING || is_new_progress(writer, record)) {
 		if (may_hide_a_death(writer))
-			writer->open_death = e->ending.number;
+			writer->open_death = writer_ending(writer)->number;
 		writer_outlive(writer, record->order);
 		writer->started =
 			record->line.kind == LINE_STARTED ? record->order : writer->started;
