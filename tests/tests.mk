@@ -91,9 +91,10 @@ lint: $(PROGRAM) structure
 	@CPPFLAGS='-Iinclude -I$(BUILD) -D_GNU_SOURCE -DVERSION="$(VERSION)"' .ci/lint $(PROGRAM)
 
 $(UNIT_TESTS): LDLIBS += -lcmocka
-$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.o $(BUILD)/tests/fuzz/targets.o $(LIBRARY_OBJECTS)
+$(UNIT_TESTS): %: %.o $(addprefix $(BUILD)/tests/,unit/main.o unit/support.o fuzz/targets.o) $(LIBRARY_OBJECTS)
 	$(LINK)
 
+$(BUILD)/tests/unit/test_examples: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/views_*.c))
 $(BUILD)/tests/unit/test_rules: LDLIBS += -Wl,--wrap=facts_find_variable
 $(BUILD)/tests/unit/test_rules: $(BUILD)/tests/unit/cases.o $(BUILD)/tests/unit/probes.o
 

@@ -1,6 +1,5 @@
 #include "cases.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/fs.h"
@@ -9,27 +8,6 @@
 #include "slice/slice.h"
 
 #define FOLDER "tests/rules/"
-
-static int complaints;
-
-void complain(const char *place, const char *text, ...)
-{
-	va_list args;
-
-	va_start(args, text);
-	fprintf(stderr, "%s: %s\n", place, vformat(text, args));
-	va_end(args);
-	complaints++;
-}
-
-void assert_no_complaints(void)
-{
-	int count = complaints;
-
-	complaints = 0;
-	if (count)
-		fail_msg("%d failures", count);
-}
 
 static void use_host(struct rule_case *c, struct rule_cases hosts, struct case_line line)
 {

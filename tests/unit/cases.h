@@ -15,11 +15,6 @@ struct rule_case {
 };
 struct rule_cases LIST_OF(struct rule_case);
 
-/* Reports a failure and carries on. */
-PRINTF(2, 3) void complain(const char *place, const char *text, ...);
-/* Fails the test if there were complaints since the last call. */
-void assert_no_complaints(void);
-
 struct rule_cases cases_read(void);
 const struct result *case_diagnose(const struct rule_case *c);
 void case_check(const struct rule_case *c, const struct result *result);

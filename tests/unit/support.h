@@ -11,14 +11,23 @@
 
 #include "engine/result.h"
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
-#define RUN_TESTS(...)                                                                             \
-	int main(void)                                                                             \
+struct test {
+	const char *name;
+	void (*run)(void);
+};
+
+/* Defines a test, which main() then runs. It fails if it asserts falsely or complains. */
+#define TEST(name)                                                                                 \
+	static void name(void);                                                                    \
+	__attribute__((constructor)) static void add_##name(void)                                  \
 	{                                                                                          \
-		const struct CMUnitTest tests[] = { __VA_ARGS__ };                                 \
-		json_init();                                                                       \
-		return cmocka_run_group_tests_name(__FILE__, tests, NULL, NULL);                   \
-	}
+		static struct test test = { #name, name };                                         \
+		add_test(&test);                                                                   \
+	}                                                                                          \
+	static void name(void)
+void add_test(struct test *test);
+/* Reports a failure and carries on, so that one run shows them all. */
+PRINTF(2, 3) void complain(const char *place, const char *text, ...);
 
 struct host {
 	struct facts *facts;

@@ -20,14 +20,8 @@ static const char *example_of(const struct message *message)
 	                          "»", ""));
 }
 
-static int faults;
-
-/* Unlike an assertion, it lets the other messages be tried too. */
-#define COMPLAIN(...) (faults++, print_error(__VA_ARGS__), print_error("\n"))
-
 static void for_each_message(void (*test)(const struct rule *, const struct message *))
 {
-	faults = 0;
 	foreach_rule (rule) {
 		foreach (message, rule->messages) {
 			struct pool scratch = { 0 }, *outer = pool_use(&scratch);
@@ -37,7 +31,6 @@ static void for_each_message(void (*test)(const struct rule *, const struct mess
 			pool_clear(&scratch);
 		}
 	}
-	assert_int_equal(faults, 0);
 }
 
 static const struct result *explain(const char *text)
@@ -92,20 +85,20 @@ static void check_captures(const struct message *message, const struct log_hit *
 	foreach (value, hit->values) {
 		rest = strstr(rest, "«");
 		if (!rest || !has_prefix(rest, format("«%s»", value->value))) {
-			COMPLAIN("%s captures '%s' as %s", message->id, value->value, value->name);
+			complain(message->id, "captures '%s' as %s", value->value, value->name);
 			return;
 		}
 		rest++;
 	}
 	if (contains(rest, "«"))
-		COMPLAIN("%s captures too little", message->id);
+		complain(message->id, "captures too little");
 }
 
 /* All output is masked, and a word such as "pass" can look like the name of a secret. */
 static void check_unmasked(const char *id, const char *text)
 {
 	if (text && !streq(scrub(text), text))
-		COMPLAIN("%s would be shown as: %s", id, scrub(text));
+		complain(id, "would be shown as: %s", scrub(text));
 }
 
 static void check_example(const struct rule *rule, const struct message *message)
@@ -115,7 +108,7 @@ static void check_example(const struct rule *rule, const struct message *message
 	const struct log_hit *hit = hit_of(example_of(message), message);
 
 	if (!hit || (!(message->traits & ONLY_FOR_A_CHECK) && (!finding || finding->caused_by))) {
-		COMPLAIN("%s gives %s", message->id, diagnosis_of(result));
+		complain(message->id, "gives %s", diagnosis_of(result));
 		return;
 	}
 	check_captures(message, hit);
@@ -125,9 +118,9 @@ static void check_example(const struct rule *rule, const struct message *message
 	check_unmasked(message->id, message->fix);
 	check_unmasked(message->id, message->note);
 	if (finding && finding->severity > SEV_INFO && !finding->fix.summary)
-		COMPLAIN("%s has no fix", message->id);
+		complain(message->id, "has no fix");
 	if (rule->traits & IS_NOISE && result->diagnosis)
-		COMPLAIN("%s is no noise: %s", message->id, diagnosis_of(result));
+		complain(message->id, "is no noise: %s", diagnosis_of(result));
 }
 
 /* A line that is broken up may leave an error that is not recognised, and so `unknown` for `ok`. */
@@ -145,12 +138,12 @@ static void check_mangled(const struct rule *rule UNUSED, const struct message *
 	buf_add(&wide, "\xff\xfe");
 	foreach (variant, variants)
 		if (!streq(cause_in(explain(*variant)), expected))
-			COMPLAIN("%s is %s as: %s", message->id, diagnosis_of(explain(*variant)),
+			complain(message->id, "is %s as: %s", diagnosis_of(explain(*variant)),
 			         text_printable(*variant));
 	for (const char *c = text; *c; c++)
 		buf_add_bytes(&wide, (char[]){ *c, 0 }, 2);
 	if (!streq(cause_in(diagnose_log(NULL, wide.data, wide.len, 3)), expected))
-		COMPLAIN("%s differs in UTF-16", message->id);
+		complain(message->id, "differs in UTF-16");
 }
 
 static void check_redacted(const struct rule *rule UNUSED, const struct message *message)
@@ -160,7 +153,7 @@ static void check_redacted(const struct rule *rule UNUSED, const struct message 
 
 	if (plain->findings.len != redacted->findings.len ||
 	    !streq(diagnosis_of(plain), diagnosis_of(redacted)))
-		COMPLAIN("%s becomes %s in a report", message->id, diagnosis_of(redacted));
+		complain(message->id, "becomes %s in a report", diagnosis_of(redacted));
 }
 
 TEST(redaction_changes_no_diagnosis)
@@ -280,14 +273,3 @@ TEST(the_host_chooses_among_the_candidates)
 	                            "The TPU is already in use by process with pid 7."),
 	                     "impossible here"));
 }
-
-RUN_TESTS(cmocka_unit_test(redaction_changes_no_diagnosis),
-          cmocka_unit_test(a_pattern_that_cannot_match_is_named),
-          cmocka_unit_test(released_messages_keep_their_ids),
-          cmocka_unit_test(a_recognised_line_is_neither_unlisted_nor_harmless),
-          cmocka_unit_test(each_message_matches_its_example),
-          cmocka_unit_test(mangling_changes_no_diagnosis),
-          cmocka_unit_test(ordinary_bugs_get_no_diagnosis),
-          cmocka_unit_test(hits_are_placed_and_counted_across_buffers),
-          cmocka_unit_test(the_root_cause_wins_and_its_values_reach_the_fix),
-          cmocka_unit_test(the_host_chooses_among_the_candidates))

@@ -273,16 +273,3 @@ TEST(an_installer_gets_no_option_or_address_as_a_package)
 	foreach_array (text, refused)
 		assert_false(shape_fits(SHAPE_REQUIREMENT, *text));
 }
-
-RUN_TESTS(cmocka_unit_test(an_installer_gets_no_option_or_address_as_a_package),
-          cmocka_unit_test(versions_sort_as_pep_440_says),
-          cmocka_unit_test(specifiers_hold_or_do_not),
-          cmocka_unit_test(requirements_parse_in_every_spelling),
-          cmocka_unit_test(metadata_ends_at_the_first_blank_line),
-          cmocka_unit_test(proc_files_parse),
-          cmocka_unit_test(slice_descriptions_and_replies_parse), cmocka_unit_test(text_stays_text),
-          cmocka_unit_test(secrets_are_masked_and_the_rest_is_not),
-          cmocka_unit_test(redaction_is_consistent),
-          cmocka_unit_test(saved_results_open_or_say_why_not),
-          cmocka_unit_test(a_huge_report_is_cut_to_fit),
-          cmocka_unit_test(a_schema_1_result_opens_whole))

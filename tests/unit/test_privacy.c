@@ -331,11 +331,3 @@ TEST(stand_ins_damage_no_other_text)
 
 	assert_string_equal(result->model->facts->python.prefix, "/usr/lib/site-packages/2");
 }
-
-RUN_TESTS(cmocka_unit_test(nothing_planted_reaches_a_report),
-          cmocka_unit_test(a_random_key_in_any_input_reaches_no_output),
-          cmocka_unit_test(a_report_keeps_what_a_maintainer_needs),
-          cmocka_unit_test(a_name_is_replaced_wherever_its_place_shows_it),
-          cmocka_unit_test(a_secret_is_masked_however_its_name_is_written),
-          cmocka_unit_test(ordinary_flags_and_paths_are_not_masked),
-          cmocka_unit_test(stand_ins_damage_no_other_text))

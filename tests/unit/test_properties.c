@@ -46,5 +46,3 @@ TEST(every_parser_keeps_its_properties)
 		}
 	}
 }
-
-RUN_TESTS(cmocka_unit_test(every_parser_keeps_its_properties))

@@ -1,0 +1,24 @@
+/* A view shows as text what one part of the program makes of a text. tests/examples names them. */
+#pragma once
+
+#include "support.h"
+
+struct view {
+	const char *name;
+	const char *(*show)(const char *input);
+};
+
+#define VIEW(name)                                                                                 \
+	static const char *view_##name(const char *input);                                         \
+	__attribute__((constructor)) static void add_##name(void)                                  \
+	{                                                                                          \
+		add_view((struct view){ #name, view_##name });                                     \
+	}                                                                                          \
+	static const char *view_##name(const char *input)
+void add_view(struct view view);
+
+/* Returns one of an input's parts, which " | " divides, or "". */
+const char *part_of(const char *input, size_t index);
+const char *yes_or_no(bool answer);
+/* Shows the members of a record that are not blank, as "name=value". */
+const char *record_view(const struct record_type *type, const void *record);
