@@ -361,7 +361,7 @@ void log_add_status(struct log_facts *log, int status)
 {
 	int code = child_exit_code(status);
 	/* A shell reports its child's signal as a status above 128. */
-	long signal = code > 128 && code < 128 + SIGSYS ? code - 128 : UNSEEN;
+	long signal = code > 128 && code <= 128 + SIGSYS ? code - 128 : UNSEEN;
 
 	if (code && log->ending.kind > ENDING_ERROR_LINE && signal != SIGKILL)
 		return;

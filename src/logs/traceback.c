@@ -132,7 +132,7 @@ static const char *further_lines(const struct ending *ending, struct strings lin
 		if ((line.kind != LINE_PLAIN && line.kind != LINE_NAMED &&
 		     line.kind != LINE_ERROR) ||
 		    (line.level && line.level != first.level) || (line.time && !first.time) ||
-		    has_prefix(body, "---") || has_prefix(body, "***") ||
+		    has_prefix(body, "---") || has_suffix(body, "---") || has_prefix(body, "***") ||
 		    has_prefix(body, "For simplicity") || has_prefix(body, "wandb"))
 			break;
 		strings_add(&more, str_trim(body));

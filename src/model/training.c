@@ -60,7 +60,7 @@ const char *step_in_words(long step)
 
 const char *pace_in_words(double seconds)
 {
-	return format(seconds >= 100 ? "%.0f s" : "%.2g s", seconds);
+	return format(seconds >= 10 ? "%.0f s" : "%.2g s", seconds);
 }
 
 static const char *duration_in_words(double seconds)

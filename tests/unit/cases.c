@@ -170,7 +170,10 @@ static const char *commands_of(const struct finding *f)
 	struct strings commands = { 0 };
 
 	foreach (step, f->fix.steps)
-		strings_add(&commands, step_command(step));
+		strings_add(&commands, format("%s%s%s%s", step_command(step),
+		                              step->optional ? " (optional)" : "",
+		                              step->is_fallback ? " (fallback)" : "",
+		                              step->is_manual ? " (manual)" : ""));
 	return str_join(commands, "\n");
 }
 
@@ -184,6 +187,23 @@ static const char *words_of(const struct finding *f)
 		if (step->label)
 			strings_add(&words, step->label);
 	return str_join(words, " ");
+}
+
+static const char *next_of(const struct result *result)
+{
+	const cJSON *next = json_get(result_to_json(result), "next");
+
+	return format("%s, %s: %s", or_else(json_string(json_get(next, "owner")), "nobody"),
+	              or_else(json_string(json_get(next, "restart")), ""),
+	              or_else(json_string(json_get(next, "step")), ""));
+}
+
+/* What `--verbose` prints, as one line. */
+static const char *text_of(const struct result *result)
+{
+	const char *text = render_text(result, &(struct style){ .verbose = true });
+
+	return str_join(str_words(text, BLANKS), " ");
 }
 
 /* Returns NULL if an expectation about one finding holds, and otherwise what there is instead. */
@@ -240,14 +260,13 @@ void case_check(const struct rule_case *c, const struct result *result)
 		if (streq(kind, "diagnosis")) {
 			got = streq(rest, diagnosis_of(result)) ? NULL : diagnosis_of(result);
 		} else if (streq(kind, "next")) {
-			const cJSON *next = json_get(result_to_json(result), "next");
-			const char *said =
-				format("%s, %s: %s",
-			               or_else(json_string(json_get(next, "owner")), "nobody"),
-			               or_else(json_string(json_get(next, "restart")), ""),
-			               or_else(json_string(json_get(next, "step")), ""));
-
-			got = contains(said, rest) ? NULL : said;
+			got = contains(next_of(result), rest) ? NULL : next_of(result);
+		} else if (streq(kind, "prints")) {
+			got = contains(text_of(result), rest) ? NULL : text_of(result);
+		} else if (streq(kind, "never") && has_prefix(rest, "prints ")) {
+			got = contains(text_of(result), after_prefix(rest, "prints "))
+			              ? text_of(result)
+			              : NULL;
 		} else if (word_in(kind, "error warning info no skipped")) {
 			const struct rule *rule = rule_find(rest);
 

@@ -10,6 +10,7 @@
 #define ARROW " ==> "
 
 static struct LIST_OF(struct view) views;
+static struct strings definitions; /* each as "‹NAME› text" */
 
 void add_view(struct view view)
 {
@@ -81,6 +82,9 @@ static const char *expanded(const char *text)
 {
 	struct buf out = { 0 };
 
+	for (size_t i = definitions.len; i--;)
+		text = str_replace(text, str_until(definitions.items[i], " "),
+		                   strchr(definitions.items[i], ' ') + 1);
 	for (const char *open; (open = strstr(text, "«"));) {
 		char *start;
 		long count = strtol(open + strlen("«"), &start, 10);
@@ -99,6 +103,7 @@ static const char *expanded(const char *text)
 
 static void try_example(const struct view *view, const char *line, const char *place)
 {
+	struct pool scratch = { 0 }, *outer = pool_use(&scratch);
 	const char *arrow = strstr(line, ARROW);
 	const char *input =
 		unescaped(expanded(arrow ? str_slice(line, (size_t)(arrow - line)) : line));
@@ -107,6 +112,8 @@ static void try_example(const struct view *view, const char *line, const char *p
 
 	if (!streq(shown, wanted))
 		complain(place, "%s gives: %s", view->name, shown);
+	pool_use(outer);
+	pool_clear(&scratch);
 }
 
 static const struct view *view_named(const char *heading)
@@ -122,19 +129,19 @@ static void try_file(const char *path)
 	struct strings lines = str_fields(fs_text(path, MIB), '\n');
 	const struct view *view = NULL;
 
+	definitions.len = 0;
 	for (size_t i = 0; i < lines.len; i++) {
 		const char *line = lines.items[i], *place = format("%s:%zu", path, i + 1);
-		struct pool scratch = { 0 }, *outer = pool_use(&scratch);
 
 		if (*line == '[' && view_named(line))
 			view = view_named(line);
+		else if (has_prefix(line, "‹") && contains(line, "› "))
+			strings_add(&definitions, line);
 		else if (*line == '\t' && view)
 			try_example(view, line + 1, place);
 		else if (*line && *line != '#')
 			complain(place,
 			         "this is no view's name, and no indented example below one");
-		pool_use(outer);
-		pool_clear(&scratch);
 	}
 }
 
