@@ -120,7 +120,8 @@ static void add_machine(struct buf *out, const struct model *m)
 	add_item(out, "Worker", worker_words(&m->topology));
 	add_item(out, "Driver", str_join(drivers, ", "));
 	add_item(out, "Nodes", words_names(tpu_nodes(&m->tpu)));
-	add_item(out, "System", format("%s, kernel %s", platform->os, platform->kernel));
+	add_item(out, "System",
+	         format("%s, kernel %s", or_else(platform->os, "Linux"), platform->kernel));
 	add_item(out, "Place", place_words(platform));
 }
 

@@ -206,6 +206,23 @@ static const char *text_of(const struct result *result)
 	return str_join(str_words(text, BLANKS), " ");
 }
 
+/* The format goes by the file's ending. What depends on the rest of the catalogue is left out. */
+static const char *screen_of(const struct result *result, const char *file)
+{
+	static const char *const left_out[] = { "version", "skipped", "options", "probes",
+		                                "facts" };
+	cJSON *json = result_to_json(result = publish(result, false, NO_ARGS));
+	const char *report = render_markdown(result, &(struct style){ 0 });
+
+	foreach_array (key, left_out)
+		cJSON_DeleteItemFromObjectCaseSensitive(json, *key);
+	if (has_suffix(file, ".json"))
+		return json_print(json, true);
+	if (has_suffix(file, ".md"))
+		return str_slice(report, (size_t)(strstr(report, "\n<details>") - report));
+	return render_text(result, &(struct style){ 0 });
+}
+
 /* Returns NULL if an expectation about one finding holds, and otherwise what there is instead. */
 static const char *check_detail(const struct finding *f, const char *line)
 {
@@ -244,6 +261,23 @@ static const char *check_finding(const struct result *result, const struct rule 
 	return f->severity > SEV_INFO && !f->fix.summary ? "a fault without a fix" : NULL;
 }
 
+/* The same for an expectation about the whole result. */
+static const char *check_result(const struct result *result, const char *kind, const char *rest)
+{
+	if (streq(kind, "diagnosis"))
+		return streq(rest, diagnosis_of(result)) ? NULL : diagnosis_of(result);
+	if (streq(kind, "next"))
+		return contains(next_of(result), rest) ? NULL : next_of(result);
+	if (streq(kind, "shows"))
+		return streq(screen_of(result, rest),
+		             fs_text(format(FOLDER "screens/%s", rest), MIB))
+		               ? NULL
+		               : format("\n%s", screen_of(result, rest));
+	if (streq(kind, "prints"))
+		return contains(text_of(result), rest) ? NULL : text_of(result);
+	return contains(text_of(result), after_prefix(rest, "prints ")) ? text_of(result) : NULL;
+}
+
 void case_check(const struct rule_case *c, const struct result *result)
 {
 	const struct finding *f = NULL;
@@ -257,16 +291,9 @@ void case_check(const struct rule_case *c, const struct result *result)
 		const char *kind = str_until(line->text, " "), *got = NULL;
 		const char *rest = str_trim(line->text + strlen(kind));
 
-		if (streq(kind, "diagnosis")) {
-			got = streq(rest, diagnosis_of(result)) ? NULL : diagnosis_of(result);
-		} else if (streq(kind, "next")) {
-			got = contains(next_of(result), rest) ? NULL : next_of(result);
-		} else if (streq(kind, "prints")) {
-			got = contains(text_of(result), rest) ? NULL : text_of(result);
-		} else if (streq(kind, "never") && has_prefix(rest, "prints ")) {
-			got = contains(text_of(result), after_prefix(rest, "prints "))
-			              ? text_of(result)
-			              : NULL;
+		if (word_in(kind, "diagnosis next prints shows") ||
+		    has_prefix(line->text, "never prints ")) {
+			got = check_result(result, kind, rest);
 		} else if (word_in(kind, "error warning info no skipped")) {
 			const struct rule *rule = rule_find(rest);
 

@@ -185,8 +185,7 @@ static bool edit_section(struct facts *facts, const char *edit)
 		if (path)
 			return set_field(section_type(section), section_data(facts, section), path);
 		if (streq(after_prefix(edit, "!"), section_name(section))) {
-			facts->outcomes[section].status = PROBE_TIMEOUT;
-			record_reset(section_type(section), section_data(facts, section));
+			section_fail(facts, section, PROBE_TIMEOUT, "it did not answer");
 			return true;
 		}
 	}
