@@ -41,7 +41,8 @@ CC_FOR_BUILD ?= $(CC)
 RULEC_SOURCES := $(wildcard src/rulec/*.c) src/logs/pattern.c src/pep/version.c \
 	$(addprefix src/base/,list.c pool.c str.c)
 KNOWLEDGE := $(wildcard src/*/*.rules src/*/*/*.rules src/rules/*/*.c src/finding/*.c) \
-	$(addprefix include/,facts/facts.h finding/advice.h finding/rule.h logs/message.h model/chips.h)
+	$(addprefix include/,facts/facts.h facts/kernel_signs.h finding/advice.h finding/rule.h \
+		logs/cues.h logs/line.h logs/message.h model/chips.h)
 
 $(BUILD)/rulec: $(RULEC_SOURCES) $(wildcard include/rulec/*.h include/base/*.h include/logs/*.h) Makefile
 	@mkdir -p $(@D)

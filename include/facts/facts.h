@@ -618,8 +618,6 @@ struct facts *facts_copy(const struct facts *facts);
 /* Replaces each string of the facts and of the probes' outcomes. */
 void facts_rewrite(struct facts *facts, rewrite_fn *rewrite, void *context);
 
-/* The space-separated names of the only variables that ever enter the facts. */
-extern const char collected_variables[];
 /* Each returns NULL if it is unset or unseen. */
 const struct variable *facts_find_variable(const struct facts *facts, const char *name);
 const char *facts_variable(const struct facts *facts, const char *name);

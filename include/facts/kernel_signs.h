@@ -1,6 +1,8 @@
 /* Declares the kernel messages that matter when they name a TPU. */
 #pragma once
 
+#include "base/str.h"
+
 enum sign_kind {
 	SIGN_STUCK,     /* the chip is unusable until it recovers */
 	SIGN_UNHEALTHY, /* the same, but the driver's status attribute tells whether it still is */
@@ -13,6 +15,8 @@ struct kernel_sign {
 	const char *text;
 	enum sign_kind kind;
 };
+
+extern const struct kernel_signs LIST_OF(const struct kernel_sign) kernel_signs;
 
 /* The sign that a line holds, or NULL. */
 const struct kernel_sign *kernel_sign_in(const char *line);

@@ -21,6 +21,8 @@ enum value_type {
 	VERSION_RANGE,
 	NEAR_MISS, /* the key may be repeated */
 	WORDS,     /* the same */
+	PHRASE,    /* in double quotes, so that it can start or end with a blank */
+	PHRASES,   /* a list of those; a table gets a row for each */
 };
 
 struct key {
@@ -75,6 +77,8 @@ size_t messages_behind(const struct stanza *rule);
 /* Each returns NULL if there is none. */
 const char *value_of(const struct stanza *stanza, const char *key);
 const struct stanza *stanza_named(const char *kind, const char *name);
+/* Returns the texts of `"a" "b c"`, or none if it is malformed. */
+struct strings phrases_in(const char *value);
 /* Returns a source with its place spelled out, or NULL if it names a place that is not defined. */
 const char *full_source(const char *source);
 /* Turns "needs-local-tpu" into NEEDS_LOCAL_TPU, behind a prefix that may be NULL. */

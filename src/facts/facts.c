@@ -118,6 +118,14 @@ void facts_rewrite(struct facts *facts, rewrite_fn *rewrite, void *context)
 		record_rewrite(&outcome_type, outcome, rewrite, context);
 }
 
+const struct variable *facts_find_variable(const struct facts *facts, const char *name)
+{
+	foreach (variable, facts->subject.variables)
+		if (streq(variable->name, name))
+			return variable;
+	return NULL;
+}
+
 const char *facts_variable(const struct facts *facts, const char *name)
 {
 	const struct variable *variable = facts_find_variable(facts, name);

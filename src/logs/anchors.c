@@ -9,6 +9,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "knowledge.h"
 #include "logs/pattern.h"
 
 enum {
@@ -17,37 +18,6 @@ enum {
 	BLOCK = 2048,
 	OVERLAP = 2 * ANCHOR_LEN,
 	OVERLAP_REACH = 1024
-};
-
-/* Text that shows a log to be a TPU program's, for the messages that need it. */
-static const char *const context_patterns[] = {
-	"packages/jax",
-	"packages/torch_xla",
-	"packages/tensorflow",
-	"packages/libtpu",
-	"torch_xla",
-	"_XLAC.cpython",
-	"libtpu.so",
-	"jaxlib.xla_extension",
-	"jaxlib._jax",
-	"import jax",
-	"jax.devices",
-	"jax._src.",
-	"tpu_driver",
-	"tpu_logs",
-	"xla_bridge",
-	"pjrt_api",
-	"pjrt_computation",
-	"PJRT_DEVICE",
-	"tpu_hal.cc",
-	"ba16c7433",
-	"learning/45eac",
-	"platforms/xla",
-	"jellyfish",
-	"TPU backend",
-	"tpu_inference",
-	"parse_flags_from_env",
-	"command_line_flags.cc",
 };
 
 enum char_class { OTHER, SMALL_OR_DIGIT, CAPITAL };
@@ -129,7 +99,7 @@ size_t anchors_index(struct messages known)
 	}
 	add_anchor("-packages/", NULL);
 	anchors.items[0].names_package = true;
-	foreach_array (pattern, context_patterns)
+	foreach (pattern, WORDS_TPU_CONTEXT)
 		add_anchor(*pattern, NULL);
 	foreach (message, known)
 		add_anchor(message->pattern, message);

@@ -1,15 +1,11 @@
 /* Reads the versions in the output of `pip freeze`, `pip list` and jax.print_environment_info(). */
 #include "base/span.h"
+#include "knowledge.h"
 #include "logs/source.h"
 #include "pep/requirement.h"
 #include "pep/version.h"
 
 enum { NAME_MAX_LEN = 24 };
-
-static const char names_of_interest[] = "python jax jaxlib libtpu libtpu-nightly numpy scipy "
-					"ml-dtypes protobuf torch torch-xla torch-tpu torchax flax "
-					"optax chex equinox orbax-checkpoint keras transformers "
-					"accelerate vllm vllm-tpu tpu-inference maxtext";
 
 /* Two lists that disagree, as before and after an upgrade, leave that version unknown. */
 static void add_version(struct log_facts *log, const char *name, const char *version)
@@ -39,7 +35,8 @@ void versions_take(struct reader *reader, struct record *record)
 	const char *name = package_normal_name(str_slice(body, len));
 
 	version = str_slice(version, (size_t)(rest - version));
-	if (word_in(name, names_of_interest) && version_valid(version) && contains(version, ".")) {
+	if (strings_contain(WORDS_PASTED_PACKAGES, name) && version_valid(version) &&
+	    contains(version, ".")) {
 		record->line.signs |= SIGN_VARIES;
 		pool_use(reader->outer);
 		add_version(reader->log, name, version);

@@ -1,10 +1,7 @@
 /* Classifies and describes the end of a run that no known message explains. */
 #include "model/ending.h"
 
-static const char *const device_words[] = {
-	" tpu",        "'tpu", "libtpu", "xla",       "jaxruntime", "pjrt",  "device",  "backend",
-	"accelerator", "mesh", "worker", "initializ", "statusor",   "cores", "replica",
-};
+#include "knowledge.h"
 
 static const char everyday_exceptions[] =
 	"KeyError IndexError NameError UnboundLocalError TypeError ValueError AttributeError "
@@ -17,7 +14,7 @@ bool ending_is_vague(const struct ending *ending)
 		return true;
 	if (word_in(str_until(ending->text, ":"), "NameError UnboundLocalError"))
 		return false;
-	foreach_array (word, device_words)
+	foreach (word, WORDS_OF_DEVICES)
 		if (strcasestr(ending->text, *word) || strcasestr(ending->origin, *word))
 			return true;
 	return false;

@@ -39,6 +39,25 @@ static void check_words(const struct stanza *stanza, const struct value *value)
 	}
 }
 
+static void check_phrases(const struct stanza *stanza, const struct value *value)
+{
+	struct strings phrases = phrases_in(value->text);
+	bool is_list = value->key->type == PHRASES;
+
+	if (!phrases.len || (phrases.len > 1 && !is_list))
+		slip(value->at, "The key '%s' takes %s in double quotes.", value->key->name,
+		     is_list ? "phrases, each" : "one phrase");
+	/* The reader looks a cue up by its first three characters, in a line that it has made lower
+	 * case. */
+	foreach (phrase, phrases)
+		if (is_kind(stanza, "cue") && is_list &&
+		    (strlen(*phrase) < 3 || !char_in(**phrase, LOWER) || strpbrk(*phrase, UPPER)))
+			slip(value->at,
+			     "The cue '%s' must be in lower case, start with a letter and have "
+			     "three characters.",
+			     *phrase);
+}
+
 static bool is_number(const char *text)
 {
 	return made_of(text, DIGITS) || made_of(or_else(after_prefix(text, "0x"), ""), HEX_DIGITS);
@@ -82,6 +101,8 @@ static void check_value(const struct stanza *stanza, const struct value *value)
 		slip(value->at, "'%s' is no version.", text);
 	else if (type == VERSION_RANGE && !specifier_valid(text))
 		slip(value->at, "'%s' is no range of versions, such as >=0.4,<0.5.", text);
+	else if (type == PHRASE || type == PHRASES)
+		check_phrases(stanza, value);
 	else if (type == CHOICES || type == SECTIONS || type == IDS)
 		check_words(stanza, value);
 }

@@ -106,10 +106,21 @@ static const struct kind rows[] = {
 		REQUIRED("device", NUMBER, "device"),
 		OPTIONAL("subsystem", NUMBER, "subsystem"),
 		OPTIONAL("chip", TEXT, "generation"), CITED) },
+	{ "kernel-sign", 1, "kernel_sign", "kernel_signs", KEYS(
+		{ "kind", CHOICES, true, "kind", "sign_kind", "SIGN_" },
+		REQUIRED("phrases", PHRASES, "text"), CITED) },
+	{ "cue", 1, "cue", "cues", KEYS(
+		{ "role", CHOICES, true, "role", "cue_role", "" },
+		REQUIRED("phrases", PHRASES, "words"),
+		{ "kind", CHOICES, false, "kind", "line_kind", "LINE_" },
+		{ "sign", CHOICES, false, "signs", "sign", "SIGN_" },
+		{ "event", CHOICES, false, "event", "line_event", "EVENT_" },
+		OPTIONAL("before", PHRASE, "before"),
+		OPTIONAL("later", PHRASE, "later")) },
 	{ "words", 1, NULL, NULL, KEYS(
 		REQUIRED("name", NAME, NULL),
 		REQUIRED("list", WORDS, NULL),
-		OPTIONAL("phrases", TEXT, NULL)) },
+		OPTIONAL("phrases", PHRASES, NULL)) },
 	{ "place", 2, NULL, NULL, KEYS(
 		REQUIRED("name", NAME, NULL),
 		REQUIRED("address", TEXT, NULL)) },

@@ -52,6 +52,19 @@ const struct stanza *stanza_named(const char *kind, const char *name)
 	return NULL;
 }
 
+struct strings phrases_in(const char *value)
+{
+	struct strings parts = str_fields(or_else(value, ""), '"'), phrases = { 0 };
+
+	for (size_t i = 0; i < parts.len; i++) {
+		if (parts.len % 2 == 0 || (i % 2 ? !*parts.items[i] : *str_trim(parts.items[i])))
+			return (struct strings){ 0 };
+		if (i % 2)
+			strings_add(&phrases, str_replace(parts.items[i], "\\t", "\t"));
+	}
+	return phrases;
+}
+
 const char *full_source(const char *source)
 {
 	size_t len = strspn(source, LOWER DIGITS "-");

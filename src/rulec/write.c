@@ -27,7 +27,7 @@ static const char *as_set(const struct value *value)
 	return str_join(words, " | ");
 }
 
-static const char *as_c(const struct value *value)
+static const char *as_c(const struct value *value, size_t row)
 {
 	switch (value->key->type) {
 	case NUMBER:
@@ -38,12 +38,15 @@ static const char *as_c(const struct value *value)
 	case CHOICES:
 	case SECTIONS:
 		return as_set(value);
+	case PHRASE:
+	case PHRASES:
+		return quoted(phrases_in(value->text).items[value->key->type == PHRASE ? 0 : row]);
 	default:
 		return quoted(value->text);
 	}
 }
 
-static void write_members(const struct stanza *stanza)
+static void write_members(const struct stanza *stanza, size_t row)
 {
 	struct buf sources = { 0 };
 	const char *member_for_sources = NULL;
@@ -53,11 +56,16 @@ static void write_members(const struct stanza *stanza)
 			buf_printf(&sources, "%s\n", full_source(value->text));
 			member_for_sources = value->key->member;
 		} else if (value->key->member) {
-			printf("\t\t.%s = %s,\n", value->key->member, as_c(value));
+			printf("\t\t.%s = %s,\n", value->key->member, as_c(value, row));
 		}
 	}
 	if (member_for_sources)
 		printf("\t\t.%s = %s,\n", member_for_sources, quoted(sources.data));
+}
+
+static size_t rows_of(const struct stanza *stanza)
+{
+	return value_of(stanza, "phrases") ? phrases_in(value_of(stanza, "phrases")).len : 1;
 }
 
 static void write_table(const struct kind *kind)
@@ -67,15 +75,15 @@ static void write_table(const struct kind *kind)
 	printf("\nstatic const struct %s %s_rows[] = {\n", kind->type, kind->list);
 	foreach (stanza, stanzas) {
 		messages += is_kind(stanza, "message");
-		if (stanza->kind != kind)
-			continue;
-		puts("\t{");
-		write_members(stanza);
-		if (is_kind(stanza, "rule"))
-			printf("\t\t.messages = { all_messages_rows + %zu, %zu },\n", messages,
-			       messages_behind(stanza));
-		puts("\t},");
-		count++;
+		for (size_t row = 0; stanza->kind == kind && row < rows_of(stanza);
+		     row++, count++) {
+			puts("\t{");
+			write_members(stanza, row);
+			if (is_kind(stanza, "rule"))
+				printf("\t\t.messages = { all_messages_rows + %zu, %zu },\n",
+				       messages, messages_behind(stanza));
+			puts("\t},");
+		}
 	}
 	printf("};\nconst struct %s %s = { %s_rows, %zu };\n", kind->list, kind->list, kind->list,
 	       count);
@@ -83,22 +91,27 @@ static void write_table(const struct kind *kind)
 
 static void write_words(const struct stanza *stanza)
 {
-	struct strings words = str_words(value_of(stanza, "phrases"), ",");
+	struct strings words = phrases_in(value_of(stanza, "phrases"));
 
 	foreach (value, stanza->values)
 		if (value->key->type == WORDS)
 			strings_extend(&words, str_words(value->text, " "));
 	foreach (word, words)
-		*word = quoted(str_trim(*word));
+		*word = quoted(*word);
 	printf("const struct strings %s = NAMES(%s);\n",
 	       identifier("WORDS_", value_of(stanza, "name")), str_join(words, ", "));
 }
 
 void write_tables(void)
 {
-	puts(NOTICE "#include \"finding/advice.h\"\n#include \"knowledge.h\"\n"
-	            "#include \"model/forms.h\"\n#include \"model/releases.h\"\n#include "
-	            "\"rules/catalogue.h\"");
+	static const char *const headers[] = { "knowledge",      "facts/kernel_signs",
+		                               "finding/advice", "logs/cues",
+		                               "model/forms",    "model/releases",
+		                               "rules/catalogue" };
+
+	fputs(NOTICE, stdout);
+	foreach_array (header, headers)
+		printf("#include \"%s.h\"\n", *header);
 	/* The rules point into the messages, so those are written first. */
 	for (size_t i = kinds.len; i--;)
 		if (kinds.items[i].list)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "knowledge.h"
 #include "render/render.h"
 #include "rules/catalogue.h"
 
@@ -14,8 +15,8 @@ const struct variable *__wrap_facts_find_variable(const struct facts *facts, con
 {
 	static char last[128];
 
-	if (!word_in(name, collected_variables) && !streq(name, last)) {
-		complain("src/facts/variables.c", "%s is read, and not collected", name);
+	if (!strings_contain(WORDS_COLLECTED_VARIABLES, name) && !streq(name, last)) {
+		complain("src/facts/01-variables.rules", "%s is read, and not collected", name);
 		snprintf(last, sizeof(last), "%s", name);
 	}
 	return __real_facts_find_variable(facts, name);

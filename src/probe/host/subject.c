@@ -6,17 +6,16 @@
 
 #include "base/child.h"
 #include "base/text.h"
+#include "knowledge.h"
 #include "probe/identity.h"
 #include "probe/probe.h"
 #include "probe/procfs.h"
 
 static void take_variables(struct subject_facts *subject, struct strings environment)
 {
-	struct strings names = str_words(collected_variables, " ");
-
 	/* Any value that exec() takes fits the limit, so a fix never sees a shortened one. */
 	subject->variables_seen = true;
-	foreach (name, names) {
+	foreach (name, WORDS_COLLECTED_VARIABLES) {
 		const char *value = environment_value(environment, *name);
 
 		if (value)
