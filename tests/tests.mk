@@ -4,6 +4,9 @@
 PYTHON := /usr/bin/python3 -B
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,CACHE,JAX_ENV,PY_SPY_ENV,TOOLS_ENV,FRAMEWORKS,LOGS)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+SCENES := $(BUILD)/tests/unit/test_scenes
+STAGED_CALLS := clock_gettime time kill syscall sleep_until child_exec child_end tcp_bytes_sent unix_clients \
+	probe_host isatty wrap_command
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FAULTY_CALLS := open read stat lstat access readlink readlinkat opendir statvfs fstatat _exit
 JOBS := $(shell nproc)
@@ -12,17 +15,20 @@ SEED ?= 1
 HOST ?= job_suspended
 
 .PHONY: test test-heavy unit hosts ssh kernel sanitize packages real-python fuzz bench lint demo
-.PHONY: frameworks monitoring reached structure mutants slips
+.PHONY: frameworks monitoring reached structure mutants slips scenes
 
 test:
 	@$(MAKE) -s -j$(JOBS) $(PROGRAM) $(UNIT_TESTS) $(BUILD)/faulty
-	@$(MAKE) -s slips unit hosts
+	@$(MAKE) -s slips unit scenes hosts
 
 # The tiers that need an ssh server, QEMU or the network.
 test-heavy: ssh kernel real-python monitoring
 
-unit: $(UNIT_TESTS)
+unit: $(filter-out $(SCENES),$(UNIT_TESTS))
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+scenes: $(SCENES)
+	@$(AS_ROOT) $<
 
 slips: $(BUILD)/rulec
 	@$(PYTHON) tests/source/slips.py $< $(KNOWLEDGE)
@@ -54,7 +60,7 @@ kernel: $(PROGRAM) $(BUILD)/guest
 sanitize:
 	@$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' unit $(BUILD)/sanitized/tpudoctor \
 		$(BUILD)/sanitized/faulty
-	@$(MAKE) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' hosts
+	@$(MAKE) -s BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' scenes hosts
 
 real-python: $(PROGRAM)
 	@CACHE=$(CACHE) $(AS_ROOT) tests/hosts/real-python $(PROGRAM)
@@ -94,7 +100,9 @@ $(UNIT_TESTS): LDLIBS += -lcmocka
 $(UNIT_TESTS): %: %.o $(addprefix $(BUILD)/tests/,unit/main.o unit/support.o fuzz/targets.o) $(LIBRARY_OBJECTS)
 	$(LINK)
 
-$(BUILD)/tests/unit/test_examples: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/views_*.c))
+$(BUILD)/tests/unit/test_examples $(SCENES): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/views*.c))
+$(SCENES): LDLIBS += $(STAGED_CALLS:%=-Wl,--wrap=%)
+$(SCENES): $(addprefix $(BUILD)/tests/unit/,stage.o stage_commands.o probes.o)
 $(BUILD)/tests/unit/test_rules: LDLIBS += -Wl,--wrap=facts_find_variable
 $(BUILD)/tests/unit/test_rules: $(BUILD)/tests/unit/cases.o $(BUILD)/tests/unit/probes.o
 

@@ -21,7 +21,7 @@ from ctext import code_of, line_at, sources
 sys.path.append(str(Path(__file__).resolve().parents[1] / "hosts"))
 import run  # noqa: E402
 import tracing  # noqa: E402
-from forks import side_by_side  # noqa: E402
+from forks import in_namespaces, side_by_side  # noqa: E402
 
 # Half of the mutations are in the folders that act on a host.
 ACTING = {"fix", "wrap", "probe", "slice", "cli"}
@@ -40,7 +40,8 @@ Trace = namedtuple("Trace", "cpu seconds lines")
 
 
 def limit(cpu):
-    """A mutant may loop for ever, allocating."""
+    """A mutant may loop for ever, allocating or forking."""
+    resource.setrlimit(resource.RLIMIT_NPROC, (8000, 8000))
     resource.setrlimit(resource.RLIMIT_CPU, (cpu, cpu))
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
 
@@ -54,11 +55,15 @@ def task_of(tree, test, cpu=120, seconds=600):
     on_a_host = test in CASES and run.task_of(tree / "build/tpudoctor", CASES[test])
     command = [*MAKE, test] if test == "slips" else [test]
 
+    def run_alone():
+        return subprocess.call(["unshare", "--mount-proc", *command])
+
     def task():
         os.chdir(tree)
+        os.setsid()  # A mutant may signal its own process group, or any PID.
         limit(cpu)
         signal.alarm(seconds)
-        return on_a_host() if on_a_host else os.execvp(command[0], command)
+        return on_a_host() if on_a_host else in_namespaces(run_alone)
 
     return task
 

@@ -18,8 +18,3 @@ struct rule_cases LIST_OF(struct rule_case);
 struct rule_cases cases_read(void);
 const struct result *case_diagnose(const struct rule_case *c);
 void case_check(const struct rule_case *c, const struct result *result);
-
-/* Makes a probe stall, and skips the later ones that the runner then would. */
-void lose_probe(struct facts *facts, enum section lost);
-/* Whether the runner's table has a row that some command would run. */
-bool probe_is_listed(enum section section);

@@ -1,5 +1,6 @@
 /* The cases in tests/rules, and what must hold for all of them and for the catalogue. */
 #include "cases.h"
+#include "probes.h"
 
 #include <stdio.h>
 

@@ -14,11 +14,15 @@ struct view {
 	{                                                                                          \
 		add_view((struct view){ #name, view_##name });                                     \
 	}                                                                                          \
-	static const char *view_##name(const char *input)
+	static const char *view_##name(const char *input UNUSED)
 void add_view(struct view view);
+/* Returns NULL if there is none. */
+const struct view *view_named(const char *name);
+void try_examples(const char *folder);
 
 /* Returns one of an input's parts, which " | " divides, or "". */
 const char *part_of(const char *input, size_t index);
 const char *yes_or_no(bool answer);
 /* Shows the members of a record that are not blank, as "name=value". */
 const char *record_view(const struct record_type *type, const void *record);
+const char *json_view(const cJSON *json);

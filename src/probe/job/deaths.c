@@ -12,7 +12,7 @@
 #include "base/scrub.h"
 #include "probe/procfs.h"
 
-enum { DEATHS_KEPT = 256, TEXT_SHOWN = 240, YEAR = 366 * 24 * 60 * 60 };
+enum { DEATHS_KEPT = 256, TEXT_SHOWN = 240, DAY = 24 * 60 * 60 };
 
 /* Where the report of a crash starts, at the bracket behind the thread's ID, or NULL. */
 static const char *crash_in(const char *message)
@@ -85,9 +85,11 @@ static long time_of(const char *line)
 		return UNSEEN;
 	date.tm_isdst = -1;
 
+	struct tm last_year = date;
 	long when = mktime(&date);
 
-	return when > now + YEAR / 366 ? when - YEAR : when;
+	last_year.tm_year--;
+	return when > now + DAY ? mktime(&last_year) : when;
 }
 
 static bool read_kern_log(struct last_run_facts *last)
