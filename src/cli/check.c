@@ -84,6 +84,28 @@ static int check(struct invocation *call)
 	return emit_result(call, diagnose(facts, &call->criteria));
 }
 
+/* A report has a rule's title as a heading. It wraps and cuts the lines that it quotes. */
+static bool is_of_report(const struct log_facts *reported, const char *line)
+{
+	enum { COMPARED = 24 };
+	size_t len = strlen(line) - (has_suffix(line, "...") ? strlen("...") : 0);
+	const char *words = len > COMPARED ? str_slice(line + len - COMPARED, COMPARED) : line;
+
+	foreach (hit, reported->hits)
+		if (contains(hit->text, words))
+			return true;
+	return has_prefix(line, "#### ") || contains(reported->ending.text, words);
+}
+
+static bool fails_beside_report(const struct log_facts *reported, const struct log_facts *log)
+{
+	foreach (hit, log->hits)
+		if (hit->place >= PLACE_AFTER_ENDING && !is_of_report(reported, hit->text))
+			return true;
+	return log->ending.kind && (strlen(log->ending.text) > SCREEN_WIDTH ||
+	                            !is_of_report(reported, log->ending.text));
+}
+
 /*
  * An issue may paste a clean `check` beside the traceback, and a job may print one before it
  * starts. But a report quotes lines of its own log, and those are no second log.
@@ -97,8 +119,8 @@ static bool log_adds_to(const struct saved *saved, const struct log_facts *log)
 	if (!facts_seen(saved->facts, SEC_LOG) || log->files > 1)
 		return is_a_run;
 	return streq(saved->verdict, "ok") &&
-	       (*ending->frame || *ending->library || ending->kind > ENDING_EXCEPTION ||
-	        log->stop.had_progress || log->unread.len);
+	       (*ending->frame || *ending->library || log->stop.had_progress || log->unread.len ||
+	        fails_beside_report(&saved->facts->log, log));
 }
 
 static int explain_text(struct invocation *call)
