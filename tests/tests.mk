@@ -6,7 +6,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,CACHE,JAX_ENV
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SCENES := $(BUILD)/tests/unit/test_scenes
 STAGED_CALLS := clock_gettime time kill syscall sleep_until child_exec child_end tcp_bytes_sent unix_clients \
-	probe_host isatty wrap_command
+	connect grpc_exchange http_get probe_host isatty wrap_command
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FAULTY_CALLS := open read stat lstat access readlink readlinkat opendir statvfs fstatat _exit
 JOBS := $(shell nproc)
@@ -102,7 +102,7 @@ $(UNIT_TESTS): %: %.o $(addprefix $(BUILD)/tests/,unit/main.o unit/support.o fuz
 
 $(BUILD)/tests/unit/test_examples $(SCENES): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/views*.c))
 $(SCENES): LDLIBS += $(STAGED_CALLS:%=-Wl,--wrap=%)
-$(SCENES): $(addprefix $(BUILD)/tests/unit/,stage.o stage_commands.o probes.o)
+$(SCENES): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/stage*.c) tests/unit/probes.c)
 $(BUILD)/tests/unit/test_rules: LDLIBS += -Wl,--wrap=facts_find_variable
 $(BUILD)/tests/unit/test_rules: $(BUILD)/tests/unit/cases.o $(BUILD)/tests/unit/probes.o
 

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections import namedtuple
 from contextlib import closing
 from itertools import islice
@@ -40,10 +41,25 @@ Trace = namedtuple("Trace", "cpu seconds lines")
 
 
 def limit(cpu):
-    """A mutant may loop for ever, allocating or forking."""
-    resource.setrlimit(resource.RLIMIT_NPROC, (8000, 8000))
+    """A mutant may loop for ever, allocating."""
     resource.setrlimit(resource.RLIMIT_CPU, (cpu, cpu))
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+
+
+def task_count():
+    return int(Path("/proc/loadavg").read_text().split()[3].split("/")[1])
+
+
+def guard(seconds):
+    """End this process, and so its namespaces, if the test hangs or forks without end. No rlimit binds root's forks."""
+    pid, deadline, most = os.getpid(), time.monotonic() + seconds, task_count() + 8000
+
+    def look(*_):
+        if os.getpid() == pid and (time.monotonic() > deadline or task_count() > most):
+            os._exit(1)
+
+    signal.signal(signal.SIGALRM, look)
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
 
 
 def builds(tree, *options):
@@ -62,7 +78,7 @@ def task_of(tree, test, cpu=120, seconds=600):
         os.chdir(tree)
         os.setsid()  # A mutant may signal its own process group, or any PID.
         limit(cpu)
-        signal.alarm(seconds)
+        guard(seconds)
         return on_a_host() if on_a_host else in_namespaces(run_alone)
 
     return task

@@ -1,6 +1,7 @@
 /* Runs the tests that TEST() has defined, with cmocka. */
 #include "support.h"
 
+#include <malloc.h>
 #include <stdio.h>
 
 static struct LIST_OF(struct CMUnitTest) tests;
@@ -32,6 +33,7 @@ void add_test(struct test *test)
 
 int main(void)
 {
+	mallopt(M_PERTURB, 0xa5); /* Freed memory then reads as garbage. */
 	json_init();
 	return _cmocka_run_group_tests("unit", tests.items, tests.len, NULL, NULL);
 }

@@ -1,52 +1,30 @@
-/* Builds the files, the processes and the clock of a stage, and stands in for its programs. */
+/* Builds the files and the processes of a stage. */
 #include "stage.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <math.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/sysmacros.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/child.h"
-#include "base/deadline.h"
 #include "base/fs.h"
-#include "probe/activity.h"
 
-/* The scene begins at noon of 1 June 2026 in UTC, 1,000 seconds after the boot. */
-enum { START = 1780315200, UPTIME = 1000, PIDS = 1024 };
+enum { PIDS = 1024 };
 
-struct event {
-	double at, period, until;
-	const char *steps;
-};
-
-static struct pool lasting; /* The program's own pools come and go. */
-static struct LIST_OF(struct event) events;
 static struct strings processes[PIDS];
-static double elapsed;
-static bool is_on_stage;
 
-/* A failed assertion would jump back into cmocka, within the child. */
-static void require(bool holds, const char *what)
+void stage_require(bool holds, const char *what)
 {
 	if (holds)
 		return;
 	perror(what);
 	_exit(1);
-}
-
-double stage_clock(void)
-{
-	return elapsed;
 }
 
 static void make_folders(const char *path)
@@ -83,7 +61,7 @@ static bool put_text(const char *path, const char *text, int flags)
 
 static void stage_write(const char *path, const char *text)
 {
-	require(put_text(path, text, O_TRUNC), path);
+	stage_require(put_text(path, text, O_TRUNC), path);
 }
 
 static bool put_link(const char *path, const char *target)
@@ -200,7 +178,6 @@ static const char *const process_files[][2] = {
  * thread's process. */
 VIEW(process)
 {
-	struct pool *outer = pool_use(&lasting);
 	struct strings words = str_words(input, " ");
 	const char *dir = format("/proc/%s", words.items[0]);
 	struct strings *values = &processes[parse_number(words.items[0], 10) % PIDS];
@@ -208,7 +185,6 @@ VIEW(process)
 	strings_add(&words, format("pid=%s", words.items[0]));
 	strings_extend(&words, *values);
 	*values = words;
-	pool_use(outer);
 	foreach_array (file, process_files)
 		stage_write(path_join(dir, (*file)[0]), filled((*file)[1], words));
 	for (size_t i = words.len; i--;)
@@ -225,16 +201,15 @@ VIEW(process)
 
 void stage_enter(void)
 {
-	require(unshare(CLONE_NEWNS | CLONE_NEWNET) == 0 &&
-	                mount("", "/", "", MS_REC | MS_PRIVATE, NULL) == 0,
-	        "unshare");
-	require(mount("stage", "/tmp", "tmpfs", 0, "mode=755,size=64m") == 0 &&
-	                mkdir("/tmp/real", 0755) == 0,
-	        "mount");
-	require(mount("/proc", "/tmp/real", "", MS_BIND | MS_REC, NULL) == 0 &&
-	                chroot("/tmp") == 0 && chdir("/") == 0,
-	        "chroot");
-	is_on_stage = true;
+	stage_require(unshare(CLONE_NEWNS | CLONE_NEWNET) == 0 &&
+	                      mount("", "/", "", MS_REC | MS_PRIVATE, NULL) == 0,
+	              "unshare");
+	stage_require(mount("stage", "/tmp", "tmpfs", 0, "mode=755,size=64m") == 0 &&
+	                      mkdir("/tmp/real", 0755) == 0,
+	              "mount");
+	stage_require(mount("/proc", "/tmp/real", "", MS_BIND | MS_REC, NULL) == 0 &&
+	                      chroot("/tmp") == 0 && chdir("/") == 0,
+	              "chroot");
 	umask(0);
 	clearenv();
 	setenv("TZ", "UTC", 1);
@@ -245,128 +220,3 @@ void stage_enter(void)
 	           "/etc/passwd = root:x:0:0::/root:\nann:x:1000:1000::/home/ann:\n ; /etc/group = "
 	           "root:x:0:\nann:x:1000:\ntpu:x:44:bob,ann\n");
 }
-
-/* The input is "5: STEPS", or "5 1 20: STEPS" for every second up to 20. There " , " divides the
- * steps. */
-VIEW(at)
-{
-	struct pool *outer = pool_use(&lasting);
-	struct event *event = list_add(&events);
-	char *rest;
-
-	event->at = strtod(input, &rest);
-	event->period = strtod(rest, &rest);
-	event->until = strtod(rest, &rest);
-	event->steps = str_replace(rest + strlen(": "), " , ", " ; ");
-	pool_use(outer);
-	return "";
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker sets these
- * names */
-
-int __real_clock_gettime(clockid_t clock, struct timespec *now);
-__typeof__(clock_gettime) __wrap_clock_gettime;
-__typeof__(time) __wrap_time;
-__typeof__(kill) __wrap_kill;
-__typeof__(syscall) __wrap_syscall;
-__typeof__(sleep_until) __wrap_sleep_until;
-__typeof__(child_exec) __wrap_child_exec;
-__typeof__(child_end) __wrap_child_end;
-__typeof__(tcp_bytes_sent) __wrap_tcp_bytes_sent;
-__typeof__(unix_clients) __wrap_unix_clients;
-
-int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
-{
-	if (!is_on_stage)
-		return __real_clock_gettime(clock, now);
-	now->tv_sec = (clock == CLOCK_REALTIME ? START : UPTIME) + (long)elapsed;
-	now->tv_nsec = (long)((elapsed - (double)(long)elapsed) * 1e9);
-	return 0;
-}
-
-time_t __wrap_time(time_t *out UNUSED) /* NOLINT(readability-non-const-parameter) */
-{
-	return START + (long)elapsed;
-}
-
-/* In an event's steps, "@" is the time in tenths of a second. */
-void __wrap_sleep_until(double deadline)
-{
-	elapsed = fmax(elapsed,
-	               ceil((deadline - UPTIME) * 512) / 512); /* That has no rounding error. */
-	require(elapsed < 1000, "the scene is too long");
-	foreach (event, events) {
-		while (event->steps && event->at <= elapsed) {
-			scene_play(str_replace(event->steps, "@", format("%.0f", 10 * event->at)));
-			event->at += event->period;
-			event->steps = event->period > 0 && event->at <= event->until ? event->steps
-			                                                              : NULL;
-		}
-	}
-}
-
-/* No real process is signalled. A made-up one dies of SIGKILL, unless its name says otherwise. */
-int __wrap_kill(pid_t pid, int number)
-{
-	const char *dir = format("/proc/%d", pid), *stat = fs_line(path_join(dir, "stat"));
-
-	errno = *stat ? EPERM : ESRCH;
-	if (!*stat || contains(stat, "(foreign)"))
-		return -1;
-	scene_show(format("%s %d at %.0f s",
-	                  number == SIGTERM   ? "TERM"
-	                  : number == SIGCONT ? "CONT"
-	                  : number == SIGKILL ? "KILL"
-	                                      : "?",
-	                  pid, elapsed));
-	if (number == SIGKILL && !contains(stat, "(stuck)"))
-		stage_edit_file(format("%s is gone", dir));
-	return 0;
-}
-
-/* The stage's kernel has none of the newer calls, such as pidfd_open(). */
-long __wrap_syscall(long number UNUSED, ...)
-{
-	errno = ENOSYS;
-	return -1;
-}
-
-/* A program prints the file PROGRAM.LAST_ARGUMENT or PROGRAM.out, and fails without one. /ran lists
- * the runs. */
-void __wrap_child_exec(struct strings argv, char **environment UNUSED)
-{
-	struct buf text;
-
-	if (fs_read(format("%s.%s", argv.items[0], argv.items[argv.len - 1]), MIB, &text) < 0)
-		fs_read(format("%s.out", argv.items[0]), MIB, &text);
-	put_text("/ran", format("%d: %s\n", getuid(), str_until(str_join(argv, " "), "\n")),
-	         O_APPEND);
-	_exit(write_all(STDOUT_FILENO, text.data, text.len) < 0 || !text.len);
-}
-
-int __wrap_child_end(struct child *child, double deadline UNUSED)
-{
-	int status = -1;
-
-	fs_close(&child->output);
-	waitpid(child->pid, &status, 0);
-	return status;
-}
-
-/* The file /sent/INODE has what a TCP socket has sent, and /clients/INODE marks a Unix client. */
-struct numbers __wrap_tcp_bytes_sent(struct numbers inodes)
-{
-	struct numbers sent = { 0 };
-
-	foreach (inode, inodes)
-		numbers_add(&sent, parse_number(fs_line(format("/sent/%ld", *inode)), 10));
-	return sent;
-}
-
-struct numbers __wrap_unix_clients(void)
-{
-	return parse_number_list(str_join(fs_names("/clients"), ","));
-}
-
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -10,27 +10,27 @@
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/fs.h"
-#include "base/text.h"
-#include "fix/ending.h"
-#include "logs/reader.h"
-#include "probe/activity.h"
-#include "probe/command.h"
-#include "probe/deaths.h"
-#include "probe/dynamic.h"
-#include "probe/identity.h"
-#include "probe/watching.h"
 #include "rules/catalogue.h"
 
 struct host scene_host;
-static struct probe_request request;
+struct probe_request scene_request;
 static struct pool kept;
-static struct watch *watch;
 static int screen;
 
 void scene_show(const char *text)
 {
 	if (!is_empty(text))
 		write_all(screen, format("; %s", text), strlen(text) + 2);
+}
+
+static void play_view(const struct view *view, const char *input)
+{
+	size_t descriptors = fs_names("/real/self/fd").len;
+
+	scene_show(view->show(input));
+	if (pool_use(&kept) != &kept || fs_names("/real/self/fd").len != descriptors ||
+	    waitpid(-1, NULL, WNOHANG) >= 0)
+		scene_show(format("%s LEAVES A POOL, A DESCRIPTOR OR A CHILD", view->name));
 }
 
 /* A step is about a file, or is a view's name and its input, or edits the facts as a rule case
@@ -45,8 +45,7 @@ void scene_play(const char *steps)
 		const struct view *view = view_named(name);
 
 		if (view)
-			scene_show(
-				view->show(or_else(after_prefix(*step + strlen(name), " "), "")));
+			play_view(view, or_else(after_prefix(*step + strlen(name), " "), ""));
 		else if (!streq(*step, "as it is") &&
 		         !(*name == '/' ? stage_edit_file(*step) : host_edit(&scene_host, *step)))
 			scene_show(format("BAD STEP %s", *step));
@@ -66,7 +65,7 @@ VIEW(scene)
 	if (!pid) {
 		screen = ends[1];
 		scene_host = host_with("platform.time=1780315206");
-		request = (struct probe_request){
+		scene_request = (struct probe_request){
 			&scene_host.criteria, SET_HOLDERS, .messages = catalogue_messages(),
 			.pid = UNSEEN,        .job = 50,   .seconds = 10
 		};
@@ -88,7 +87,8 @@ VIEW(probe)
 		if (!word_in(section_name(section), input))
 			continue;
 
-		const struct outcome *outcome = run_probe(scene_host.facts, &request, section);
+		const struct outcome *outcome =
+			run_probe(scene_host.facts, &scene_request, section);
 
 		if (outcome->status != PROBE_OK)
 			scene_show(format("%s: %s", probe_statuses.items[outcome->status],
@@ -133,38 +133,23 @@ VIEW(show)
 	return or_else(json_view(json), "-");
 }
 
-VIEW(join_logs)
-{
-	join_logs(scene_host.facts);
-	return "";
-}
-
-/* Reads a file as the log that the user gave. */
-VIEW(read_log)
-{
-	const char *text = fs_text(input, MIB);
-
-	reader_read_text(catalogue_messages(), &scene_host.facts->log, input, text, strlen(text));
-	return "";
-}
-
 /* The facts so far become the first sample. */
 VIEW(wait)
 {
-	request.earlier = facts_copy(scene_host.facts);
+	scene_request.earlier = facts_copy(scene_host.facts);
 	sleep_until(clock_now() + strtod(input, NULL));
 	return "";
 }
 
 VIEW(given_log)
 {
-	strings_add(&request.logs, input);
+	strings_add(&scene_request.logs, input);
 	return "";
 }
 
 VIEW(given_pid)
 {
-	request.pid = parse_number(input, 10);
+	scene_request.pid = parse_number(input, 10);
 	return "";
 }
 
@@ -179,6 +164,11 @@ VIEW(exit)
 	_exit(99);
 }
 
+VIEW(names)
+{
+	return format("[%s]", str_join(fs_names(input), " "));
+}
+
 VIEW(cd)
 {
 	return chdir(input) ? "failed" : "";
@@ -189,94 +179,6 @@ VIEW(become)
 	long uid = parse_number(input, 10);
 
 	return become_user(uid, uid, (struct numbers){ 0 }) ? "failed" : "";
-}
-
-VIEW(outlook)
-{
-	struct outlook o = command_outlook(str_words(input, " "));
-	const char *const sources[] = { "named", "up to it", "unknown" };
-
-	return format("%s: %s %s [%s] script [%s] %zu%s%s%s", o.program, sources[o.source],
-	              o.python, str_join(o.environment, " "), o.script, o.behind_env,
-	              o.is_followed ? " followed" : "", o.changes_user ? " changes user" : "",
-	              o.is_wrapped ? " wrapped" : "");
-}
-
-VIEW(dynamic)
-{
-	struct dynamic d = dynamic_read(input);
-
-	return d.was_read ? format("[%s] [%s] [%s]", str_join(d.needed, " "),
-	                           str_join(d.rpath, " "), str_join(d.runpath, " "))
-	                  : "unread";
-}
-
-VIEW(changeable)
-{
-	return or_else(changeable_by_others(input), "no");
-}
-
-/* The input is how many seconds back a paused save may lie. */
-VIEW(watch)
-{
-	watch = watch_start(50);
-	return *input && watch_suspects_save(watch, strtod(input, NULL)) ? "suspects a save" : "";
-}
-
-VIEW(look)
-{
-	sleep_until(clock_now() + 1);
-
-	struct activity seen = watch_look(watch);
-
-	return or_else(str_trim(format("%s%s%s%s%s%s", seen.writes_data ? "writes " : "",
-	                               seen.may_be_saving ? "saving " : "",
-	                               seen.may_save_unseen ? "unseen " : "",
-	                               seen.logged_a_step ? "step " : "",
-	                               seen.prints_as_ever ? "usual " : "",
-	                               seen.printed ? "printed" : "")),
-	               "-");
-}
-
-static void show_progress(const char *line)
-{
-	static const char *const kinds[] = { "may be saving", "still runs", "stop writing" }, *last;
-	const char *kind = NULL;
-
-	foreach_array (each, kinds)
-		kind = contains(line, *each) ? *each : kind;
-	if (kind != last)
-		scene_show(kind ? format("(%s)", kind) : "()");
-	last = kind;
-}
-
-/* Ends the holders. The input is the limit in seconds. */
-VIEW(end)
-{
-	struct ending_request ending = { strtod(input, NULL), request, show_progress };
-
-	foreach (process, scene_host.facts->holders.processes)
-		process->start_ticks = 40000;
-
-	struct fates fates =
-		end_processes(&ending, facts_copy(scene_host.facts)->holders.processes);
-
-	foreach (fate, fates)
-		scene_show(text_shorten(fate->detail, 90));
-	return format("%.0f s", stage_clock());
-}
-
-/* Counts the kills of the command with PID 50. The input has steps that come meanwhile, and words
- * about it. */
-VIEW(kills)
-{
-	struct oom_counts before = oom_counts_now();
-
-	scene_play(str_replace(part_of(input, 0), " , ", " ; "));
-	return format("%ld",
-	              oom_kills_of((struct victim){ 50, contains(part_of(input, 1), "wrapped"),
-	                                            contains(part_of(input, 1), "sudo") },
-	                           before));
 }
 
 TEST(each_scene_holds)

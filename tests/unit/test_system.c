@@ -15,6 +15,7 @@
 #include "base/save.h"
 #include "base/tasks.h"
 #include "logs/reader.h"
+#include "probe/probe.h"
 #include "rules/catalogue.h"
 
 static int remove_entry(const char *path, const struct stat *status UNUSED, int kind UNUSED,
@@ -289,4 +290,16 @@ TEST(the_reader_s_memory_does_not_grow_with_its_sources)
 
 	catalogue_messages();
 	assert_int_equal(blocks_left_by_reading(text, 20), blocks_left_by_reading(text, 40));
+}
+
+TEST(a_gap_that_matters_is_kept_however_many_came_before)
+{
+	struct outcome outcome = { 0 };
+	struct probing run = { .outcome = &outcome };
+
+	for (int i = 0; i < 17; i++)
+		probe_gap(&run, ITEM_OPTIONAL, "small");
+	assert_true(outcome.gaps.len == 16 && !outcome.gaps.items[15].matters);
+	probe_gap(&run, ITEM_MATTERS, "large");
+	assert_true(outcome.gaps.len == 16 && outcome.gaps.items[15].matters);
 }

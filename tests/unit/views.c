@@ -113,7 +113,7 @@ static void try_example(const struct view *view, const char *frame, const char *
 
 	if (!streq(shown, wanted))
 		complain(place, "%s gives: %s", view->name, shown);
-	pool_use(outer);
+	assert_ptr_equal(pool_use(outer), &scratch);
 	pool_clear(&scratch);
 }
 

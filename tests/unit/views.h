@@ -3,6 +3,8 @@
 
 #include "support.h"
 
+#include "probe/grpc.h"
+
 struct view {
 	const char *name;
 	const char *(*show)(const char *input);
@@ -26,3 +28,8 @@ const char *yes_or_no(bool answer);
 /* Shows the members of a record that are not blank, as "name=value". */
 const char *record_view(const struct record_type *type, const void *record);
 const char *json_view(const cJSON *json);
+
+/* The text is an action's name, and its arguments. */
+struct step step_from(const char *text);
+/* Each part of the input is the number of a call, a blank and the fields of its reply. */
+void answer_calls(struct grpc_call *calls, const char *input);

@@ -139,13 +139,8 @@ static struct buf encoded(char **at)
 	return out;
 }
 
-/* Each part is the number of a call, a blank and its reply. */
-VIEW(metrics)
+void answer_calls(struct grpc_call *calls, const char *input)
 {
-	struct metrics_facts *metrics = &facts_new()->metrics;
-	struct grpc_call calls[METRICS_CALLS];
-
-	metrics_calls(calls);
 	for (size_t i = 0; *part_of(input, i); i++) {
 		char *text = str_copy(part_of(input, i));
 		struct grpc_call *call = &calls[strtoul(text, &text, 10)];
@@ -157,6 +152,15 @@ VIEW(metrics)
 			(const char[]){ 0, 0, 0, (char)(message.len >> 8), (char)message.len }, 5);
 		buf_add_bytes(&call->reply, buf_text(&message), message.len);
 	}
+}
+
+VIEW(metrics)
+{
+	struct metrics_facts *metrics = &facts_new()->metrics;
+	struct grpc_call calls[METRICS_CALLS];
+
+	metrics_calls(calls);
+	answer_calls(calls, input);
 	metrics_read(calls, metrics);
 	return record_view(&metrics_type, metrics);
 }
@@ -183,14 +187,20 @@ VIEW(planned_changes)
 	return str_join(planned_changes(input), " ");
 }
 
-/* The input is an action's name, and its arguments. */
-VIEW(step)
+struct step step_from(const char *text)
 {
-	struct strings words = str_words(input, " ");
+	struct strings words = str_words(text, " ");
 	struct step step = { .args = strings_after(words, 1) };
 
 	while (!streq(action_of(step.action)->name, words.items[0]))
 		step.action++;
+	return step;
+}
+
+VIEW(step)
+{
+	struct step step = step_from(input);
+
 	if (!action_accepts(step.action, step.args))
 		return "refused";
 	return format("%s%s", runs_installer(&step) ? "installs" : "accepted",
