@@ -28,7 +28,7 @@ unit: $(filter-out $(SCENES),$(UNIT_TESTS))
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
 scenes: $(SCENES)
-	@$(AS_ROOT) $<
+	@$(AS_ROOT) env FILES='$(FILES)' $<
 
 slips: $(BUILD)/rulec
 	@$(PYTHON) tests/source/slips.py $< $(KNOWLEDGE)
@@ -103,7 +103,7 @@ $(UNIT_TESTS): %: %.o $(addprefix $(BUILD)/tests/,unit/main.o unit/support.o fuz
 $(BUILD)/tests/unit/test_examples $(SCENES): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/views*.c))
 $(SCENES): LDLIBS += $(STAGED_CALLS:%=-Wl,--wrap=%)
 $(SCENES): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/stage*.c) tests/unit/probes.c)
-$(BUILD)/tests/unit/test_rules: LDLIBS += -Wl,--wrap=facts_find_variable
+$(BUILD)/tests/unit/test_rules: LDLIBS += -Wl,--wrap=facts_find_variable,--wrap=facts_variable
 $(BUILD)/tests/unit/test_rules: $(BUILD)/tests/unit/cases.o $(BUILD)/tests/unit/probes.o
 
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/main.o $(BUILD)/tests/fuzz/targets.o $(LIBRARY_OBJECTS)

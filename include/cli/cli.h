@@ -127,8 +127,9 @@ int emit_result(const struct invocation *call, const struct result *result);
 struct facts *look_at_host(const struct invocation *call, enum probe_set set);
 struct probe_request request_for(const struct invocation *call, enum probe_set set);
 /* These two return 0 or EXIT_USAGE, and take "-" for standard input. */
-/* `results`, unless it is NULL, is set to the part of the text that may hold a saved result. */
-int read_logs(struct facts *facts, struct strings paths, const char **results);
+/* `kept`, unless it is NULL, is set to the part of the text that may hold a saved result. */
+struct kept_text;
+int read_logs(struct facts *facts, struct strings paths, struct kept_text *kept);
 int read_saved(const char *path, struct saved *saved);
 /* Lets the options that were given replace those of a saved result. */
 void override_criteria(const struct invocation *call, struct criteria *criteria);

@@ -58,8 +58,14 @@ const char *reader_close(struct source *source);
 const char *reader_read(struct reader *reader, const char *name, int fd, enum source_kind kind);
 /* Reads a file, a folder or "-". Returns NULL, or why nothing of it could be read. */
 const char *reader_read_path(struct reader *reader, const char *path);
-/* Frees the reader. Returns the part of the text that seems to hold a saved result, or NULL. */
-const char *reader_finish(struct reader *reader);
+
+/* The part of the input that seems to hold a saved result. All of a paste is kept. */
+struct kept_text {
+	const char *text; /* NULL if there is no sign of a result */
+	bool is_whole;
+};
+/* Frees the reader. */
+struct kept_text reader_finish(struct reader *reader);
 
 /* Does all of that for one text, which is never refused. */
 void reader_read_text(struct messages known, struct log_facts *log, const char *name,

@@ -14,7 +14,8 @@ struct reader {
 	struct pool pool, *outer; /* the reader's own, and that of `log` */
 	struct matcher *matcher;
 	struct shape *shapes; /* the cache of record.c */
-	struct buf results;   /* the text from the first sign of a saved result on */
+	struct buf kept;      /* the text so far, or from the first sign of a saved result on */
+	bool has_result, has_dropped_text;
 	bool finished_after_resuming, failed_after_progress;
 	struct strings empty_files;
 	struct table name_shapes; /* the names of the other files, without their digits */

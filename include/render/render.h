@@ -22,6 +22,8 @@ typedef const char *render_fn(const struct result *result, const struct style *s
 render_fn render_text, render_json, render_markdown, render_junit, render_prometheus, render_line;
 
 cJSON *result_to_json(const struct result *result);
+/* Returns a text in which each line that is part of that result's report is empty. */
+const char *text_beside_report(const char *text, const struct result *reported);
 
 /* These render the chips with their holders, and the rules (all of them if `only` is NULL). */
 const char *render_chips(const struct model *m, bool whole_commands, bool bars);

@@ -4,7 +4,9 @@
 #include "base/scrub.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "logs/reader.h"
 #include "probe/command.h"
+#include "rules/catalogue.h"
 
 static int judge_saved(struct invocation *call, struct saved *saved)
 {
@@ -84,56 +86,39 @@ static int check(struct invocation *call)
 	return emit_result(call, diagnose(facts, &call->criteria));
 }
 
-/* A report has a rule's title as a heading. It wraps and cuts the lines that it quotes. */
-static bool is_of_report(const struct log_facts *reported, const char *line)
+/* A report quotes lines of its own log, and those are no second log. So the rest is read again. */
+static void leave_out_report(struct facts *facts, const char *text, const struct saved *saved)
 {
-	enum { COMPARED = 24 };
-	size_t len = strlen(line) - (has_suffix(line, "...") ? strlen("...") : 0);
-	const char *words = len > COMPARED ? str_slice(line + len - COMPARED, COMPARED) : line;
+	const struct result *reported =
+		publish(diagnose(saved->facts, &saved->criteria), false, NO_ARGS);
+	const char *rest = text_beside_report(text, reported), *name = facts->log.sources.items[0];
 
-	foreach (hit, reported->hits)
-		if (contains(hit->text, words))
-			return true;
-	return has_prefix(line, "#### ") || contains(reported->ending.text, words);
+	record_reset(&log_type, &facts->log);
+	reader_read_text(catalogue_messages(), &facts->log, name, rest, strlen(rest));
 }
 
-static bool fails_beside_report(const struct log_facts *reported, const struct log_facts *log)
-{
-	foreach (hit, log->hits)
-		if (hit->place >= PLACE_AFTER_ENDING && !is_of_report(reported, hit->text))
-			return true;
-	return log->ending.kind && (strlen(log->ending.text) > SCREEN_WIDTH ||
-	                            !is_of_report(reported, log->ending.text));
-}
-
-/*
- * An issue may paste a clean `check` beside the traceback, and a job may print one before it
- * starts. But a report quotes lines of its own log, and those are no second log.
+/* An issue may paste a clean result beside the traceback, and a job may print one before it starts.
  */
 static bool log_adds_to(const struct saved *saved, const struct log_facts *log)
 {
-	const struct ending *ending = &log->ending;
 	bool is_a_run =
-		ending->kind || log->stop.had_progress || log->has_finish || log->unread.len;
+		log->ending.kind || log->stop.had_progress || log->has_finish || log->unread.len;
 
-	if (!facts_seen(saved->facts, SEC_LOG) || log->files > 1)
-		return is_a_run;
-	return streq(saved->verdict, "ok") &&
-	       (*ending->frame || *ending->library || log->stop.had_progress || log->unread.len ||
-	        fails_beside_report(&saved->facts->log, log));
+	return is_a_run && (!facts_seen(saved->facts, SEC_LOG) || log->files > 1 ||
+	                    streq(saved->verdict, "ok"));
 }
 
 static int explain_text(struct invocation *call)
 {
 	struct facts *facts = facts_new();
 	struct saved saved;
-	const char *results;
+	struct kept_text kept;
 
-	if (read_logs(facts, call->logs, &results))
+	if (read_logs(facts, call->logs, &kept))
 		return EXIT_USAGE;
 
-	const char *fault = contains(results, "\"probes") || contains(results, "\"verdict")
-	                            ? saved_from_text(results, &saved)
+	const char *fault = contains(kept.text, "\"probes") || contains(kept.text, "\"verdict")
+	                            ? saved_from_text(kept.text, &saved)
 	                            : "";
 
 	if (!is_empty(fault))
@@ -142,6 +127,8 @@ static int explain_text(struct invocation *call)
 		                                   fault));
 	if (fault)
 		return emit_result(call, diagnose(facts, &call->criteria));
+	if (kept.is_whole && facts->log.files == 1 && !facts->log.unread.len)
+		leave_out_report(facts, kept.text, &saved);
 	if (log_adds_to(&saved, &facts->log)) {
 		saved.facts->log = facts->log;
 		saved.facts->outcomes[SEC_LOG] = facts->outcomes[SEC_LOG];

@@ -67,7 +67,7 @@ static int read_paths(struct reader *reader, struct strings paths)
 	return 0;
 }
 
-int read_logs(struct facts *facts, struct strings paths, const char **results)
+int read_logs(struct facts *facts, struct strings paths, struct kept_text *kept)
 {
 	double start = clock_now();
 
@@ -77,10 +77,10 @@ int read_logs(struct facts *facts, struct strings paths, const char **results)
 	struct reader *reader = reader_new(catalogue_messages(), &facts->log,
 	                                   (struct reader_hooks){ .show = show_status });
 	int code = read_paths(reader, paths);
-	const char *found = reader_finish(reader);
+	struct kept_text found = reader_finish(reader);
 
-	if (results)
-		*results = found;
+	if (kept)
+		*kept = found;
 	facts->outcomes[SEC_LOG] =
 		(struct outcome){ PROBE_OK, "", .ms = milliseconds(clock_now() - start) };
 	return code;

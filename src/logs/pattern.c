@@ -195,8 +195,9 @@ const char *pattern_fault(const char *pattern)
 		return "it starts with a digit";
 	if (captures > CAPTURES_MAX)
 		return "it has too many captures";
-	return pattern_literals(pattern, false) < ANCHOR_LEN ? "its literal start is too short"
-	                                                     : NULL;
+	return pattern_literals(pattern, false) < ANCHOR_LEN
+	               ? "its start is too short, and needs seven literal characters"
+	               : NULL;
 }
 
 bool pattern_match(const char *pattern, const char *text, struct match *match)

@@ -12,6 +12,8 @@ enum { CHUNK = 64 * KIB, SNIFF_LEN = 4096 };
 /* A longer line is read in pieces, as if it had been wrapped. */
 #define LINE_MAX_LEN (2 * MIB)
 #define RESULTS_MAX (2 * MIB)
+/* GitHub takes no issue of half this size. */
+#define PASTE_MAX (128 * KIB)
 #define GZIP_MAGIC "\x1f\x8b"
 
 struct reader *reader_new(struct messages known, struct log_facts *log, struct reader_hooks hooks)
@@ -77,15 +79,21 @@ static void take_line(struct source *source, char *line, size_t len, bool is_cut
 		envelope_take(source, line, len, is_cut);
 }
 
-static void collect_results(struct reader *reader, const char *text, size_t len)
+static void keep_for_results(struct reader *reader, const char *text, size_t len)
 {
-	if (reader->hooks.take_line || (reader->results.len ? reader->results.len > RESULTS_MAX
-	                                                    : !contains(text, "\"schema\"")))
+	if (reader->hooks.take_line)
 		return;
+	reader->has_result = reader->has_result || contains(text, "\"schema\"");
+	if (reader->has_result ? reader->kept.len > RESULTS_MAX
+	                       : reader->has_dropped_text || reader->kept.len + len > PASTE_MAX) {
+		reader->has_dropped_text = true;
+		reader->kept.len = reader->has_result ? reader->kept.len : 0;
+		return;
+	}
 
 	struct pool *own = pool_use(&reader->pool);
 
-	buf_add_bytes(&reader->results, text, len);
+	buf_add_bytes(&reader->kept, text, len);
 	pool_use(own);
 }
 
@@ -117,7 +125,7 @@ static void take_text(struct source *source, const char *bytes, size_t len, bool
 
 	if (!whole)
 		return;
-	collect_results(source->reader, at, whole);
+	keep_for_results(source->reader, at, whole);
 	for (char *end; at < text->data + whole; at = end + 1) {
 		end = strchrnul(at, '\n');
 		take_line(source, at, (size_t)(end - at), is_cut);
@@ -282,9 +290,10 @@ const char *reader_read(struct reader *reader, const char *name, int fd, enum so
 	return reader_close(source);
 }
 
-const char *reader_finish(struct reader *reader)
+struct kept_text reader_finish(struct reader *reader)
 {
-	const char *results = reader->results.len ? str_copy(reader->results.data) : NULL;
+	struct kept_text kept = { reader->has_result ? str_copy(buf_text(&reader->kept)) : NULL,
+		                  !reader->has_dropped_text };
 
 	report_empty_logs(reader);
 	story_finish(reader);
@@ -293,7 +302,7 @@ const char *reader_finish(struct reader *reader)
 		reader->hooks.show("");
 	pool_clear(&reader->pool);
 	pool_free(reader);
-	return results;
+	return kept;
 }
 
 void reader_read_text(struct messages known, struct log_facts *log, const char *name,

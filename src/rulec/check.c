@@ -101,6 +101,8 @@ static void check_value(const struct stanza *stanza, const struct value *value)
 		slip(value->at, "'%s' is no version.", text);
 	else if (type == VERSION_RANGE && !specifier_valid(text))
 		slip(value->at, "'%s' is no range of versions, such as >=0.4,<0.5.", text);
+	else if (type == WORDS && (contains(text, ", ") || has_suffix(text, ",")))
+		slip(value->at, "Blanks divide the words of a list, and no commas.");
 	else if (type == PHRASE || type == PHRASES)
 		check_phrases(stanza, value);
 	else if (type == CHOICES || type == SECTIONS || type == IDS)
@@ -125,6 +127,9 @@ static void check_example(const struct stanza *stanza, const struct value *value
 
 	if (!at)
 		slip(value->at, "The pattern does not match this example.");
+	else if (contains(pattern, "{") && !contains(value->text, "«"))
+		slip(value->at,
+		     "The example needs « and » around each value that the pattern captures.");
 	foreach (other, stanzas) {
 		const char *rival = at && other != stanza ? value_of(other, "pattern") : NULL;
 
@@ -226,5 +231,11 @@ void check_stanzas(void)
 			check_rule(stanza);
 		if (check_keys(stanza) && is_kind(stanza, "message"))
 			check_message(stanza);
+		if (is_kind(stanza, "cue") &&
+		    word_in(value_of(stanza, "role"), "anywhere at-start") &&
+		    !value_of(stanza, "kind") && !value_of(stanza, "sign") &&
+		    !value_of(stanza, "event"))
+			slip(stanza->at,
+			     "This cue does nothing: give it a kind, a sign or an event.");
 	}
 }

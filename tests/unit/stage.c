@@ -174,6 +174,15 @@ static const char *const process_files[][2] = {
 	{ "environ", "{variables:HOME=/}␀" },
 };
 
+static bool is_known(const char *name)
+{
+	foreach_array (file, process_files)
+		if (contains((*file)[1], format("{%s}", name)) ||
+		    contains((*file)[1], format("{%s:", name)))
+			return true;
+	return made_of(name, DIGITS) || streq(name, "of");
+}
+
 /* Makes or changes a process: "50 state=D 1=/log". A number names a descriptor, and "of=" a
  * thread's process. */
 VIEW(process)
@@ -182,6 +191,9 @@ VIEW(process)
 	const char *dir = format("/proc/%s", words.items[0]);
 	struct strings *values = &processes[parse_number(words.items[0], 10) % PIDS];
 
+	for (size_t i = 1; i < words.len; i++)
+		if (!is_known(str_until(words.items[i], "=")))
+			return format("BAD NAME %s", words.items[i]);
 	strings_add(&words, format("pid=%s", words.items[0]));
 	strings_extend(&words, *values);
 	*values = words;

@@ -44,6 +44,16 @@ VIEW(at)
 	event->period = strtod(rest, &rest);
 	event->until = strtod(rest, &rest);
 	event->steps = str_replace(rest + strlen(": "), " , ", " ; ");
+
+	struct strings steps = str_words(str_replace(event->steps, " ; ", "\x01"), "\x01");
+
+	/* The clock may never get there, so a slip must show now. */
+	foreach (step, steps) {
+		const char *name = str_until(*step, " ");
+
+		if (**step != '/' && !view_named(name) && !contains(name, "="))
+			return format("BAD STEP %s", *step);
+	}
 	return "";
 }
 

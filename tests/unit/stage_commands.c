@@ -91,7 +91,18 @@ VIEW(lines)
 		if (is_wanted)
 			strings_add(&kept, str_join(str_words(*line, " "), " "));
 	}
-	return or_else(str_join(kept, " / "), "-");
+	return fs_exists(words.items[0]) ? or_else(str_join(kept, " / "), "-") : "BAD FILE";
+}
+
+/* Quotes a file as an answer in a tracker does, below the text that follows its path. */
+VIEW(quote)
+{
+	const char *path = str_until(input, " "),
+		   *lines = str_replace(fs_text(path, MIB), "\n", "\r\n> ");
+
+	return stage_edit_file(format("%s = %s\n\n> %s", path, input + strlen(path), lines))
+	               ? ""
+	               : "BAD FILE";
 }
 
 /* Shows the values of a result in JSON, which is in the file that the first word names. */

@@ -3,5 +3,5 @@
 
 TEST(each_example_holds)
 {
-	try_examples("tests/examples");
+	try_examples("tests/examples", "");
 }

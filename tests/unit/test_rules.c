@@ -22,6 +22,16 @@ const struct variable *__wrap_facts_find_variable(const struct facts *facts, con
 	}
 	return __real_facts_find_variable(facts, name);
 }
+
+__typeof__(facts_variable) __wrap_facts_variable;
+
+/* The linker wraps no call within one file, so the real function would go unseen. */
+const char *__wrap_facts_variable(const struct facts *facts, const char *name)
+{
+	const struct variable *found = __wrap_facts_find_variable(facts, name);
+
+	return found ? found->value : NULL;
+}
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static void for_each_case(void (*check)(const struct rule_case *, const struct result *))

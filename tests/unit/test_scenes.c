@@ -83,9 +83,12 @@ VIEW(scene)
 /* Runs the probes that are named, and shows only what went wrong. */
 VIEW(probe)
 {
+	size_t left = str_words(input, " ").len;
+
 	for (enum section section = 0; section < SEC_LOG; section++) {
 		if (!word_in(section_name(section), input))
 			continue;
+		left--;
 
 		const struct outcome *outcome =
 			run_probe(scene_host.facts, &scene_request, section);
@@ -97,22 +100,30 @@ VIEW(probe)
 			scene_show(
 				format("%s: %s", gap->matters ? "gap" : "small gap", gap->reason));
 	}
-	return "";
+	return left ? format("BAD PROBE %s", input) : "";
 }
 
 cJSON *json_at(cJSON *json, const char *dotted_path)
 {
 	struct strings path = str_words(dotted_path, ".");
 
-	foreach (part, path)
+	foreach (part, path) {
+		cJSON *member = cJSON_GetObjectItemCaseSensitive(json, *part);
+
+		/* A result leaves out the sections of facts that were not seen. */
+		if (cJSON_IsObject(json) && !member && !streq(json->string, "facts"))
+			scene_show(format("BAD NAME %s", *part));
 		json = cJSON_IsArray(json) ? cJSON_GetArrayItem(json, (int)parse_number(*part, 10))
-		                           : cJSON_GetObjectItem(json, *part);
+		                           : member;
+	}
 	return json;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void keep_members(cJSON *json, struct strings names)
 {
+	for (size_t i = 1; cJSON_IsObject(json) && i < names.len; i++)
+		json_at(json, names.items[i]);
 	for (cJSON *item = json->child, *next; item; item = next) {
 		next = item->next;
 		if (!item->string)
@@ -138,7 +149,7 @@ VIEW(wait)
 {
 	scene_request.earlier = facts_copy(scene_host.facts);
 	sleep_until(clock_now() + strtod(input, NULL));
-	return "";
+	return made_of(input, DIGITS ".") ? "" : "BAD SECONDS";
 }
 
 VIEW(given_log)
@@ -183,5 +194,5 @@ VIEW(become)
 
 TEST(each_scene_holds)
 {
-	try_examples("tests/scenes");
+	try_examples("tests/scenes", getenv("FILES"));
 }

@@ -111,7 +111,9 @@ static void try_example(const struct view *view, const char *frame, const char *
 	const char *wanted = arrow ? expanded(arrow + strlen(ARROW)) : text_printable(input);
 	const char *shown = text_printable(or_else(view->show(input), "nothing"));
 
-	if (!streq(shown, wanted))
+	if (contains(input, "‹"))
+		complain(place, "a name in ‹› is not defined");
+	else if (!streq(shown, wanted))
 		complain(place, "%s gives: %s", view->name, shown);
 	assert_ptr_equal(pool_use(outer), &scratch);
 	pool_clear(&scratch);
@@ -139,6 +141,8 @@ static void try_file(const char *path)
 			frame = or_else(after_prefix(strchr(line, ']'), "] "), "…");
 		else if (has_prefix(line, "‹") && contains(line, "› "))
 			strings_add(&definitions, line);
+		else if (*line == '\t' && !contains(frame, "…"))
+			complain(place, "its heading lacks the … that stands for this input");
 		else if (*line == '\t' && view)
 			try_example(view, frame, line + 1, place);
 		else if (*line && *line != '#')
@@ -147,11 +151,16 @@ static void try_file(const char *path)
 	}
 }
 
-void try_examples(const char *folder)
+void try_examples(const char *folder, const char *chosen)
 {
 	struct strings names = fs_names(folder);
+	size_t tried = 0;
 
-	assert_true(names.len > 0);
-	foreach (name, names)
-		try_file(path_join(folder, *name));
+	foreach (name, names) {
+		if (is_empty(chosen) || word_in(*name, chosen)) {
+			try_file(path_join(folder, *name));
+			tried++;
+		}
+	}
+	assert_true(tried > 0);
 }

@@ -20,7 +20,8 @@ struct view {
 void add_view(struct view view);
 /* Returns NULL if there is none. */
 const struct view *view_named(const char *name);
-void try_examples(const char *folder);
+/* `chosen` names some of its files, or is empty for all. */
+void try_examples(const char *folder, const char *chosen);
 
 /* Returns one of an input's parts, which " | " divides, or "". */
 const char *part_of(const char *input, size_t index);
