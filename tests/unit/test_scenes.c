@@ -111,7 +111,7 @@ cJSON *json_at(cJSON *json, const char *dotted_path)
 		cJSON *member = cJSON_GetObjectItemCaseSensitive(json, *part);
 
 		/* A result leaves out the sections of facts that were not seen. */
-		if (cJSON_IsObject(json) && !member && !streq(json->string, "facts"))
+		if (json && cJSON_IsObject(json) && !member && !streq(json->string, "facts"))
 			scene_show(format("BAD NAME %s", *part));
 		json = cJSON_IsArray(json) ? cJSON_GetArrayItem(json, (int)parse_number(*part, 10))
 		                           : member;
