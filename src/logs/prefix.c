@@ -114,7 +114,7 @@ static size_t syslog_length(const char *text, const char *at, struct line *line)
 	const char *host = len == 3 && strnlen(at, 16) == 16 && at[9] == ':' && at[12] == ':'
 	                           ? at + 15 + SPAN_UNTIL(at + 15, " ")
 	                           : at - 1;
-	const char *unit = *host || host < at ? strchrnul(host + 1, ' ') : host;
+	const char *unit = host < at || *host ? strchrnul(host + 1, ' ') : host;
 	size_t unit_len = *unit ? SPAN_UNTIL(unit + 1, " ") : 0;
 	const char *open = unit_len > 4 && unit[unit_len] == ':' && unit[unit_len - 1] == ']'
 	                           ? memchr(unit + 2, '[', unit_len - 2)
