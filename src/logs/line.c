@@ -186,7 +186,7 @@ struct line line_read(const char *text)
 	if (line.kind == LINE_PLAIN || line.kind == LINE_NAMED || line.kind == LINE_PROGRESS)
 		line_read_progress(text, &line);
 	/* A report speaks of steps in Markdown's code spans, and that is no progress. */
-	if (line.kind == LINE_PROGRESS && (*text == '`' || has_prefix(text, "- `")) &&
+	if (line.kind == LINE_PROGRESS && text[strspn(text, "> \t-")] == '`' &&
 	    has_suffix(text, "`"))
 		line.kind = LINE_PLAIN;
 	read_signal(body, &line);
